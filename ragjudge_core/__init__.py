@@ -1,0 +1,1 @@
+"""Evaluate RAG and LLM applications. The modules inside are not a public interface."""

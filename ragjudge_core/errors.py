@@ -1,0 +1,30 @@
+"""Errors whose message is written for the user: it says what is wrong, where, and what to do.
+
+UserError
+├── NotFound            a dataset, metric, connection or run that is not there
+├── Invalid             a form with problems, each tied to its field
+├── JudgeFailed         one score could not be had; the run goes on
+└── JudgeUnavailable    no score can be had from this judge; the run pauses
+"""
+
+
+class UserError(Exception):
+    pass
+
+
+class NotFound(UserError):
+    pass
+
+
+class Invalid(UserError):
+    def __init__(self, problems: dict[str, str]) -> None:
+        super().__init__(" ".join(problems.values()))
+        self.problems = problems
+
+
+class JudgeFailed(UserError):
+    pass
+
+
+class JudgeUnavailable(UserError):
+    pass

@@ -1,0 +1,246 @@
+"""The frozen records that every layer shares. They are stored as JSON, so only add to them."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+# Datasets
+
+
+class Passage(Record):
+    text: str
+    name: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+class Citation(Record):
+    """A part of the answer, and the passages that it cites."""
+
+    text: str
+    passages: list[Passage]
+
+
+class Turn(Record):
+    query: str
+    answer: str | None = None
+
+
+class Sample(Record):
+    """One question. `None` means not supplied, which is not the same as empty."""
+
+    row: int  # Where it stands in the user's file; the turns of a conversation share one.
+    id: str | None = None
+    query: str
+    answer: str | None = None
+    contexts: list[Passage] | None = None
+    reference: str | None = None
+    other_references: list[str] = []  # As acceptable as `reference`.
+    reference_contexts: list[Passage] | None = None
+    citations: list[Citation] | None = None
+    category: str | None = None
+    conversation: str | None = None
+    history: list[Turn] = []
+    model: str | None = None
+    knowledge_base: str | None = None
+    extra: dict[str, str] = {}
+
+    @property
+    def references(self) -> list[str]:
+        return [] if self.reference is None else [self.reference, *self.other_references]
+
+    @property
+    def supplied(self) -> list[str]:
+        """The fields that a metric may need and this sample has."""
+        return [field for field in FIELD_TITLES if getattr(self, field) is not None]
+
+
+FIELD_TITLES = {
+    "query": "question",
+    "answer": "answer",
+    "contexts": "passages",
+    "reference": "reference answer",
+    "reference_contexts": "reference passages",
+    "citations": "citations",
+}
+
+
+class Problem(Record):
+    """Something to tell the user about a row, or about the whole file."""
+
+    row: int | None = None
+    message: str
+    blocking: bool = False  # The row gives no sample.
+
+
+class Dataset(Record):
+    id: str
+    name: str
+    size: int
+    supplied: dict[str, int]  # How many samples have each field.
+    creator: str
+    created: datetime
+
+
+# Metrics
+
+
+class Level(Record):
+    """One choice on a scale. A numeric scale gives each a value, and a categorical one does not."""
+
+    label: str
+    value: float | None = None
+    definition: str = ""
+    not_applicable: bool = False
+    passing: bool = False  # Categories only.
+
+
+class Metric(Record):
+    name: str
+    version: int = 1
+    title: str
+    aliases: list[str] = []
+    description: str = ""
+    computation: str = ""
+    built_in: bool = False
+    method: str = "rubric"  # How an LLM, or plain code, scores it.
+    embedded: str | None = None  # How the embedded judge scores it, if it can.
+    needs: list[str] = []
+    optional: list[str] = []
+    instructions: str = ""
+    levels: list[Level] = []
+    higher_is_better: bool = True
+    threshold: float = 0.5
+
+    @property
+    def scale(self) -> Literal["numeric", "categorical", "none"]:
+        if self.method != "rubric" or any(level.value is not None for level in self.levels):
+            return "numeric"
+        return "categorical" if self.levels else "none"
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and highest level, which become 0 and 1."""
+        values = [x.value for x in self.levels if x.value is not None and not x.not_applicable]
+        return (min(values), max(values)) if values else (0, 1)
+
+
+# Judges
+
+
+class Connection(Record):
+    """Where a model is served. Its key is kept apart, so that this is safe to show and store."""
+
+    id: str | None = None  # Only saved connections have one.
+    name: str
+    provider: str
+    base_url: str
+    model: str
+
+
+class Judge(Record):
+    kind: Literal["code", "embedded", "llm"]
+    connection: Connection | None = None
+
+    @property
+    def name(self) -> str:
+        return self.connection.name if self.connection else self.kind
+
+
+CODE = Judge(kind="code")
+EMBEDDED = Judge(kind="embedded")
+
+
+# Scores
+
+
+class Span(Record):
+    """A stretch of a sample's text, in characters; `end` is exclusive."""
+
+    field: Literal["query", "answer", "reference", "contexts", "citations"]
+    passage: int = 0  # Which passage, where the field has several.
+    start: int
+    end: int
+
+
+class Verdict(Record):
+    """What the judge made of one sentence or passage."""
+
+    span: Span
+    label: Literal[
+        "supported", "contradicted", "unsupported", "not_a_claim", "relevant", "irrelevant"
+    ]
+    value: float | None = None
+    evidence: list[Span] = []
+    note: str = ""
+
+
+class Score(Record):
+    status: Literal["scored", "not_applicable", "failed"]
+    value: float | None = None  # From 0 to 1; numeric scales only.
+    level: float | None = None  # The same on the metric's own scale.
+    label: str | None = None
+    rationale: str = ""  # The reason, when there is no score.
+    verdicts: list[Verdict] = []
+    method: str = ""
+    judge: str = ""
+    prompt: str | None = None
+    reply: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    cached: bool = False
+
+    @classmethod
+    def not_applicable(cls, reason: str) -> Self:
+        return cls(status="not_applicable", rationale=reason)
+
+
+# Runs
+
+
+class Check(Record):
+    """A metric and its judge, as they were when the run started."""
+
+    metric: Metric
+    judge: Judge
+
+
+RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
+Origin = Literal["page", "command"]
+
+
+class RunOptions(Record):
+    concurrency: int | None = None
+
+
+class Run(Record):
+    id: str
+    name: str
+    description: str = ""
+    tags: list[str] = []
+    creator: str
+    origin: Origin
+    created: datetime
+    dataset_id: str
+    size: int
+    checks: list[Check]
+    options: RunOptions = RunOptions()
+    status: RunStatus = "queued"
+    reason: str = ""  # Why it is paused or stopped.
+
+    @property
+    def total(self) -> int:
+        return self.size * len(self.checks)
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running", "stopping")
