@@ -1,0 +1,30 @@
+"""Bytes to samples, with row-numbered problems, and back.
+
+reading      picks the format, then turns rows into samples and warnings
+  delimited  csv    ┐ through `tables`, which finds the header
+  workbook   xlsx   ┘
+  jsonl      JSON records, with `bedrock` to flatten that shape
+columns      which column holds which field
+passages     what one passages cell holds
+writing      csv and the templates
+"""
+
+from pathlib import Path
+
+from ragjudge_core.datasets.columns import FIELDS, UnmappedColumns
+from ragjudge_core.datasets.reading import Reading, read
+from ragjudge_core.datasets.source import ReadOptions
+from ragjudge_core.datasets.writing import csv_bytes, template
+
+SAMPLE = Path(__file__).parent / "samples" / "support.jsonl"
+
+__all__ = [
+    "FIELDS",
+    "SAMPLE",
+    "ReadOptions",
+    "Reading",
+    "UnmappedColumns",
+    "csv_bytes",
+    "read",
+    "template",
+]

@@ -1,0 +1,103 @@
+"""The JSON values in a text, each with its line: one a line, pretty-printed, or in one array."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Self, TextIO
+
+from ragjudge_core.datasets.limits import PastLimit, storable, too_deep
+from ragjudge_core.datasets.source import BadRow
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Problem
+
+Found = tuple[int, Any] | Problem
+
+
+class _AsTyped(float):
+    """A number that prints as the file spelt it, so that an answer of 1.10 keeps its zero."""
+
+    _text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number._text = text
+        return number
+
+    def __str__(self) -> str:
+        return self._text
+
+
+_DECODER = json.JSONDecoder(parse_float=_AsTyped, strict=False)
+_GAP = re.compile(r"[\s,\ufeff]*")  # Joined files carry each one's byte-order mark.
+
+
+def values(text: TextIO, name: str) -> Iterator[Found]:
+    """A record that is not valid gives a problem, and reading goes on at the next one."""
+    pending: list[str] = []  # The lines of a record that did not end on its first.
+    start = indent = 0
+    first = True
+    for number, line in enumerate(text, 1):
+        opening = _after_gap(line, 0)
+        opens_record = line.startswith("{", opening)
+        if pending and not (opens_record and opening <= indent):
+            pending.append(line)
+            continue
+        if pending:
+            yield from _scan("".join(pending), start, name)
+            pending = []
+        if opening == len(line):
+            continue
+        if first and line.startswith("[", opening):
+            yield from _array(line[opening + 1 :] + text.read(), number, name)
+            return
+        first = False
+        found = list(_scan(line, number, name))
+        if opens_record and isinstance(found[-1], Problem):
+            pending, start, indent = [line], number, opening
+        else:
+            yield from found
+    yield from _scan("".join(pending), start, name)
+
+
+def _array(text: str, line: int, name: str) -> Iterator[Found]:
+    items = text.rstrip()
+    for found in _scan(items.removesuffix("]"), line, name):
+        if isinstance(found, Problem):  # There is no telling where the next item starts.
+            raise UserError(found.message)
+        yield found
+    if not items.endswith("]"):
+        raise UserError(f'{name} opens a list that never ends with "]". Check that it is whole.')
+
+
+def _scan(text: str, line: int, name: str) -> Iterator[Found]:
+    counted = end = 0
+    while (start := _after_gap(text, end)) < len(text):
+        line += text.count("\n", counted, start)
+        counted = start
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+            yield line, storable(value)
+        except RecursionError:
+            raise too_deep().at("Line", line, name) from None
+        except PastLimit as limit:
+            raise limit.at("Line", line, name) from None
+        except ValueError as error:
+            yield _invalid(error, text, start, line).at("Line", line, name)
+            return
+
+
+def _invalid(error: ValueError, text: str, start: int, line: int) -> BadRow:
+    if not isinstance(error, json.JSONDecodeError):
+        return BadRow("has a number with too many digits. Put it in quotes.")
+    if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated"):
+        return BadRow("ends before its JSON does. Check that it is whole, and its brackets closed.")
+    below = text.count("\n", start, error.pos)
+    place = f"line {line + below}, column {error.colno}" if below else f"column {error.colno}"
+    near = text[error.pos : error.pos + 25].partition("\n")[0].encode(errors="replace").decode()
+    near = near.replace("\x00", "?")
+    return BadRow(f"is not valid JSON at {place}, where it reads: {near} Correct it there.")
+
+
+def _after_gap(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position

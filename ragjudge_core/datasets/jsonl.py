@@ -1,0 +1,94 @@
+"""JSON records as rows: flat ones, ragjudge's own, and Bedrock's."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import chain, islice
+from typing import Any, NamedTuple, TextIO
+
+from pydantic import TypeAdapter, ValidationError
+
+from ragjudge_core.datasets import bedrock, columns, json_values
+from ragjudge_core.datasets.limits import PastLimit, check_width
+from ragjudge_core.datasets.source import BadRow, Entry, Row, Source
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Problem, Sample
+
+_LOOK_AHEAD = 200  # The records that the columns and the mapping are shown for.
+_FLAT = "JSONL"
+
+
+class _Record(NamedTuple):
+    line: int
+    shape: str
+    flats: list[bedrock.Flat]
+
+
+def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
+    records = _records(text, name)
+    head = list(islice(records, _LOOK_AHEAD))
+    good = [x for x in head if isinstance(x, _Record)]
+    if not good:
+        problems = [x.message for x in head if isinstance(x, Problem)]
+        raise UserError(problems[0] if problems else f"{name} has no records. Add a question.")
+    seen = [cells for record in good for cells, _ in record.flats]
+    key_sets = dict.fromkeys(tuple(cells) for cells in seen)
+    names = list(dict.fromkeys(chain.from_iterable(key_sets)))
+    mapping = columns.require(name, names, chosen)
+    # A key that gave way to a better name on one line must not stand in for it on another.
+    extras = {x for keys in key_sets for x in {*keys} - {*columns.match(keys, chosen).values()}}
+
+    @lru_cache(maxsize=256)
+    def mapping_for(keys: tuple[str, ...]) -> dict[str, str]:
+        return columns.match([x for x in keys if x not in extras or x in mapping.values()], chosen)
+
+    def rows() -> Iterator[Row | Problem]:
+        for x in chain(head, records):
+            if isinstance(x, Problem):
+                yield x
+            else:
+                yield Row(x.line, [Entry(c, mapping_for(tuple(c)), given) for c, given in x.flats])
+
+    filled = {field for field, key in mapping.items() if any(x.get(key) is not None for x in seen)}
+    shapes = {record.shape for record in good}
+    format = next((shape for shape in bedrock.SHAPES if shape in shapes), _FLAT)
+    return Source(format, "Line", names, mapping, filled, rows())
+
+
+def _records(text: TextIO, name: str) -> Iterator[_Record | Problem]:
+    for found in json_values.values(text, name):
+        if isinstance(found, Problem):
+            yield found
+            continue
+        line, value = found
+        try:
+            if not isinstance(value, dict):
+                raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
+            check_width(len(value))
+            yield _Record(line, *(bedrock.flatten(value, line) or (_FLAT, [_flat(value)])))
+        except BadRow as bad:
+            yield bad.at("Line", line, name)
+        except PastLimit as limit:
+            raise limit.at("Line", line, name) from None
+
+
+def _flat(record: dict[str, Any]) -> bedrock.Flat:
+    """Takes out the fields that no column maps to, where they have the shape that we write."""
+    fields = ["other_references", "citations", "history", "extra"]
+    if "history" in record:
+        fields.append("conversation")
+    if "row" in record and "extra" in record:  # Our own export: the row is the original file's.
+        fields.append("row")
+        record.pop("scores", None)
+    given = {}
+    for field in fields:
+        if field in record:
+            with suppress(ValidationError):
+                given[field] = _adapter(field).validate_python(record[field])
+                del record[field]
+    return record, given
+
+
+@cache
+def _adapter(field: str) -> TypeAdapter[Any]:
+    return TypeAdapter(Sample.model_fields[field].annotation)

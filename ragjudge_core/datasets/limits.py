@@ -1,0 +1,57 @@
+"""How much is read, and the one pass that makes a value safe to store."""
+
+import math
+import re
+from typing import Any
+
+from ragjudge_core.errors import UserError
+
+MB = 1024 * 1024
+MAX_FILE = 200 * MB
+MAX_UNPACKED = 1024 * MB
+MAX_CELL = 1_000_000  # Characters.
+MAX_NESTING = 50
+MAX_COLUMNS = 1_000
+MAX_TURNS = 100  # Each turn carries those before it, so a conversation grows as its square.
+
+# PostgreSQL cannot store a NUL, and UTF-8 cannot hold half of a surrogate pair.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class PastLimit(Exception):
+    """The message continues "Row 3 of tickets.csv ..."."""
+
+    def at(self, unit: str, number: int, name: str) -> UserError:
+        return UserError(f"{unit} {number} of {name} {self}")
+
+
+def too_deep() -> PastLimit:
+    return PastLimit(f"is nested deeper than the limit of {MAX_NESTING} levels. Flatten it.")
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise PastLimit(f"has more than the limit of {MAX_COLUMNS:,} columns. Remove some.")
+
+
+def storable_text(text: str) -> str:
+    if len(text) > MAX_CELL:
+        raise PastLimit(f"has a cell longer than the limit of {MAX_CELL:,} characters. Shorten it.")
+    return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """A parsed value as plain JSON, within the limits."""
+    if isinstance(value, str):
+        return storable_text(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None  # pandas writes NaN for a missing value.
+    if value is None or isinstance(value, int):
+        return value
+    if depth >= MAX_NESTING:
+        raise too_deep()
+    if isinstance(value, dict):
+        return {storable_text(str(key)): storable(x, depth + 1) for key, x in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item, depth + 1) for item in value]
+    return storable_text(str(value))

@@ -1,0 +1,135 @@
+"""What one passages cell holds. Each cell is decided alone, since real columns mix the forms."""
+
+import ast
+import json
+import re
+from typing import Any
+
+from ragjudge_core.datasets.limits import storable, too_deep
+from ragjudge_core.datasets.source import BadRow
+from ragjudge_core.records import Passage
+
+_TEXT_KEYS = ("text", "content", "page_content", "passage", "chunk", "document", "body")
+_NAME_KEYS = ("name", "title", "source", "id")
+
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_STRINGS = re.compile(_STRING, re.DOTALL)
+# Commas are optional because NumPy prints none, and Python's own parser would glue those items.
+_LIST_OF_STRINGS = re.compile(rf"\[\s*+(?:{_STRING}\s*+,?+\s*+)*+\]", re.DOTALL)
+_NUMPY_CALL = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^()\[\]]{1,20})?\)", re.DOTALL)
+_ESCAPE = re.compile(
+    r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"""
+)
+_OPENS_A_LIST = re.compile(r"""\[\s*['"{“‘]""")
+# Prose has a space after its semicolons, and a Markdown table has spaces or a rule.
+_JOINT = re.compile(r"[^\s|;][|;][^\s|;]")
+
+
+def parse(cell: Any, separator: str | None = None) -> tuple[list[Passage], str | None]:
+    """The passages, and a warning to follow "Row 3 of tickets.csv" if they are in doubt."""
+    if not isinstance(cell, str):
+        return from_json(cell), None
+    text = cell.strip()
+    if not text:
+        return [], None
+    if (items := _structure(text)) is not None:
+        try:
+            return from_json(storable(items)), None
+        except BadRow:
+            if isinstance(items, list):
+                return [Passage(text=cell)], _kept_whole("a list with no text in some items")
+    if separator:
+        return [Passage(text=x.strip()) for x in text.split(separator) if x.strip()], None
+    return [Passage(text=cell)], _doubt(text)
+
+
+def from_json(value: Any) -> list[Passage]:
+    if not isinstance(value, list):
+        return [_passage(value)]
+    passages = []
+    for item in value:
+        if isinstance(item, list):
+            passages += from_json(item)
+        elif item is not None and not (isinstance(item, str) and not item.strip()):
+            passages.append(_passage(item))
+    return passages
+
+
+def content_text(value: Any) -> str | None:
+    """The text in Bedrock's {"content": [{"text": ...}]}, with or without each wrapper."""
+    if isinstance(value, dict):
+        return content_text(value.get("content", value.get("text")))
+    if isinstance(value, list):
+        parts = [text for item in value if (text := content_text(item)) is not None]
+        return "\n".join(parts) if parts else None
+    return None if value is None else str(value)
+
+
+def _passage(item: Any) -> Passage:
+    if not isinstance(item, dict):
+        return Passage(text=str(item))
+    rest = dict(item)
+    keys = {key.casefold(): key for key in item}
+    texts = (keys[x] for x in _TEXT_KEYS if x in keys and content_text(item[keys[x]]) is not None)
+    if (text_key := next(texts, None)) is None:
+        raise BadRow('has a passage with no text. Give each passage a "text", or skip the row.')
+    text = content_text(rest.pop(text_key))
+    name_key = next((keys[x] for x in _NAME_KEYS if isinstance(item.get(keys.get(x)), str)), None)
+    name = None if name_key is None else rest.pop(name_key)
+    metadata = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
+    others = {key: value for key, value in rest.items() if value is not None}
+    return Passage(text=text or "", name=name, metadata=others | metadata)
+
+
+def _structure(text: str) -> list[Any] | dict[Any, Any] | None:
+    """The list or object that the whole text spells, if it does."""
+    if call := _NUMPY_CALL.fullmatch(text):
+        text = call[1]
+    if text[0] + text[-1] not in ("[]", "{}"):
+        return None
+    try:
+        value = json.loads(text, strict=False)
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError:
+        value = _python_literal(text)
+    if isinstance(value, list) and value and all(isinstance(x, int | float) for x in value):
+        return None  # "[1]" is a footnote mark.
+    return value if isinstance(value, list | dict) else None
+
+
+def _python_literal(text: str) -> Any:
+    if _LIST_OF_STRINGS.fullmatch(text):
+        return [_unquoted(literal) for literal in _STRINGS.findall(text)]
+    if not _OPENS_A_LIST.match(text) and text[0] != "{":
+        return None
+    # Written afresh, the strings hold no raw line break or stray backslash to upset the parser.
+    source = _STRINGS.sub(lambda literal: repr(_unquoted(literal[0])), text)
+    try:
+        value = ast.literal_eval(re.sub(r"\}\s*\n\s*\{", "}, {", source))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return value
+
+
+def _unquoted(literal: str) -> str:
+    text = _ESCAPE.sub(lambda x: x[0].encode().decode("unicode_escape"), literal[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _doubt(text: str) -> str | None:
+    if _OPENS_A_LIST.match(text):
+        return _kept_whole("like a list, but its quotes or brackets do not match")
+    if (joint := _JOINT.search(text)) and "---" not in text:
+        return (
+            f'has "{joint[0][1]}" in its passages cell, which was kept as one passage.'
+            " If that divides passages, give it as the separator."
+        )
+    return None
+
+
+def _kept_whole(what: str) -> str:
+    return (
+        f"has a passages cell that is {what}, so it was kept as one passage."
+        ' Write several passages as ["first", "second"].'
+    )

@@ -1,0 +1,137 @@
+"""A file as samples and problems."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from typing import BinaryIO, TextIO
+
+from ragjudge_core.datasets import columns, delimited, jsonl
+from ragjudge_core.datasets.entries import to_sample
+from ragjudge_core.datasets.limits import MAX_FILE, MB, PastLimit, storable_text
+from ragjudge_core.datasets.source import BadRow, ReadOptions, Row, Source
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Problem, Sample
+
+_SAVE_AS = "Save the table as csv, xlsx or JSONL."
+_REFUSED = {
+    b"%PDF-": f"is a PDF, which has no rows to read. {_SAVE_AS}",
+    b"\xd0\xcf\x11\xe0": (
+        "is an old .xls workbook, or one with a password."
+        " Open it in Excel and save it as xlsx with no password."
+    ),
+    b"\x1f\x8b": "is compressed. Unpack it first.",
+}
+_OPENS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_OPENS_MARKUP = re.compile(r"\s*<(!doctype|html|\?xml)", re.IGNORECASE)
+_DEFAULTS = ReadOptions()
+
+
+class Reading:
+    """How a file was understood. Iterate once for its samples and problems, in file order."""
+
+    def __init__(self, source: Source, name: str, separator: str | None) -> None:
+        self.format = source.format
+        self.columns = source.columns
+        self.mapping = source.mapping
+        self.sheets = source.sheets
+        self.sheet = source.sheet
+        self._source = source
+        self._name = name
+        self._separator = separator
+        self._first_row: dict[int, int] = {}  # By hash, so that no text is held.
+
+    def __iter__(self) -> Iterator[Sample | Problem]:
+        empty = True
+        for row in self._source.rows:
+            for item in [row] if isinstance(row, Problem) else self._read(row):
+                empty = empty and isinstance(item, Problem) and not item.blocking
+                yield item
+        if empty:
+            raise UserError(f"{self._name} has a header but no rows. Add a row for each question.")
+
+    def _read(self, row: Row) -> Iterator[Sample | Problem]:
+        unit = self._source.unit
+        try:
+            made = [to_sample(entry, row.number, self._separator) for entry in row.entries]
+        except BadRow as bad:
+            yield bad.at(unit, row.number, self._name)
+            return
+        except PastLimit as limit:
+            raise limit.at(unit, row.number, self._name) from None
+        warnings = []
+        for sample, doubts in made:
+            yield sample
+            warnings += [*doubts, *self._gaps(sample), *self._repeats(sample, row.number)]
+        if len(made) > 1 and made[0][0].conversation is None:
+            warnings.append(
+                f"has {len(made)} model responses. Each is a sample, and a run averages them all."
+            )
+        for warning in dict.fromkeys(warnings):
+            yield Problem(row=row.number, message=f"{unit} {row.number} of {self._name} {warning}")
+
+    def _gaps(self, sample: Sample) -> Iterator[str]:
+        if sample.answer is not None and not sample.answer.strip():
+            yield "has an empty answer. It counts as a reply that says nothing."
+        if sample.contexts is not None and not any(x.text.strip() for x in sample.contexts):
+            yield "has no passages. It counts as a search that found nothing."
+        for field, title in (("answer", "an answer"), ("contexts", "passages")):
+            if field in self._source.filled and getattr(sample, field) is None:
+                yield f"does not supply {title}, unlike others. Some metrics will not apply to it."
+
+    def _repeats(self, sample: Sample, row: int) -> Iterator[str]:
+        texts = tuple(x.text for x in sample.contexts or ())
+        asked = tuple(x.query for x in sample.history)
+        content = hash((sample.query, sample.answer, sample.reference, sample.model, texts, asked))
+        unit = self._source.unit.lower()
+        if (first := self._first_row.setdefault(content, row)) != row:
+            yield f"repeats {unit} {first}. Both count, so remove one if that is a slip."
+        elif sample.id and not sample.history:
+            first = self._first_row.setdefault(hash((sample.id, sample.model)), row)
+            if first != row:
+                yield f"has the same id as {unit} {first}. Give each its own."
+
+
+def read(file: BinaryIO, name: str, options: ReadOptions = _DEFAULTS) -> Reading:
+    """Opens a seekable file, which must stay open until the reading has been iterated.
+
+    A fault of the whole file raises UserError, here or during iteration.
+    """
+    name = storable_text(name)
+    return Reading(_open(file, name, options), name, options.separator)
+
+
+def _open(file: BinaryIO, name: str, options: ReadOptions) -> Source:
+    """Goes by content, since files are often saved under the wrong extension."""
+    chosen = columns.by_field(options.mapping)
+    if file.seek(0, io.SEEK_END) > MAX_FILE:
+        raise UserError(f"{name} is larger than the limit of {MAX_FILE // MB} MB. Split it.")
+    file.seek(0)
+    start = file.read(8)
+    file.seek(0)
+    for signature, reason in _REFUSED.items():
+        if start.startswith(signature):
+            raise UserError(f"{name} {reason}")
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from ragjudge_core.datasets import workbook
+
+        return workbook.source(file, name, chosen, options.sheet)
+
+    text = _decoded(file.read(), name)
+    opening = text().read(4096)
+    if _OPENS_MARKUP.match(opening):
+        raise UserError(f"{name} is a web page or XML. {_SAVE_AS}")
+    named_json = name.lower().endswith((".jsonl", ".json", ".ndjson"))
+    if _OPENS_JSON.match(opening) or (named_json and opening.strip()):
+        return jsonl.source(text(), name, chosen)
+    return delimited.source(text, name, chosen)
+
+
+def _decoded(data: bytes, name: str) -> Callable[[], TextIO]:
+    import chardet
+
+    if not data:
+        raise UserError(f"{name} is empty. Add a header and a row for each question.")
+    encoding = chardet.detect(data, max_bytes=len(data))["encoding"]
+    if encoding is None:
+        raise UserError(f"{name} is not text or a workbook. {_SAVE_AS}")
+    return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
