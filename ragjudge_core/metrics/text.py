@@ -87,6 +87,7 @@ def _ends_sentence(before: str, stop: str, after: str) -> bool:
 _ENGLISH = regex.compile(
     r"the|of|and|to|is|are|was|were|be|been|it|its|that|this|with|for|from|by|at|or|not|you|your"
     r"|they|their|she|his|we|our|my|have|has|had|does|did|can|would|what|who|how|when|where|which|why"
+    r"|.+'(?:ve|s|t|d|m|re|ll)"
 )
 _FOREIGN = regex.compile(
     r"el|la|los|las|de|del|que|es|en|un|una|por|para|con|se|su|al|lo|como|puedo|puede|tiene|hay"

@@ -1,0 +1,28 @@
+"""The models. Revisions are pinned, because the scorers are calibrated to these weights."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+# Takes a line for the user, and the fraction done if that is known.
+Progress = Callable[[str, float | None], None]
+
+
+class Model(NamedTuple):
+    title: str
+    repo: str
+    revision: str
+    megabytes: int
+
+
+NLI = Model(
+    "sentence-checking model",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    292,
+)
+RERANKER = Model(
+    "relevance model",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    92,
+)

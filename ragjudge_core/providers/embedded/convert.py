@@ -1,0 +1,179 @@
+"""Builds an ONNX graph from a BERT or DeBERTa-v3 classifier's weights, so users need no torch.
+
+The graph takes one pair of texts with no padding, so it has no batch axis and no attention mask.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+_WEIGHTS = "weights.bin"
+_ALIGNMENT = 65536  # Lets onnxruntime map weights from the disk, on every system.
+
+
+def convert(source: Path, target: Path) -> None:
+    config = json.loads((source / "config.json").read_bytes())
+    architecture = {"bert": _Bert, "deberta-v2": _Deberta}[config["model_type"]]
+    with (
+        safe_open(source / "model.safetensors", "numpy") as checkpoint,
+        (target / _WEIGHTS).open("wb") as weights,
+    ):
+        model = architecture(config, checkpoint, weights).build()
+    (target / "model.onnx").write_bytes(model.SerializeToString())
+
+
+class _Graph:
+    """Collects nodes. Large constants go straight to a file, which keeps memory low."""
+
+    def __init__(self, weights: BinaryIO) -> None:
+        self._weights = weights
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
+        output = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return output
+
+    def model(self, ranks: dict[str, int], output: str) -> ModelProto:
+        describe = helper.make_tensor_value_info
+        inputs = [describe(name, TensorProto.INT64, [None] * rank) for name, rank in ranks.items()]
+        outputs = [describe(output, TensorProto.FLOAT, None)]
+        graph = helper.make_graph(self._nodes, "classifier", inputs, outputs, self._constants)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant_{len(self._constants)}"
+        if array.nbytes < _ALIGNMENT:
+            tensor = numpy_helper.from_array(array, name)
+        else:
+            offset = self._weights.seek(-self._weights.tell() % _ALIGNMENT, 1)
+            self._weights.write(np.ascontiguousarray(array).data)
+            kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+            tensor = TensorProto(
+                name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
+            )
+            for key, value in {
+                "location": _WEIGHTS,
+                "offset": offset,
+                "length": array.nbytes,
+            }.items():
+                tensor.external_data.add(key=key, value=str(value))
+        self._constants.append(tensor)
+        return name
+
+
+class _Bert(_Graph):
+    prefix = "bert."
+    inputs: tuple[tuple[str, int], ...] = (("ids", 1), ("positions", 1), ("types", 1))
+    projection = ""  # What follows "query", "key" and "value" in the names of weights.
+    pooler_activation = "Tanh"
+
+    def __init__(self, config: dict[str, Any], checkpoint: Any, weights: BinaryIO) -> None:
+        super().__init__(weights)
+        self.config = config
+        self.checkpoint = checkpoint
+        self.names = {name.removeprefix(self.prefix): name for name in list(checkpoint.keys())}
+        self.heads: int = config["num_attention_heads"]
+        self.head_size: int = config["hidden_size"] // self.heads
+
+    def build(self) -> ModelProto:
+        x = self.normalise(self.embed(), "embeddings.LayerNorm")
+        for index in range(self.config["num_hidden_layers"]):
+            x = self.layer(x, f"encoder.layer.{index}")
+        first_token = self.op("Gather", x, np.array([0], np.int64))
+        pooled = self.op(self.pooler_activation, self.linear(first_token, "pooler.dense"))
+        return self.model(dict(self.inputs), self.linear(pooled, "classifier"))
+
+    def embed(self) -> str:
+        x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", "positions"))
+        return self.op("Add", x, self.look_up("token_type", "types"))
+
+    def layer(self, x: str, name: str) -> str:
+        attended = self.attend(x, f"{name}.attention.self")
+        x = self.add_back(x, attended, f"{name}.attention.output")
+        widened = self.op("Gelu", self.linear(x, f"{name}.intermediate.dense"))
+        return self.add_back(x, widened, f"{name}.output")
+
+    def attend(self, x: str, name: str) -> str:
+        query, key, value = (
+            self.split_heads(self.linear(x, f"{name}.{part}{self.projection}"))
+            for part in ("query", "key", "value")
+        )
+        mixed = self.op("MatMul", self.op("Softmax", self.attention(query, key, name)), value)
+        shape = np.array([-1, self.heads * self.head_size], np.int64)
+        return self.op("Reshape", self.op("Transpose", mixed, perm=(1, 0, 2)), shape)
+
+    def attention(self, query: str, key: str, name: str) -> str:
+        scores = self.op("MatMul", query, self.transpose(key))
+        return self.op("Mul", scores, np.array(self.head_size**-0.5, np.float32))
+
+    def add_back(self, x: str, change: str, name: str) -> str:
+        total = self.op("Add", x, self.linear(change, f"{name}.dense"))
+        return self.normalise(total, f"{name}.LayerNorm")
+
+    def look_up(self, table: str, indices: str) -> str:
+        return self.op("Gather", self.weight(f"embeddings.{table}_embeddings.weight"), indices)
+
+    def linear(self, x: str, name: str) -> str:
+        product = self.op("MatMul", x, self.weight(f"{name}.weight").T)
+        return self.op("Add", product, self.weight(f"{name}.bias"))
+
+    def normalise(self, x: str, name: str) -> str:
+        scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        return self.op("LayerNormalization", x, scale, bias, epsilon=self.config["layer_norm_eps"])
+
+    def split_heads(self, x: str) -> str:
+        shape = np.array([-1, self.heads, self.head_size], np.int64)
+        return self.op("Transpose", self.op("Reshape", x, shape), perm=(1, 0, 2))
+
+    def transpose(self, x: str) -> str:
+        return self.op("Transpose", x, perm=(0, 2, 1))
+
+    def weight(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self.checkpoint.get_tensor(self.names[name]), np.float32)
+
+
+class _Deberta(_Bert):
+    """Has no positions in its embeddings; attention also weighs the distance between tokens.
+
+    `buckets` lists the distances that occur in a text, and `distances` points each pair of tokens
+    to its place in that list.
+    """
+
+    prefix = "deberta."
+    inputs = (("ids", 1), ("buckets", 1), ("distances", 2))
+    projection = "_proj"
+    pooler_activation = "Gelu"
+
+    def embed(self) -> str:
+        return self.look_up("word", "ids")
+
+    def attention(self, query: str, key: str, name: str) -> str:
+        distances = self.op("Expand", "distances", np.array([self.heads, 1, 1], np.int64))
+        from_query = self.by_distance(query, f"{name}.key_proj", distances)
+        from_key = self.by_distance(key, f"{name}.query_proj", self.transpose(distances))
+        content = self.op("MatMul", query, self.transpose(key))
+        scores = self.op("Add", self.op("Add", content, from_query), self.transpose(from_key))
+        return self.op("Mul", scores, np.array((3 * self.head_size) ** -0.5, np.float32))
+
+    def by_distance(self, x: str, projection: str, distances: str) -> str:
+        used = self.split_heads(self.op("Gather", self.distance_table(projection), "buckets"))
+        scores = self.op("MatMul", x, self.transpose(used))
+        return self.op("GatherElements", scores, distances, axis=2)
+
+    def distance_table(self, projection: str) -> NDArray[Any]:
+        """It is the same for every text, so it is worked out here, once."""
+        table: NDArray[Any] = self.weight("encoder.rel_embeddings.weight")
+        spread = np.sqrt(table.var(axis=1, keepdims=True) + self.config["layer_norm_eps"])
+        table = (table - table.mean(axis=1, keepdims=True)) / spread
+        table = table * self.weight("encoder.LayerNorm.weight")
+        table = table + self.weight("encoder.LayerNorm.bias")
+        table = table @ self.weight(f"{projection}.weight").T + self.weight(f"{projection}.bias")
+        return table

@@ -1,0 +1,58 @@
+"""Fetches a model's files from the hub."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.embedded.catalog import Model, Progress
+
+FILES = ("config.json", "tokenizer.json", "model.safetensors")
+
+
+def download(model: Model, progress: Progress) -> Path:
+    """The folder, in the hub's own cache, that holds the model's files."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # The client reads these when it is imported.
+    os.environ["HF_HUB_DISABLE_SYMLINKS_WARNING"] = "1"
+    os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
+    import huggingface_hub as hub
+
+    cached = [hub.try_to_load_from_cache(model.repo, x, revision=model.revision) for x in FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
+
+    bar: Any = _bar(model, progress)
+    try:
+        # A download retries for half a minute. This one call finds a hub out of reach at once.
+        hub.get_hf_file_metadata(hub.hf_hub_url(model.repo, FILES[0], revision=model.revision))
+        for name in FILES:
+            path = hub.hf_hub_download(model.repo, name, revision=model.revision, tqdm_class=bar)
+    except Exception as error:  # The client's errors share no base class.
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise JudgeUnavailable(
+            f"The {model.title} ({model.repo}) could not be downloaded: {cause}. Check your "
+            "internet connection, proxy and free disk space, or set HF_ENDPOINT to a mirror of "
+            "huggingface.co, and try again. An LLM judge needs no download."
+        ) from error
+    return Path(path).parent
+
+
+def _bar(model: Model, progress: Progress) -> type:
+    """Takes the place of the client's progress bars, and adds up the bytes of all files."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    line = f"Downloading the {model.title} ({model.megabytes} MB)"
+    received = 0.0
+    progress(line, 0.0)
+
+    class Bar(tqdm):
+        def __init__(self, initial: float = 0, **options: Any) -> None:
+            super().__init__(total=options.get("total"), disable=True)
+            self.update(initial)
+
+        def update(self, n: float = 1) -> None:
+            nonlocal received
+            received += n
+            progress(line, min(received / (model.megabytes * 1e6), 1.0))
+
+    return Bar

@@ -1,0 +1,78 @@
+"""Runs a converted model on a pair of texts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+_OVERLAP = 48  # Tokens shared by neighbouring windows, so that a fact is whole in one of them.
+
+
+class CrossEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._config = json.loads((folder / "config.json").read_bytes())
+        self.labels: dict[str, int] = self._config["label2id"]
+        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self._start, self._separator = self._tokenizer.encode("", padding=None).ids
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # Callers bring a thread for each core.
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
+
+    def logits(self, first: str, second: str) -> NDArray[np.float32]:
+        """Indexed by window of the first text, window of the second, and label."""
+        a, b = self._tokens(first), self._tokens(second)
+        room = self._config["max_position_embeddings"] - 3
+        room_a = min(len(a), max(room // 2, room - len(b)))
+        return np.array(
+            [[self._run(x, y) for y in _windows(b, room - room_a)] for x in _windows(a, room_a)]
+        )
+
+    def probabilities(self, first: str, second: str) -> NDArray[np.float32]:
+        odds = np.exp(self.logits(first, second))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+    def _tokens(self, text: str) -> list[int]:
+        # With `encode_special_tokens`, a "[SEP]" in the user's text stays text.
+        return self._tokenizer.encode(
+            text,
+            add_special_tokens=False,
+            encode_special_tokens=True,
+            padding=None,
+            truncation=None,
+        ).ids
+
+    def _run(self, first: list[int], second: list[int]) -> Any:
+        ids = np.array([self._start, *first, self._separator, *second, self._separator], np.int64)
+        positions = np.arange(len(ids), dtype=np.int64)
+        if self._config["model_type"] == "bert":
+            feed = {"positions": positions, "types": (positions > len(first) + 1).astype(np.int64)}
+        else:
+            feed = self._distances(positions)
+        return self._session.run(None, {"ids": ids, **feed})[0][0]
+
+    def _distances(self, positions: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:
+        """DeBERTa tells near distances apart exactly, and far ones on a logarithmic scale."""
+        span, longest = self._config["position_buckets"], self._config["max_position_embeddings"]
+        near = span // 2
+        signed = positions[:, None] - positions
+        growth = np.log(np.maximum(abs(signed), near) / near) / np.log((longest - 1) / near)
+        scaled = np.minimum(abs(signed), near) + np.ceil(growth * (near - 1))
+        bucket = np.clip(np.sign(signed) * scaled + span, 0, 2 * span - 1).astype(np.int64)
+        return {
+            "buckets": np.arange(bucket.min(), bucket.max() + 1, dtype=np.int64),
+            "distances": bucket - bucket.min(),
+        }
+
+
+def _windows(tokens: list[int], size: int) -> list[list[int]]:
+    if len(tokens) <= size:
+        return [tokens]
+    return [tokens[i : i + size] for i in range(0, len(tokens) - _OVERLAP, size - _OVERLAP)]
