@@ -1,0 +1,116 @@
+"""Finds what each sentence asserts, if anything."""
+
+from typing import NamedTuple
+
+import regex
+
+from ragjudge_core.metrics.text import sentences
+
+
+def _pattern(source: str) -> "regex.Pattern[str]":
+    return regex.compile(source, regex.IGNORECASE | regex.VERBOSE)
+
+
+_SOURCE = r"""(?:(?:the|these|those|this|my|our|your)\ )?
+    (?:(?:provided|given|available|retrieved|supplied|above|help)\ )?
+    (?:contexts?|passages?|documents?|documentation|docs|sources?|information|text|search\ results?
+       |articles?|pages?|knowledge\ base|excerpts?)
+    (?:\ (?:provided|given|available|above|I\ have))?"""
+_MARKUP = regex.compile(r"\ ?\[\^?\d[\d,\ ]{0,20}\]|\*\*|__|`|(?<=\])\(https?://[^\s()]*+\)")
+_PREAMBLE = _pattern(
+    rf"""^(?:(?:
+        (?:according\ to|based\ on|as\ (?:stated|mentioned|described)\ in|per)\ {_SOURCE}[,:]?
+      | (?:from|in)\ {_SOURCE},
+      | {_SOURCE}\ (?:says?|states?|mentions?|indicates?|shows?)\ that
+      | (?:yes|no|sure|certainly|of\ course|absolutely|unfortunately|however|additionally|also|hi
+           |hello|in\ (?:short|summary|addition)|(?:I'm\ )?sorry|I\ apologi[sz]e)
+        (?:,(?:\ but)?|:|\ ?[—–]|\ -)
+      | the\ answer\ is:?
+    )\ ?)+"""
+)
+_REFUSAL = _pattern(
+    rf"""^(?:(?:I'm\ afraid|as\ an\ AI[^,]{{0,30}},)\ )?(?:
+        I(?:\ (?:do|did|can|could|am|was|have|will))?(?:'m)?(?:n't|'t|\ ?not|\ unable|\ no)\b
+      | (?:we|the\ (?:model|assistant))\ (?:can(?:'t|\ ?not)|could(?:n't|\ not)|(?:am|is|are)\ unable\ to)
+        \ (?:find|answer|say|tell)
+      | we\ do(?:n't|\ not)\ (?:know|have\ (?:\w+\ )?(?:information|details))
+      | (?:none\ of\ {_SOURCE}|{_SOURCE}\ do(?:es)?(?:n't|\ not))\ (?:\w+ly\ )?
+        (?:say|mention|contain|cover|include|provide|specif|state|address|answer|give)
+      | (?:there(?:\ is|'s)\ (?:no|not\ enough)|no|not\ enough|insufficient)\ (?:\w+\ )?
+        (?:information|mention|answer)\b(?!\ (?:is|will\ be)\ (?!available|provided|given))
+      | .{{0,80}}(?:\ not|n't)\ (?:mentioned|covered|specified|stated|available|found)\ in\ {_SOURCE}
+    )"""
+)
+_BUT = _pattern(r"(?:,\ but|;\ however,?)\ ")
+_COURTESY = _pattern(
+    r"""(?:hi|hello|hey|good\ (?:morning|afternoon|evening))(?:\ \w+)?\W*$
+    | (?:sure(?:\ thing)?|certainly|of\ course|absolutely|ok(?:ay)?|no\ problem|you're\ welcome
+         |(?:best|kind)\ regards|good\ luck|(?:I'm\ )?sorry|thanks)\W*$
+    | (?:thanks|thank\ you)\ (?:\w+\ ){0,2}for\b | thank\ you\W*$
+    | (?:that's\ a\ |what\ a\ )?(?:great|good|excellent)\ question\W*$
+    | (?:I\ )?hope\ (?:this|that)\ helps | have\ a\ (?:great|good|nice)\ day
+    | (?:I'm\ |I\ am\ |I'd\ be\ )?(?:happy|glad|sorry)\ (?:to\ (?:help|assist|hear)|for|about)\b
+    | I\ apologi[sz]e\ for
+    | (?:if\ you\ [^,]{0,60},\ )?(?:please\ |just\ )?(?:let\ (?:me|us)\ know|feel\ free\ to\ (?:ask|reach))
+    | (?:please|you\ (?:may|might)\ want\ to|I\ (?:recommend|suggest))\ (?:contact|ask|reach)(?:ing)?
+      (?:\ (?:out|to|our|the|your|customer|support|team|us|directly|for|with|more|further|help
+              |assistance|details|information|this))+\W*$
+    """
+)
+_YES_OR_NO = _pattern(r"(?:yes|no)\W*")
+_VERB = _pattern(r"\b(?:is|are|was|were|has|have|had|do|does|did|can|cannot|will|must|may)\b|n't")
+_BARE_WORDS = 5
+_LEAD_IN_WORDS = 15
+
+REFUSAL = "It declines to answer."
+
+
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    claim: str  # Without markup or a preamble.
+    excuse: str = ""  # Why there is nothing to check.
+
+
+def read(text: str) -> list[Sentence]:
+    found = [Sentence(start, end, *_claim(text, start, end)) for start, end in sentences(text)]
+    if any(not x.excuse and not is_yes_or_no(x.claim) for x in found):
+        spelled_out = "The other sentences spell it out."
+        return [x._replace(excuse=spelled_out) if is_yes_or_no(x.claim) else x for x in found]
+    return found
+
+
+def plain(text: str) -> str:
+    """Without citation marks, emphasis or line breaks, which distract the models."""
+    return _MARKUP.sub("", " ".join(text.replace("’", "'").split()))
+
+
+def is_yes_or_no(claim: str) -> bool:
+    return bool(_YES_OR_NO.fullmatch(claim))
+
+
+def is_bare(claim: str) -> bool:
+    """Whether it means little without the question, like "30 days"."""
+    return len(claim.split()) <= _BARE_WORDS and not _VERB.search(claim)
+
+
+def reply_to(question: str, text: str) -> str:
+    return f"{question.rstrip('?')}? {text.rstrip('.')}." if question else text
+
+
+def _claim(text: str, start: int, end: int) -> tuple[str, str]:
+    whole = plain(text[start:end])
+    claim = _PREAMBLE.sub("", whole)
+    if _REFUSAL.match(claim):
+        _, *rest = _BUT.split(claim, maxsplit=1)
+        if not rest or _REFUSAL.match(rest[0]):
+            return claim, REFUSAL
+        claim = rest[0]
+    if not claim or _COURTESY.match(claim):
+        return whole, "It is a courtesy."
+    if claim.endswith("?"):
+        return claim, "It is a question."
+    heading = text.endswith("# ", 0, start) or claim.endswith(":")
+    if heading and end < len(text) and len(claim.split()) <= _LEAD_IN_WORDS:
+        return claim, "It introduces what follows."
+    return claim, ""

@@ -1,0 +1,86 @@
+"""How far a text supports one claim."""
+
+import math
+from typing import Literal, NamedTuple
+
+from ragjudge_core.metrics.embedded.claims import is_bare, is_yes_or_no, plain, reply_to
+from ragjudge_core.metrics.embedded.evidence import Evidence, Window
+from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.providers.embedded import Inference, Models
+from ragjudge_core.records import Span
+
+CERTAIN = 0.95  # Entailment at which no other window is read.
+_DOUBT = 0.2  # Paraphrases stay well under this contradiction; swapped roles may barely pass it.
+_SAME_SUBJECT = 0.5  # The model also calls unrelated sentences contradictory, so ask for overlap.
+
+
+class Calibration(NamedTuple):
+    """A logistic regression on the log-odds of entailment and the share of words found."""
+
+    entailment: float
+    overlap: float
+    bias: float
+
+    def probability(self, entailment: float, overlap: float) -> float:
+        odds = self.entailment * log_odds(entailment) + self.overlap * overlap + self.bias
+        return 1 / (1 + math.exp(-odds))
+
+
+class Finding(NamedTuple):
+    label: Literal["supported", "contradicted", "unsupported"]
+    value: float
+    evidence: list[Span]
+
+
+class Reading(NamedTuple):
+    window: Window
+    inference: Inference
+    overlap: float
+
+
+def log_odds(probability: float) -> float:
+    return math.log((probability + 1e-3) / (1 - probability + 1e-3))
+
+
+def weigh(readings: list[Reading], calibration: Calibration) -> Finding:
+    if not readings:
+        return Finding("unsupported", 0.0, [])
+    best = max(readings, key=lambda x: x.inference.entailment)
+    overlap = max(x.overlap for x in readings)
+    value = calibration.probability(best.inference.entailment, overlap)
+    # With nothing entailed, the closest sentence has the say on whether the claim is contradicted.
+    decisive = best if best.inference.entailment >= 0.5 else readings[0]
+    against = decisive.inference.contradiction
+    if against >= _DOUBT:
+        value = min(value, 0.5 * (1 - against))
+        if decisive.overlap >= _SAME_SUBJECT and against >= 0.5:
+            return Finding("contradicted", value, decisive.window.spans)
+    if value < 0.5:
+        return Finding("unsupported", value, readings[0].window.spans if overlap else [])
+    shown = best if best.inference.entailment >= 0.5 else max(readings, key=lambda x: x.overlap)
+    return Finding("supported", value, shown.window.spans)
+
+
+def read_against(claim: str, query: str, evidence: Evidence, models: Models) -> list[Reading]:
+    """Reads the claim beside each window in turn, until one settles it."""
+    words = sought = keywords(claim)
+    question = plain(query).rstrip("?")
+    hypothesis, denies = claim, False
+    if question and is_yes_or_no(claim):
+        words = sought = keywords(question)
+        hypothesis, denies = f"{question}.", claim.lower().startswith("no")
+    elif question and is_bare(claim):
+        sought = words | keywords(question)
+        hypothesis = reply_to(question, claim)
+    readings = []
+    for window in evidence.windows(sought):
+        if window.text.lower().rstrip(".") == claim.lower().rstrip("."):
+            inference = Inference(entailment=1.0, contradiction=0.0)
+        else:
+            inference = models.infer(window.text, hypothesis)
+            if denies:
+                inference = Inference(inference.contradiction, inference.entailment)
+        readings.append(Reading(window, inference, share_found(words, window.words)))
+        if inference.entailment >= CERTAIN:
+            break
+    return readings
