@@ -114,7 +114,9 @@ class Metric(Record):
     method: str = "rubric"  # How an LLM, or plain code, scores it.
     embedded: str | None = None  # How the embedded judge scores it, if it can.
     needs: list[str] = []
+    embedded_needs: list[str] = []  # Beside `needs`.
     optional: list[str] = []
+    basis: list[str] = []  # What to judge against: the first of these that a sample has.
     instructions: str = ""
     levels: list[Level] = []
     higher_is_better: bool = True
@@ -131,6 +133,17 @@ class Metric(Record):
         """The lowest and highest level, which become 0 and 1."""
         values = [x.value for x in self.levels if x.value is not None and not x.not_applicable]
         return (min(values), max(values)) if values else (0, 1)
+
+    def answers_to(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, [self.name, *self.aliases])
+
+    @property
+    def passing_labels(self) -> list[str]:
+        return [level.label for level in self.levels if level.passing]
+
+    @property
+    def can_pass(self) -> bool:
+        return self.scale == "numeric" or bool(self.passing_labels)
 
 
 # Judges
@@ -222,6 +235,14 @@ class RunOptions(Record):
     concurrency: int | None = None
 
 
+class Pulse(Record):
+    """What a run's process last said about itself."""
+
+    per_second: float | None = None
+    activity: str = ""  # Anything other than scoring, such as a download.
+    fraction: float | None = None  # Of that activity.
+
+
 class Run(Record):
     id: str
     name: str
@@ -235,7 +256,11 @@ class Run(Record):
     checks: list[Check]
     options: RunOptions = RunOptions()
     status: RunStatus = "queued"
-    reason: str = ""  # Why it is paused or stopped.
+    reason: str = ""  # Why it is paused.
+    background: bool = True  # The server works on it, and carries on after a restart.
+    pulse: Pulse = Pulse()
+    done: int = 0  # Scores stored, failed ones included.
+    failed: int = 0
 
     @property
     def total(self) -> int:
@@ -244,3 +269,25 @@ class Run(Record):
     @property
     def active(self) -> bool:
         return self.status in ("queued", "running", "stopping")
+
+    @property
+    def seconds_left(self) -> float | None:
+        rate = self.pulse.per_second
+        return (self.total - self.done) / rate if rate and self.status == "running" else None
+
+
+class Row(Record):
+    """A sample with the scores that a run has given it so far."""
+
+    position: int
+    sample: Sample
+    scores: dict[str, Score]
+
+
+class RowFilter(Record):
+    metric: Metric  # What `show` and `order` refer to.
+    search: str = ""
+    category: str | None = None
+    show: Literal["all", "failing", "passing", "not_applicable", "failed"] = "all"
+    label: str | None = None
+    order: Literal["worst", "best", "file"] = "worst"

@@ -1,0 +1,3 @@
+from ragjudge_core.cli import main
+
+main()

@@ -1,0 +1,146 @@
+"""The ragjudge command. Each command imports its work late, so that --help is quick.
+
+Results go to standard output; progress and warnings to standard error.
+Exit status: 0 done, 2 bad input or usage, 3 the run could not finish.
+"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ragjudge_core.errors import UserError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+File = Annotated[Path, Argument(help="A dataset: csv, xlsx or JSONL.")]
+Mapping = Annotated[
+    list[str] | None,
+    Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column. Repeatable."),
+]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Separator = Annotated[str | None, Option(help="What separates the passages in a plain cell.")]
+SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
+Out = Annotated[Path | None, Option(help="Write the rows and their scores to a .csv or .jsonl.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@app.callback(invoke_without_command=True)
+def serve(
+    context: typer.Context,
+    host: Annotated[
+        str, Option(help="The address to serve on. Any but loopback asks for a password.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535, help="The port to serve on.")] = 8501,
+) -> None:
+    """Learn how good a RAG or LLM application is. With no command, serve the dashboard."""
+    if context.invoked_subcommand is None:
+        from ragjudge_core.cli import server
+
+        server.serve(host, port)
+
+
+@app.command()
+def read(
+    file: File,
+    mapping: Mapping = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Print each sample of a file as one JSON line."""
+    from ragjudge_core.cli.files import Source
+
+    Source(file, mapping or [], sheet, separator, skip_bad_rows).print_samples()
+
+
+@app.command()
+def metrics(as_json: Json = False) -> None:
+    """List the built-in and saved metrics."""
+    from ragjudge_core.cli import listing
+
+    listing.metrics(as_json)
+
+
+@app.command()
+def run(
+    file: File,
+    metric: Annotated[
+        list[str] | None,
+        Option("--metric", "-m", help="A name, or a custom-metric JSON file. Repeatable."),
+    ] = None,
+    judge: Annotated[
+        str, Option(help="embedded, a saved connection, or PROVIDER:MODEL.")
+    ] = "embedded",
+    base_url: Annotated[str | None, Option(help="Where PROVIDER:MODEL is served.")] = None,
+    concurrency: Annotated[
+        int | None, Option(min=1, max=512, help="Calls to an LLM judge at once.")
+    ] = None,
+    name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
+    description: Annotated[str, Option(help="What this run is about.")] = "",
+    tag: Annotated[list[str] | None, Option(help="A tag for the run. Repeatable.")] = None,
+    mapping: Mapping = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    skip_bad_rows: SkipBadRows = False,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Import a file and evaluate it. The run appears in the dashboard."""
+    from ragjudge_core.cli import evaluating, files
+    from ragjudge_core.records import RunOptions
+    from ragjudge_core.workspace.runs import DEFAULT_METRICS, check, require_scorable
+
+    workspace = evaluating.open_workspace()
+    files.check_out(out, file)
+    chosen = workspace.connections.judge(judge, base_url)
+    checks = [check(files.metric(workspace, given), chosen) for given in metric or DEFAULT_METRICS]
+    require_scorable(checks)
+    dataset = files.Source(file, mapping or [], sheet, separator, skip_bad_rows).store(workspace)
+    started = workspace.runs.start(
+        name or dataset.name,
+        dataset,
+        checks,
+        description=description,
+        tags=tag or [],
+        options=RunOptions(concurrency=concurrency),
+        origin="command",
+    )
+    evaluating.finish(workspace, started, out, as_json)
+
+
+@app.command()
+def runs(as_json: Json = False) -> None:
+    """List the runs, newest first."""
+    from ragjudge_core.cli import listing
+
+    listing.runs(as_json)
+
+
+@app.command()
+def resume(
+    run: Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")],
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """Do what a run is missing. On a completed run, that is its failed scores."""
+    from ragjudge_core.cli import evaluating, files
+
+    workspace = evaluating.open_workspace()
+    files.check_out(out)
+    found = workspace.runs.get(run)
+    workspace.runs.resume(run, retry_failures=found.status == "completed", background=False)
+    evaluating.finish(workspace, found, out, as_json)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows is not, by default.
+    try:
+        app(prog_name="ragjudge")
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,91 @@
+"""Working through a run in the foreground, with a progress bar."""
+
+import getpass
+import json
+import threading
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from pathlib import Path
+
+import typer
+from rich.progress import BarColumn, Progress, TextColumn
+
+from ragjudge_core.cli import console, files
+from ragjudge_core.records import Run
+from ragjudge_core.reports import summary, wording
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.datasets import what_it_lacks
+from ragjudge_core.workspace.runs import data_obstacle
+
+UNFINISHED = 3
+
+
+def open_workspace() -> Workspace:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return Workspace(getpass.getuser())
+    return Workspace()
+
+
+def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> None:
+    _warn_of_missing_fields(workspace, run)
+    _work(workspace, run)
+    run = workspace.runs.get(run.id)
+    summaries = workspace.results.summaries(run)
+    if as_json:
+        print(json.dumps(summary.as_json(run, summaries), ensure_ascii=False))
+    else:
+        rows = [[s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)] for s in summaries]
+        console.table(["Metric", "Result", "Likely range", "Rows"], rows)
+    if out:
+        files.write(out, workspace.results.export(run, files.format_of(out)))
+    for each in summaries:
+        if each.failed:
+            reason = workspace.results.first_reason(run, each.metric, "failed")
+            console.tell(f"{each.metric.name}: {each.failed:,} failed. The first: {reason}")
+    if run.status != "completed":
+        console.tell(f"The run is {run.status}. {run.reason}".strip())
+        console.tell(f"Carry on with: ragjudge resume {run.id}")
+        raise typer.Exit(UNFINISHED)
+    if any(each.failed and not each.scored for each in summaries):
+        raise typer.Exit(UNFINISHED)
+
+
+def _warn_of_missing_fields(workspace: Workspace, run: Run) -> None:
+    dataset = workspace.datasets.get(run.dataset_id)
+    for check in run.checks:
+        if obstacle := data_obstacle(check, dataset):
+            console.tell(f"{check.metric.name} applies to no row. {obstacle}")
+    if all(data_obstacle(check, dataset) for check in run.checks):
+        console.tell(what_it_lacks(dataset.supplied) or "")
+
+
+def _work(workspace: Workspace, run: Run) -> None:
+    """The work has its own thread, so that Ctrl-C cannot land between a call and its storing."""
+    outcome: Future[None] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(workspace.runs.work(run.id))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    console.tell(f"Run {run.id}")
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        _watch(workspace, run.id, outcome)
+    except KeyboardInterrupt:
+        console.tell("Stopping once the calls in flight are stored. Ctrl-C again quits at once.")
+        workspace.runs.stop(run.id)
+    outcome.result()
+
+
+def _watch(workspace: Workspace, run_id: str, outcome: Future[None]) -> None:
+    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=console.stderr, auto_refresh=False) as progress:
+        bar = progress.add_task("")
+        while True:
+            ended = wait([outcome], timeout=0.5).done
+            fraction, text = wording.progress(workspace.runs.get(run_id))
+            progress.update(bar, completed=100 * fraction, description=text, refresh=True)
+            if ended:
+                return

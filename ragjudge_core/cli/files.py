@@ -1,0 +1,105 @@
+"""Paths named on the command line. Only commands read and write paths; pages never do."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from ragjudge_core import datasets
+from ragjudge_core.cli.console import tell
+from ragjudge_core.errors import UserError
+from ragjudge_core.metrics.bedrock import MOST_BYTES
+from ragjudge_core.records import Dataset, Metric, Problem, Sample
+from ragjudge_core.reports.exports import FORMATS
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.datasets import usable
+from ragjudge_core.workspace.names import LONGEST
+
+SHOWN_WARNINGS = 20
+
+
+@dataclass
+class Source:
+    path: Path
+    mapping: list[str]
+    sheet: str | None
+    separator: str | None
+    skip_bad_rows: bool
+    _warnings: int = field(default=0, init=False)
+    _unusable: int = field(default=0, init=False)
+
+    def print_samples(self) -> None:
+        with self._samples() as samples:
+            for sample in samples:
+                print(sample.model_dump_json())
+
+    def store(self, workspace: Workspace) -> Dataset:
+        with self._samples() as samples:
+            return workspace.datasets.add(self.path.name[:LONGEST], samples)
+
+    @contextmanager
+    def _samples(self) -> Iterator[Iterator[Sample]]:
+        if odd := [pair for pair in self.mapping if "=" not in pair]:
+            raise UserError(f"--map {odd[0]} should read FIELD=COLUMN, as in query=Question.")
+        options = datasets.ReadOptions(
+            mapping=dict(pair.split("=", 1) for pair in self.mapping),
+            sheet=self.sheet,
+            separator=self.separator,
+        )
+        with opened(self.path) as file:
+            yield self._checked(datasets.read(file, self.path.name, options))
+
+    def _checked(self, reading: datasets.Reading) -> Iterator[Sample]:
+        yield from usable(reading, self._report)
+        if self._warnings > SHOWN_WARNINGS:
+            tell(f"There are {self._warnings - SHOWN_WARNINGS:,} more warnings.")
+        if self._unusable and not self.skip_bad_rows:
+            raise UserError(
+                f"{self._unusable:,} of the rows cannot be used; they are listed above. "
+                "Fix them, or go on without them with --skip-bad-rows."
+            )
+
+    def _report(self, problem: Problem) -> None:
+        self._unusable += problem.blocking
+        self._warnings += not problem.blocking
+        if problem.blocking or self._warnings <= SHOWN_WARNINGS:
+            tell(problem.message)
+
+
+def opened(path: Path) -> BinaryIO:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def metric(workspace: Workspace, given: str) -> Metric:
+    if not given.lower().endswith(".json"):
+        return workspace.metrics.get(given)
+    with opened(Path(given)) as file:
+        return workspace.metrics.from_json(file.read(MOST_BYTES + 1), given)
+
+
+def format_of(out: Path) -> str:
+    return out.suffix.lower().removeprefix(".")
+
+
+def check_out(out: Path | None, source: Path | None = None) -> None:
+    """Refuse a bad --out before the run is paid for."""
+    if out is None:
+        return
+    if format_of(out) not in FORMATS:
+        raise UserError(f"--out {out} should end in one of: {', '.join(f'.{f}' for f in FORMATS)}.")
+    if source and out.resolve() == source.resolve():
+        raise UserError(f"--out {out} would overwrite the dataset. Choose another name.")
+    if out.is_dir() or not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise UserError(f"--out {out} cannot be written. Check that its folder exists.")
+
+
+def write(out: Path, data: bytes) -> None:
+    try:
+        out.write_bytes(data)
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}. The run is saved.") from None

@@ -1,0 +1,62 @@
+"""Scoring by a rubric: the judge justifies, then picks a label, and code makes it a number."""
+
+from typing import Any
+
+from ragjudge_core.errors import JudgeFailed
+from ragjudge_core.metrics import variables
+from ragjudge_core.metrics.questions import (
+    SYSTEM,
+    TEXT,
+    Question,
+    chosen,
+    json_question,
+    object_of,
+    one_of,
+    without_thinking,
+)
+from ragjudge_core.providers.prompts import Prompt
+from ragjudge_core.records import Level, Metric, Sample, Score
+
+OUTPUT = (
+    'Reply with one JSON object and nothing else. Its key "justification" holds one to three '
+    'sentences that point to the evidence. Its key "rating" holds one of the ratings above, '
+    "spelt exactly as it stands between the quotation marks."
+)
+
+
+def question(metric: Metric, sample: Sample) -> Question:
+    instructions = variables.fill(metric, sample).strip()
+    if not metric.levels:
+        return Question(Prompt(SYSTEM, instructions), _comment)
+    levels = {level.label: level for level in metric.levels}
+
+    def read(verdict: dict[str, Any]) -> Score:
+        level = levels[chosen(verdict["rating"], levels)]
+        return score_at(metric, level, str(verdict["justification"]))
+
+    schema = object_of(justification=TEXT, rating=one_of(levels))
+    return json_question(f"{instructions}\n\n{scale(metric)}\n\n{OUTPUT}", schema, read)
+
+
+def scale(metric: Metric) -> str:
+    lines = ["The ratings:"]
+    for level in metric.levels:
+        value = "" if level.value is None or level.not_applicable else f" ({level.value:g})"
+        lines.append(f'- "{level.label}"{value}: {level.definition}'.removesuffix(": "))
+    return "\n".join(lines)
+
+
+def score_at(metric: Metric, level: Level, rationale: str) -> Score:
+    if level.not_applicable:
+        return Score(status="not_applicable", label=level.label, rationale=rationale)
+    lowest, highest = metric.bounds
+    value = None if level.value is None else (level.value - lowest) / (highest - lowest)
+    return Score(
+        status="scored", value=value, level=level.value, label=level.label, rationale=rationale
+    )
+
+
+def _comment(reply: str) -> Score:
+    if not (comment := without_thinking(reply)):
+        raise JudgeFailed("The judge's reply is empty.")
+    return Score(status="scored", rationale=comment)

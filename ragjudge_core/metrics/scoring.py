@@ -1,0 +1,77 @@
+"""Score one sample on one metric."""
+
+from collections.abc import Callable
+
+from ragjudge_core.metrics import overlap, relevancy, rubric, support, variables
+from ragjudge_core.metrics.embedded import SCORERS as EMBEDDED_METHODS
+from ragjudge_core.metrics.questions import Question
+from ragjudge_core.providers.chat import ChatModel
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.records import FIELD_TITLES, Check, Judge, Metric, Sample, Score
+
+CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
+    "exact_match": overlap.exact_match,
+}
+# These give a score, not a question, where there is nothing to ask.
+LLM_METHODS: dict[str, Callable[[Metric, Sample], Question | Score]] = {
+    "rubric": rubric.question,
+    "groundedness": support.groundedness,
+    "context_coverage": support.context_coverage,
+    "context_relevancy": relevancy.context_relevancy,
+}
+
+
+def judges_of(metric: Metric) -> list[str]:
+    """The kinds of judge that can score this metric."""
+    if metric.method in CODE_METHODS:
+        return ["code"]
+    return ["embedded", "llm"] if metric.embedded else ["llm"]
+
+
+def needs(metric: Metric, judge: Judge) -> list[str]:
+    return metric.needs + (metric.embedded_needs if judge.kind == "embedded" else [])
+
+
+def question(metric: Metric, sample: Sample) -> Question | Score:
+    """What an LLM judge would be asked about this sample."""
+    return _lacking(metric.needs, sample) or LLM_METHODS[metric.method](metric, sample)
+
+
+def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
+    metric, method = check.metric, check.metric.method
+    if lacking := _lacking(needs(metric, check.judge), sample):
+        result = lacking
+    elif isinstance(model, ChatModel):
+        result = _ask(model, question(metric, sample))
+        if metric.basis:
+            basis = FIELD_TITLES.get(variables.basis_of(metric, sample) or "")
+            method += f", against the {basis}" if basis else ", by the judge's own knowledge"
+    elif metric.embedded:
+        method = metric.embedded
+        result = EMBEDDED_METHODS[method](sample, model)
+    else:
+        result = CODE_METHODS[method](metric, sample)
+    level = result.level
+    if level is None and result.value is not None:
+        lowest, highest = metric.bounds
+        level = lowest + result.value * (highest - lowest)
+    return result.replace(method=method, judge=check.judge.name, level=level)
+
+
+def _lacking(fields: list[str], sample: Sample) -> Score | None:
+    supplied = sample.supplied
+    if missing := [FIELD_TITLES.get(field, field) for field in fields if field not in supplied]:
+        return Score.not_applicable(f"This row has no {' and no '.join(missing)}.")
+    return None
+
+
+def _ask(model: ChatModel, asked: Question | Score) -> Score:
+    if isinstance(asked, Score):
+        return asked
+    exchange = model.ask(asked.prompt, asked.read)
+    return (exchange.result or Score(status="failed", rationale=exchange.failure)).replace(
+        prompt=asked.prompt.text,
+        reply=exchange.reply,
+        input_tokens=exchange.input_tokens,
+        output_tokens=exchange.output_tokens,
+    )

@@ -1,0 +1,116 @@
+"""An LLM checks each sentence of a text against the passages, in one call, and must quote them."""
+
+import re
+from typing import Any, Literal
+
+from ragjudge_core.errors import JudgeFailed
+from ragjudge_core.metrics.questions import (
+    TEXT,
+    Question,
+    chosen,
+    fence,
+    json_question,
+    numbered,
+    object_of,
+    one_of,
+    query_with_history,
+)
+from ragjudge_core.metrics.text import sentences
+from ragjudge_core.metrics.verdicts import mean_support, text_of
+from ragjudge_core.records import Metric, Passage, Sample, Score, Span, Verdict
+
+LABELS = ("supported", "contradicted", "unsupported", "not_a_claim")
+INSTRUCTIONS = """\
+Decide, sentence by sentence, whether a text rests on some passages. Use the passages alone: it \
+does not matter whether they are true, or what you know yourself. Read each sentence in the light \
+of the question and the sentences before it, so that "it" or a bare "30 days" has its full meaning.
+
+Give each sentence one verdict:
+- "supported": everything it states is in the passages or follows plainly from them.
+- "contradicted": the passages state something that cannot be true together with it.
+- "unsupported": any of it is missing from the passages, even if it is plausible.
+- "not_a_claim": it states no fact about the subject, as with a greeting, an offer of help, a \
+question, a heading, or an admission that the answer is not known.
+
+Reply with one JSON object and nothing else. It has one key for each sentence, "s1", "s2" and so \
+on. Each holds an object with "quote", the shortest stretch of the passages that decides the \
+matter, and then "verdict". Copy the quote letter for letter, put " ... " between stretches that \
+stand apart, and leave it empty if no passage bears on the sentence."""
+GAP = re.compile(r"\.{3,}|…|\n")
+PASSAGE_NUMBER = re.compile(r"\A\s*\[\d+\]")
+# A point or comma between digits is part of a number: "1.5" is no quote of "15".
+LETTER = re.compile(r"\w|(?<=\d)[.,](?=\d)")
+
+
+def groundedness(metric: Metric, sample: Sample) -> Question | Score:
+    return _question(sample, "answer")
+
+
+def context_coverage(metric: Metric, sample: Sample) -> Question | Score:
+    return _question(sample, "reference")
+
+
+def _question(sample: Sample, field: Literal["answer", "reference"]) -> Question | Score:
+    spans = {
+        f"s{number}": Span(field=field, start=start, end=end)
+        for number, (start, end) in enumerate(sentences(getattr(sample, field)), 1)
+    }
+    if not spans:
+        return mean_support(sample, [])
+    passages = sample.contexts or []
+    listed = "\n".join(f"{key}: {text_of(sample, span)}" for key, span in spans.items())
+    user = (
+        f"{INSTRUCTIONS}\n\nQuestion: {query_with_history(sample)}\n\n"
+        f"Passages: {fence('passages', numbered(passages))}\n\n"
+        f"Sentences: {fence('sentences', listed)}"
+    )
+
+    def read(reply: dict[str, Any]) -> Score:
+        source = QuoteFinder(passages)
+        verdicts = [_verdict(span, reply[key], source) for key, span in spans.items()]
+        return mean_support(sample, verdicts)
+
+    each = object_of(quote=TEXT, verdict=one_of(LABELS))
+    return json_question(user, object_of(**dict.fromkeys(spans, each)), read)
+
+
+class QuoteFinder:
+    """Finds quotes in passages, whatever the judge did to their case, spacing and punctuation."""
+
+    def __init__(self, passages: list[Passage]) -> None:
+        self._passages = [_letters(passage.text) for passage in passages]
+
+    def find(self, quote: str) -> list[Span]:
+        """Where each stretch of the quote stands; nothing, if any one is missing."""
+        stretches = [_letters(PASSAGE_NUMBER.sub("", part))[0] for part in GAP.split(quote)]
+        found = [self._find(stretch) for stretch in stretches if stretch]
+        return [span for span in found if span] if all(found) else []
+
+    def _find(self, stretch: str) -> Span | None:
+        for index, (letters, offsets) in enumerate(self._passages):
+            if (at := letters.find(stretch)) >= 0:
+                end = offsets[at + len(stretch) - 1] + 1
+                return Span(field="contexts", passage=index, start=offsets[at], end=end)
+        return None
+
+
+def _letters(text: str) -> tuple[str, list[int]]:
+    offsets = [match.start() for match in LETTER.finditer(text)]
+    return "".join(text[offset].lower()[0] for offset in offsets), offsets
+
+
+def _verdict(span: Span, given: object, source: QuoteFinder) -> Verdict:
+    if not isinstance(given, dict):
+        raise JudgeFailed("The judge's reply lacks a quote and a verdict for each sentence.")
+    label = chosen(given.get("verdict"), LABELS)
+    if label == "not_a_claim":
+        return Verdict(span=span, label="not_a_claim")
+    evidence = source.find(str(given.get("quote") or ""))
+    if label == "unsupported":
+        return Verdict(span=span, label="unsupported", value=0)
+    if not evidence:
+        note = f"The judge called it {label}, but its quote is not in the passages."
+        return Verdict(span=span, label="unsupported", value=0, note=note)
+    if label == "contradicted":
+        return Verdict(span=span, label="contradicted", value=0, evidence=evidence)
+    return Verdict(span=span, label="supported", value=1, evidence=evidence)

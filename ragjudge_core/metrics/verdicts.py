@@ -1,0 +1,70 @@
+"""From verdicts on sentences to a score. The arithmetic is the same whichever judge gave them."""
+
+from statistics import fmean
+
+from ragjudge_core.records import Passage, Sample, Score, Span, Verdict
+
+QUOTED_FAULTS = 3
+
+
+def passages_of(sample: Sample, field: str) -> list[Passage]:
+    """The passages that a span's `passage` counts through."""
+    if field == "citations":
+        cited = [passage for c in sample.citations or [] for passage in c.passages]
+        return list({passage.text: passage for passage in cited}.values())
+    return sample.contexts or []
+
+
+def text_of(sample: Sample, span: Span) -> str:
+    if span.field == "contexts":
+        whole = (sample.contexts or [])[span.passage].text
+    elif span.field == "citations":
+        whole = passages_of(sample, "citations")[span.passage].text
+    else:
+        whole = getattr(sample, span.field)
+    return whole[span.start : span.end]
+
+
+def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
+    """The mean support of the sentences that claim something."""
+    claims = [verdict for verdict in verdicts if verdict.label != "not_a_claim"]
+    if not claims:
+        return Score.not_applicable("There is no claim to check.").replace(verdicts=verdicts)
+    faults = [claim for claim in claims if claim.label != "supported"]
+    lines = [f"Claims that the passages support: {len(claims) - len(faults)} of {len(claims)}."]
+    lines += [_describe(sample, claim) for claim in (faults or claims)[:QUOTED_FAULTS]]
+    value = fmean(claim.value or 0 for claim in claims)
+    return Score(status="scored", value=value, rationale="\n".join(lines), verdicts=verdicts)
+
+
+def relevant_share(sample: Sample, verdicts: list[Verdict]) -> Score:
+    """The share of the retrieved text, by length, in sentences that bear on the question."""
+    if not verdicts:
+        return Score(status="scored", value=0, rationale="Nothing was retrieved.")
+    relevant = [verdict for verdict in verdicts if verdict.label == "relevant"]
+    value = _length(relevant) / _length(verdicts)
+    rationale = (
+        f"Retrieved sentences that bear on the question: {len(relevant)} of {len(verdicts)}, "
+        f"or {value:.0%} of the text."
+    )
+    if relevant:
+        best = max(relevant, key=lambda verdict: verdict.value or 0)
+        rationale += f"\nOn point: {_quote(sample, best.span)}"
+    return Score(status="scored", value=value, rationale=rationale, verdicts=verdicts)
+
+
+def _length(verdicts: list[Verdict]) -> int:
+    return sum(verdict.span.end - verdict.span.start for verdict in verdicts)
+
+
+def _describe(sample: Sample, claim: Verdict) -> str:
+    line = f"{claim.label.capitalize()}: {_quote(sample, claim.span)}"
+    if claim.evidence and claim.label != "unsupported":
+        evidence = claim.evidence[0]
+        line += f" Passage {evidence.passage + 1} says {_quote(sample, evidence)}"
+    return f"{line} {claim.note}".strip()
+
+
+def _quote(sample: Sample, span: Span, longest: int = 200) -> str:
+    text = " ".join(text_of(sample, span).split())
+    return f"“{text if len(text) <= longest else text[:longest] + '…'}”"

@@ -1,0 +1,81 @@
+"""A metric's scores over a run, added up. Only scores with the status `scored` enter a mean."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from ragjudge_core.records import Metric, Record, Run
+from ragjudge_core.stats import mean_interval
+from ragjudge_core.store import Store
+from ragjudge_core.store.results import BINS, Tally
+
+
+class Summary(Record):
+    metric: Metric
+    scored: int
+    not_applicable: int
+    failed: int
+    mean: float | None = None
+    low: float | None = None
+    high: float | None = None
+    pass_rate: float | None = None
+    histogram: list[int]  # Equal bins from 0 to 1.
+    labels: dict[str, int]  # In the scale's order.
+
+    def on_own_scale(self, value: float) -> float:
+        lowest, highest = self.metric.bounds
+        return lowest + value * (highest - lowest)
+
+
+def summarise(store: Store, run: Run, metric: Metric) -> Summary:
+    return _add_up(metric, store.results.tallies(run, metric))
+
+
+def by_category(store: Store, run: Run, metric: Metric) -> dict[str | None, Summary]:
+    groups = defaultdict(list)
+    for tally in store.results.tallies(run, metric, by_category=True):
+        groups[tally.category].append(tally)
+    return {category: _add_up(metric, tallies) for category, tallies in groups.items()}
+
+
+def as_json(run: Run, summaries: list[Summary]) -> dict[str, Any]:
+    return {
+        "run": run.id,
+        **run.model_dump(mode="json", include={"name", "status", "reason", "created", "tags"}),
+        "rows": run.size,
+        "metrics": {
+            summary.metric.name: summary.model_dump(exclude={"metric", "histogram"})
+            | {
+                "own_scale_mean": None if summary.mean is None else summary.on_own_scale(summary.mean),
+                "judge": check.judge.name,
+            }
+            for check, summary in zip(run.checks, summaries, strict=True)
+        },
+    }
+
+
+def _add_up(metric: Metric, tallies: list[Tally]) -> Summary:
+    statuses: Counter[str] = Counter()
+    labels: Counter[str | None] = Counter()
+    bins: Counter[int | None] = Counter()
+    for tally in tallies:
+        statuses[tally.status] += tally.size
+        labels[tally.label] += tally.size
+        bins[tally.bin] += tally.size
+    count = statuses["scored"]
+    figures = {}
+    if count and metric.scale == "numeric":
+        total = sum(tally.total for tally in tallies)
+        low, high = mean_interval(count, total, sum(tally.total_of_squares for tally in tallies))
+        figures = {"mean": total / count, "low": low, "high": high}
+    if count and metric.can_pass:
+        figures["pass_rate"] = sum(tally.passed for tally in tallies) / count
+    rated = [level.label for level in metric.levels if not level.not_applicable]
+    return Summary(
+        metric=metric,
+        scored=count,
+        not_applicable=statuses["not_applicable"],
+        failed=statuses["failed"],
+        histogram=[bins[n] for n in range(BINS)],
+        labels={label: labels[label] for label in rated} if any(map(labels.get, rated)) else {},
+        **figures,
+    )

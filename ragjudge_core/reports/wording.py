@@ -1,0 +1,66 @@
+"""Figures in words, the same on a page and in a terminal."""
+
+from ragjudge_core.records import Metric, Run, Score
+from ragjudge_core.reports.summary import Summary
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(summary: Summary) -> str:
+    if summary.mean is not None:
+        return f"{summary.mean:.2f}"
+    if not summary.scored:
+        return "No score"
+    if summary.pass_rate is not None:
+        return f"{summary.pass_rate:.0%} pass"
+    if summary.labels:
+        return f"Most often: {max(summary.labels, key=summary.labels.__getitem__)}"
+    return counted(summary.scored, "comment")
+
+
+def likely_range(summary: Summary) -> str:
+    return "" if summary.mean is None else f"{summary.low:.2f} to {summary.high:.2f}"
+
+
+def own_scale(metric: Metric, level: float) -> str:
+    lowest, highest = metric.bounds
+    if lowest in (0, 1):
+        return f"{round(level, 1):g} of {highest:g}"
+    return f"{round(level, 1):g} on a scale of {lowest:g} to {highest:g}"
+
+
+def counts(summary: Summary) -> str:
+    return (
+        f"{summary.scored:,} scored, {summary.not_applicable:,} not applicable, "
+        f"{summary.failed:,} failed"
+    )
+
+
+def outcome(score: Score | None) -> str:
+    if score is None:
+        return "Waiting"
+    if score.status != "scored":
+        return score.status.replace("_", " ").capitalize()
+    if score.value is None:
+        return score.label or "Comment"
+    return f"{score.value:.2f}" + (f" ({score.label})" if score.label else "")
+
+
+def progress(run: Run) -> tuple[float, str]:
+    """How full a progress bar should be, and what it should say."""
+    if run.status == "running" and run.pulse.activity:
+        return run.pulse.fraction or 0, run.pulse.activity
+    text = f"{run.done:,} of {run.total:,} scores"
+    if run.failed:
+        text += f", {run.failed:,} failed"
+    if run.seconds_left is not None:
+        text += f", about {duration(run.seconds_left)} left"
+    return run.done / run.total, text
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"

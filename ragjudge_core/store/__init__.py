@@ -1,0 +1,23 @@
+"""The only SQL. Each table has a small class that speaks in records."""
+
+from pathlib import Path
+
+from ragjudge_core.store.connections import Connections
+from ragjudge_core.store.database import open_database
+from ragjudge_core.store.datasets import Datasets
+from ragjudge_core.store.metrics import Metrics
+from ragjudge_core.store.results import Results
+from ragjudge_core.store.runs import Runs
+from ragjudge_core.store.vault import Vault
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.engine = open_database(home)
+        self.vault = Vault(home / "secret.key")
+        self.datasets = Datasets(self.engine)
+        self.metrics = Metrics(self.engine)
+        self.connections = Connections(self.engine, self.vault)
+        self.runs = Runs(self.engine)
+        self.results = Results(self.engine)

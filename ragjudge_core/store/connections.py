@@ -1,0 +1,56 @@
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from ragjudge_core.errors import Invalid, JudgeUnavailable
+from ragjudge_core.records import Connection
+from ragjudge_core.store.tables import connections, new_id
+from ragjudge_core.store.vault import Vault
+
+
+class Connections:
+    def __init__(self, engine: sa.Engine, vault: Vault) -> None:
+        self._engine = engine
+        self._vault = vault
+
+    def all(self) -> list[Connection]:
+        with self._engine.connect() as db:
+            bodies = db.scalars(sa.select(connections.c.body).order_by(connections.c.name))
+            return [Connection.model_validate_json(body) for body in bodies]
+
+    def get(self, connection_id: str | None) -> Connection | None:
+        return next((saved for saved in self.all() if saved.id == connection_id), None)
+
+    def save(self, connection: Connection, key: str | None) -> Connection:
+        """Add or change a connection. A key of None keeps the stored one, and "" removes it."""
+        saved = connection.replace(id=connection.id or new_id())
+        values: dict[str, str | None] = {"name": saved.name, "body": saved.model_dump_json()}
+        if key is not None:
+            values["sealed_key"] = self._vault.seal(key) if key else None
+        try:
+            with self._engine.begin() as db:
+                change = connections.update().where(connections.c.id == saved.id)
+                if not db.execute(change, values).rowcount:
+                    db.execute(connections.insert(), {"id": saved.id, **values})
+        except IntegrityError:
+            raise Invalid({"name": f"There is already a connection named {saved.name}."}) from None
+        return saved
+
+    def key(self, connection: Connection) -> str | None:
+        """The stored key, which is given out only for the address it was saved with."""
+        with self._engine.connect() as db:
+            found = db.execute(connections.select().where(connections.c.id == connection.id)).first()
+        if found is None or found.sealed_key is None:
+            return None
+        if Connection.model_validate_json(found.body).base_url != connection.base_url:
+            return None
+        key = self._vault.open(found.sealed_key)
+        if key is None:
+            raise JudgeUnavailable(
+                f"The key of {connection.name} cannot be decrypted, because secret.key in the "
+                "data folder has changed. Enter the key again on the Connections page."
+            )
+        return key
+
+    def delete(self, connection_id: str) -> None:
+        with self._engine.begin() as db:
+            db.execute(connections.delete().where(connections.c.id == connection_id))

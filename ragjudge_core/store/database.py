@@ -1,0 +1,58 @@
+"""Opening the database, and bringing it up to this release's format."""
+
+import sqlite3
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock
+from sqlalchemy.exc import DatabaseError
+
+from ragjudge_core.errors import UserError
+
+MIGRATIONS = Path(__file__).parent / "migrations"
+BUSY_SECONDS = 10
+
+
+def open_database(home: Path) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(home / "ragjudge.db"))
+    engine = sa.create_engine(
+        url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
+    sa.event.listen(engine, "connect", _configure)
+    try:
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(home / "migration.lock"):
+            _migrate(engine)
+    except (OSError, DatabaseError) as error:
+        cause = error.orig if isinstance(error, DatabaseError) else error.strerror
+        raise UserError(
+            f"The data folder {home} cannot be opened ({cause}). "
+            "Set RAGJUDGE_HOME to a folder that you can write to."
+        ) from error
+    return engine
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _migrate(engine: sa.Engine) -> None:
+    # Revisions are read from the file names, since importing Alembic would slow every command.
+    revisions = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+    with engine.begin() as db:
+        current = None
+        if sa.inspect(db).has_table("alembic_version"):
+            current = db.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if current == revisions[-1]:
+            return
+        if current is not None and current not in revisions:
+            raise UserError("This data folder was written by a newer ragjudge. Upgrade to open it.")
+        from alembic import command
+        from alembic.config import Config
+
+        # Python's sqlite3 would otherwise commit each schema change by itself.
+        db.exec_driver_sql("BEGIN")
+        config = Config(attributes={"connection": db})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")

@@ -1,0 +1,34 @@
+import sqlalchemy as sa
+
+from ragjudge_core.records import Metric
+from ragjudge_core.store.tables import metrics
+
+
+class Metrics:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def latest(self) -> list[Metric]:
+        query = sa.select(metrics.c.name, metrics.c.body).where(~metrics.c.deleted)
+        with self._engine.connect() as db:
+            bodies = dict(db.execute(query.order_by(metrics.c.name, metrics.c.version)).all())
+        return [Metric.model_validate_json(body) for body in bodies.values()]
+
+    def add_version(self, metric: Metric) -> Metric:
+        """Versions go on counting after a deletion, so a name and version never change meaning."""
+        newest = sa.select(sa.func.max(metrics.c.version)).where(metrics.c.name == metric.name)
+        with self._engine.begin() as db:
+            saved = metric.replace(version=(db.scalar(newest) or 0) + 1)
+            db.execute(
+                metrics.insert().values(
+                    name=saved.name,
+                    version=saved.version,
+                    deleted=False,
+                    body=saved.model_dump_json(),
+                )
+            )
+        return saved
+
+    def delete(self, name: str) -> None:
+        with self._engine.begin() as db:
+            db.execute(metrics.update().where(metrics.c.name == name).values(deleted=True))

@@ -1,0 +1,139 @@
+"""Reading a run's scores: as totals, or one page of rows at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from ragjudge_core.records import Metric, Row, RowFilter, Run, Sample, Score
+from ragjudge_core.store.tables import samples, score_bodies, scores
+
+BINS = 10
+# Arithmetic such as (7 - 1) / (11 - 1) must not land just beside a threshold or a bin's edge.
+TOLERANCE = 1e-9
+
+
+class Tally(NamedTuple):
+    """The totals of a group of scores that share a status, a label and a histogram bin."""
+
+    category: str | None
+    status: str
+    label: str | None
+    bin: int | None
+    size: int
+    total: float
+    total_of_squares: float
+    passed: int
+
+
+class Results:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def tallies(self, run: Run, metric: Metric, *, by_category: bool = False) -> list[Tally]:
+        edges = [(scores.c.value < (n + 1) / BINS - TOLERANCE, n) for n in range(BINS - 1)]
+        groups = [
+            (samples.c.category if by_category else sa.null()).label("category"),
+            scores.c.status,
+            scores.c.label,
+            sa.case(*edges, (scores.c.value.is_not(None), BINS - 1)).label("bin"),
+        ]
+        query = sa.select(
+            *groups,
+            sa.func.count(),
+            sa.func.coalesce(sa.func.sum(scores.c.value), 0.0),
+            sa.func.coalesce(sa.func.sum(scores.c.value * scores.c.value), 0.0),
+            sa.func.count(sa.case((_passes(metric), 1))),
+        ).where(scores.c.run_id == run.id, scores.c.metric == metric.name)
+        if by_category:
+            query = query.where(
+                samples.c.dataset_id == run.dataset_id, samples.c.position == scores.c.position
+            )
+        with self._engine.connect() as db:
+            found = db.execute(query.group_by(*groups[0 if by_category else 1 :]))
+            return [Tally(*row) for row in found]
+
+    def categories(self, run: Run) -> list[str]:
+        query = sa.select(samples.c.category).where(
+            samples.c.dataset_id == run.dataset_id, samples.c.category.is_not(None)
+        )
+        with self._engine.connect() as db:
+            return sorted(db.scalars(query.distinct()))
+
+    def find(
+        self, run: Run, wanted: RowFilter, limit: int, offset: int
+    ) -> tuple[list[int], int]:
+        """One page of the positions that match, in order, and how many match in all."""
+        metric = wanted.metric
+        its_score = (
+            (scores.c.run_id == run.id)
+            & (scores.c.metric == metric.name)
+            & (scores.c.position == samples.c.position)
+        )
+        query = (
+            sa.select(samples.c.position)
+            .outerjoin(scores, its_score)
+            .where(samples.c.dataset_id == run.dataset_id, *_conditions(metric, wanted))
+        )
+        page = query.order_by(*_order(metric, wanted), samples.c.position)
+        with self._engine.connect() as db:
+            total = db.scalar(sa.select(sa.func.count()).select_from(query.subquery())) or 0
+            return list(db.scalars(page.limit(limit).offset(offset))), total
+
+    def rows(self, run: Run, positions: Sequence[int]) -> list[Row]:
+        their_samples = sa.select(samples.c.position, samples.c.body).where(
+            samples.c.dataset_id == run.dataset_id, samples.c.position.in_(positions)
+        )
+        their_scores = score_bodies.select().where(
+            score_bodies.c.run_id == run.id, score_bodies.c.position.in_(positions)
+        )
+        found: dict[int, dict[str, Score]] = defaultdict(dict)
+        with self._engine.connect() as db:
+            bodies = dict(db.execute(their_samples).all())
+            for row in db.execute(their_scores):
+                found[row.position][row.metric] = Score.model_validate_json(row.body)
+        names = [check.metric.name for check in run.checks]
+        return [
+            Row(
+                position=position,
+                sample=Sample.model_validate_json(bodies[position]),
+                scores={name: found[position][name] for name in names if name in found[position]},
+            )
+            for position in positions
+            if position in bodies
+        ]
+
+
+def _passes(metric: Metric) -> sa.ColumnElement[bool]:
+    if metric.scale == "categorical":
+        return scores.c.label.in_(metric.passing_labels)
+    if metric.higher_is_better:
+        return scores.c.value >= metric.threshold - TOLERANCE
+    return scores.c.value < metric.threshold - TOLERANCE
+
+
+def _conditions(metric: Metric, wanted: RowFilter) -> list[sa.ColumnElement[bool]]:
+    scored = scores.c.status == "scored"
+    conditions = {
+        "all": [],
+        "passing": [scored, _passes(metric)],
+        "failing": [scored, ~_passes(metric)],
+    }.get(wanted.show, [scores.c.status == wanted.show])
+    if wanted.search:
+        conditions.append(samples.c.search.contains(wanted.search.casefold(), autoescape=True))
+    if wanted.category is not None:
+        conditions.append(samples.c.category == wanted.category)
+    if wanted.label is not None:
+        conditions.append(scores.c.label == wanted.label)
+    return conditions
+
+
+def _order(metric: Metric, wanted: RowFilter) -> list[sa.ColumnElement[Any]]:
+    if wanted.order == "file":
+        return []
+    goodness: sa.ColumnElement[Any] = scores.c.value * (1 if metric.higher_is_better else -1)
+    if metric.scale == "categorical":
+        goodness = sa.case((_passes(metric), 1), else_=0)
+    scored_first = sa.case({"scored": 0, "failed": 1}, value=scores.c.status, else_=2)
+    return [scored_first, goodness.asc() if wanted.order == "worst" else goodness.desc()]

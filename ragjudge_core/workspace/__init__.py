@@ -1,0 +1,38 @@
+"""The use cases that every front end calls, a file for each noun."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+
+from ragjudge_core.runs.background import working_in_background
+from ragjudge_core.settings import Settings
+from ragjudge_core.store import Store
+from ragjudge_core.workspace.access import Access
+from ragjudge_core.workspace.connections import Connections
+from ragjudge_core.workspace.datasets import Datasets
+from ragjudge_core.workspace.metrics import Metrics
+from ragjudge_core.workspace.results import Results
+from ragjudge_core.workspace.runs import Runs
+
+
+class Workspace:
+    """The data folder, as one person uses it. Cheap to make."""
+
+    def __init__(self, person: str = "", settings: Settings | None = None) -> None:
+        settings = settings or Settings()
+        self._store = store = _open(settings.home.expanduser().resolve())
+        self.access = Access(store, settings)
+        self.datasets = Datasets(store, person)
+        self.metrics = Metrics(store)
+        self.connections = Connections(store)
+        self.runs = Runs(store, person)
+        self.results = Results(store)
+
+    def working_in_background(self) -> AbstractContextManager[None]:
+        self._store.datasets.sweep()
+        return working_in_background(self._store)
+
+
+@cache
+def _open(home: Path) -> Store:
+    return Store(home)

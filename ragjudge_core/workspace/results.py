@@ -1,0 +1,41 @@
+from typing import Literal
+
+from ragjudge_core.errors import NotFound
+from ragjudge_core.records import Metric, Row, RowFilter, Run
+from ragjudge_core.reports import exports, summary
+from ragjudge_core.reports.summary import Summary
+from ragjudge_core.store import Store
+
+
+class Results:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def summary(self, run: Run, metric: Metric) -> Summary:
+        return summary.summarise(self._store, run, metric)
+
+    def summaries(self, run: Run) -> list[Summary]:
+        return [self.summary(run, check.metric) for check in run.checks]
+
+    def by_category(self, run: Run, metric: Metric) -> dict[str | None, Summary]:
+        return summary.by_category(self._store, run, metric)
+
+    def categories(self, run: Run) -> list[str]:
+        return self._store.results.categories(run)
+
+    def rows(self, run: Run, wanted: RowFilter, limit: int, offset: int = 0) -> tuple[list[Row], int]:
+        """One page of the rows that match, and how many match in all."""
+        positions, total = self._store.results.find(run, wanted, limit, offset)
+        return self._store.results.rows(run, positions), total
+
+    def row(self, run: Run, position: int) -> Row:
+        if not 0 <= position < run.size:
+            raise NotFound("This run has no such row.")
+        return self._store.results.rows(run, [position])[0]
+
+    def export(self, run: Run, format: str) -> bytes:
+        return exports.FORMATS[format](self._store, run)
+
+    def first_reason(self, run: Run, metric: Metric, status: Literal["failed", "not_applicable"]) -> str:
+        rows, _ = self.rows(run, RowFilter(metric=metric, show=status, order="file"), limit=1)
+        return rows[0].scores[metric.name].rationale if rows else ""

@@ -1,0 +1,132 @@
+import threading
+from collections.abc import Sequence
+
+from ragjudge_core.errors import Invalid, UserError
+from ragjudge_core.metrics import scoring
+from ragjudge_core.records import (
+    CODE,
+    FIELD_TITLES,
+    Check,
+    Dataset,
+    Judge,
+    Metric,
+    Origin,
+    Run,
+    RunOptions,
+)
+from ragjudge_core.runs.lease import settled
+from ragjudge_core.runs.worker import work
+from ragjudge_core.store import Store
+from ragjudge_core.workspace.names import checked_name
+
+DEFAULT_METRICS = ("groundedness", "context_relevancy")
+
+
+def check(metric: Metric, judge: Judge) -> Check:
+    """Pair a metric with the judge, unless it needs none."""
+    return Check(metric=metric, judge=CODE if scoring.judges_of(metric) == ["code"] else judge)
+
+
+def judge_obstacle(check: Check) -> str | None:
+    if check.judge.kind not in scoring.judges_of(check.metric):
+        return "It is a rubric, which needs an LLM judge."
+    return None
+
+
+def data_obstacle(check: Check, dataset: Dataset) -> str | None:
+    needs = scoring.needs(check.metric, check.judge)
+    if missing := [FIELD_TITLES.get(f, f) for f in needs if not dataset.supplied.get(f)]:
+        return f"The dataset has no {' and no '.join(missing)}."
+    return None
+
+
+class Runs:
+    def __init__(self, store: Store, person: str) -> None:
+        self._store = store
+        self._person = person
+
+    def get(self, run_id: str) -> Run:
+        return settled(self._store, self._store.runs.get(run_id))
+
+    def newest(self, limit: int | None = None, offset: int = 0) -> list[Run]:
+        return [settled(self._store, run) for run in self._store.runs.newest(limit, offset)]
+
+    def count(self) -> int:
+        return self._store.runs.count()
+
+    def start(
+        self,
+        name: str,
+        dataset: Dataset,
+        checks: Sequence[Check],
+        *,
+        description: str = "",
+        tags: Sequence[str] = (),
+        options: RunOptions | None = None,
+        origin: Origin = "page",
+    ) -> Run:
+        """Queue a run. The server takes up those from a page; a command calls `work` itself."""
+        require_scorable(checks)
+        return self._store.runs.add(
+            name=checked_name(name, "run"),
+            description=description.strip(),
+            tags=list(dict.fromkeys(tag.strip() for tag in tags if tag.strip())),
+            creator=self._person,
+            origin=origin,
+            background=origin == "page",
+            dataset_id=dataset.id,
+            size=dataset.size,
+            checks=list({each.metric.name: each for each in checks}.values()),
+            options=options or RunOptions(),
+        )
+
+    def again(self, run_id: str) -> Run:
+        """A new run with the same frozen inputs."""
+        run = self.get(run_id)
+        dataset = self._store.datasets.get(run.dataset_id)
+        return self.start(
+            run.name,
+            dataset,
+            run.checks,
+            description=run.description,
+            tags=run.tags,
+            options=run.options,
+        )
+
+    def work(self, run_id: str) -> None:
+        work(self._store, run_id, leave=threading.Event())
+
+    def stop(self, run_id: str) -> None:
+        self._store.runs.move(run_id, "stopped", only_from=["queued"])
+        self._store.runs.move(run_id, "stopping", only_from=["running"])
+
+    def resume(self, run_id: str, *, retry_failures: bool = False, background: bool = True) -> None:
+        """Queue what is missing. Failed scores count as missing only if asked."""
+        if self.get(run_id).status in ("running", "stopping"):
+            raise UserError("This run is still being worked on.")
+        if retry_failures:
+            self._store.runs.forget_failures(run_id)
+        self._store.runs.move(
+            run_id,
+            "queued",
+            only_from=["queued", "stopped", "paused", "completed"],
+            background=background,
+        )
+
+    def delete(self, run_id: str) -> None:
+        if self.get(run_id).active:
+            raise UserError("Stop the run before you delete it.")
+        self._store.runs.delete(run_id)
+        self._store.datasets.sweep()
+
+
+def require_scorable(checks: Sequence[Check]) -> None:
+    if not checks:
+        raise Invalid({"metrics": "Choose at least one metric."})
+    named: dict[str, Check] = {}
+    for each in checks:
+        name = each.metric.name
+        if obstacle := judge_obstacle(each):
+            raise Invalid({"metrics": f"The {each.judge.name} judge cannot score {name}. {obstacle}"})
+        if named.setdefault(name, each) != each:
+            raise Invalid({"metrics": f"Two different metrics are named {name}. Rename one."})
