@@ -13,7 +13,7 @@ _STOP = regex.compile(
     | (?<=[。！？][」』）]) (?![\p{Hiragana}、，。])
     | (?<=[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]) [.!?]++
       (?=[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}])
-    | [.!?…]++ (*SKIP)(*FAIL)
+    | [.!?…。！？｡]++ (*SKIP)(*FAIL)
     """,
     regex.VERBOSE,
 )
@@ -90,13 +90,17 @@ _ENGLISH = regex.compile(
     r"|.+'(?:ve|s|t|d|m|re|ll)"
 )
 _FOREIGN = regex.compile(
-    r"el|la|los|las|de|del|que|es|en|un|una|por|para|con|se|su|al|lo|como|puedo|puede|tiene|hay"
+    r"el|la|los|las|de|del|que|es|en|un|una|por|é|para|con|se|su|al|lo|como|puedo|puede|tiene|hay"
     r"|le|les|des|du|est|et|une|dans|pour|sur|pas|je|vous|nous|il|sont|avec|au|aux|quel|quelle|qui"
     r"|der|die|das|den|dem|ist|und|nicht|ein|eine|ich|sie|wir|mit|von|zu|auf|wie|wird|werden|sind|im"
     r"|di|che|della|sono|gli|da|dos|os|um|uma|em|na|ao|qual|quanto|posso"
     r"|het|een|van|niet|zijn|voor|ik|hoe|wat|och|att|og|er|det|ikke|jeg|jag|har|ja|ei|ole|jest|nie|jak"
     r"|bir|ve|bu|yang|dan|untuk|tidak|dengan|adalah|dalam|saya|apa|ang|ng|mga|sa|ay|kwa|ya|ni|az|egy"
-    r"|.*[^\p{ASCII}].*"
+    r"|(?=..).*[^\p{ASCII}].*"
+)
+# English has these too, so one alone proves nothing.
+_BORROWED = regex.compile(
+    r"de|en|la|el|al|con|hay|die|den|pour|van|os|ole|et|est|im|em|um|da|na|ya|cafés?|résumés?|naïve"
 )
 _PARTICLE = regex.compile(r"d[aeiou]|de[lnrs]|l[ae]|v[ao]n|y|al|el")
 _ADDRESS = regex.compile(r"(?<!\S)(?=\S*?(?:[@/_]|\w\.\w))[!-~]++(?!\S)|`[^`\n]*+`")
@@ -117,5 +121,7 @@ def is_english(text: str) -> bool:
         return True  # A bare name, such as Ana de la Cruz.
     if len(words) > 1 and not words[0].islower() and words[0].isascii():
         plain.append(words[0].lower())
-    foreign = sum(bool(_FOREIGN.fullmatch(word)) for word in plain)
-    return foreign <= 2 * english or foreign * 8 < len(words)
+    foreign = [word for word in plain if _FOREIGN.fullmatch(word)]
+    if len(foreign) == 1 and _BORROWED.fullmatch(foreign[0]):
+        return True
+    return len(foreign) <= 2 * english or len(foreign) * 8 < len(words)

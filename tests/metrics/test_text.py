@@ -66,6 +66,8 @@ def test_sentences_are_ordered_trimmed_and_never_empty(text):
     [
         "",
         "30 days",
+        "van rental prices",
+        "café opening hours",
         "4.5 µm",
         "Acme Cloud Pro",
         "François Mitterrand",

@@ -14,23 +14,21 @@ Scorer = Callable[[Sample, Models], Score]
 
 def _in_english(scorer: Scorer, *fields: str) -> Scorer:
     def score(sample: Sample, models: Models) -> Score:
-        # Where nothing came back, the score needs no model and holds in any language.
-        if all(_text(sample, field).strip() for field in fields):
-            for field in fields:
-                if not is_english(_text(sample, field)):
-                    return Score.not_applicable(
-                        f"The text of the {FIELD_TITLES[field]} is not in English, which is all "
-                        "that the embedded judge reads. Choose an LLM judge for other languages."
-                    )
+        for field in fields:
+            if not all(map(is_english, _texts(sample, field))):
+                return Score.not_applicable(
+                    f"Text in the {FIELD_TITLES[field]} is not in English, which is all that the "
+                    "embedded judge reads. Choose an LLM judge for other languages."
+                )
         return scorer(sample, models)
 
     return score
 
 
-def _text(sample: Sample, field: str) -> str:
+def _texts(sample: Sample, field: str) -> list[str]:
     if field == "contexts":
-        return "\n".join(passage.text for passage in sample.contexts or [])
-    return getattr(sample, field) or ""
+        return [passage.text for passage in sample.contexts or []]
+    return [getattr(sample, field) or ""]
 
 
 SCORERS: dict[str, Scorer] = {

@@ -31,14 +31,16 @@ _PREAMBLE = _pattern(
 _REFUSAL = _pattern(
     rf"""^(?:(?:I'm\ afraid|as\ an\ AI[^,]{{0,30}},)\ )?(?:
         I(?:\ (?:do|did|can|could|am|was|have|will))?(?:'m)?(?:n't|'t|\ ?not|\ unable|\ no)\b
-      | (?:we|the\ (?:model|assistant))\ (?:can(?:'t|\ ?not)|could(?:n't|\ not)|(?:am|is|are)\ unable\ to)
+      | (?:we|the\ (?:model|assistant))\ (?:(?:can|could)(?:n?'t|\ ?not)|(?:is|are)\ unable\ to)
         \ (?:find|answer|say|tell)
+      | the\ (?:model|assistant|answer)\ should\ (?:decline|refuse)
       | we\ do(?:n't|\ not)\ (?:know|have\ (?:\w+\ )?(?:information|details))
       | (?:none\ of\ {_SOURCE}|{_SOURCE}\ do(?:es)?(?:n't|\ not))\ (?:\w+ly\ )?
         (?:say|mention|contain|cover|include|provide|specif|state|address|answer|give)
       | (?:there(?:\ is|'s)\ (?:no|not\ enough)|no|not\ enough|insufficient)\ (?:\w+\ )?
         (?:information|mention|answer)\b(?!\ (?:is|will\ be)\ (?!available|provided|given))
-      | .{{0,80}}(?:\ not|n't)\ (?:mentioned|covered|specified|stated|available|found)\ in\ {_SOURCE}
+      | .{{0,80}}(?:\ not|n't)\ (?:mentioned|covered|specified|stated|available|found)
+        \ in\ {_SOURCE}
     )"""
 )
 _BUT = _pattern(r"(?:,\ but|;\ however,?)\ ")
@@ -51,11 +53,14 @@ _COURTESY = _pattern(
     | (?:I\ )?hope\ (?:this|that)\ helps | have\ a\ (?:great|good|nice)\ day
     | (?:I'm\ |I\ am\ |I'd\ be\ )?(?:happy|glad|sorry)\ (?:to\ (?:help|assist|hear)|for|about)\b
     | I\ apologi[sz]e\ for
-    | (?:if\ you\ [^,]{0,60},\ )?(?:please\ |just\ )?(?:let\ (?:me|us)\ know|feel\ free\ to\ (?:ask|reach))
-    | (?:please|you\ (?:may|might)\ want\ to|I\ (?:recommend|suggest))\ (?:contact|ask|reach)(?:ing)?
-      (?:\ (?:out|to|our|the|your|customer|support|team|us|directly|for|with|more|further|help
-              |assistance|details|information|this))+\W*$
+    | (?:if\ you\ [^,]{0,60},\ )?(?:please\ |just\ )?
+      (?:let\ (?:me|us)\ know|feel\ free\ to\ (?:ask|reach))
     """
+)
+# One that gives a number or an address is a claim.
+_REFERRAL = _pattern(
+    r"""(?:please|you\ (?:may|might)\ want\ to|I\ (?:recommend|suggest))
+    \ (?:contact|ask|consult|reach)[^\d@/]*+$"""
 )
 _YES_OR_NO = _pattern(r"(?:yes|no)\W*")
 _VERB = _pattern(r"\b(?:is|are|was|were|has|have|had|do|does|did|can|cannot|will|must|may)\b|n't")
@@ -74,6 +79,8 @@ class Sentence(NamedTuple):
 
 def read(text: str) -> list[Sentence]:
     found = [Sentence(start, end, *_claim(text, start, end)) for start, end in sentences(text)]
+    if any(x.excuse == REFUSAL for x in found):
+        found = [x._replace(excuse=REFUSAL) if _REFERRAL.match(x.claim) else x for x in found]
     if any(not x.excuse and not is_yes_or_no(x.claim) for x in found):
         spelled_out = "The other sentences spell it out."
         return [x._replace(excuse=spelled_out) if is_yes_or_no(x.claim) else x for x in found]

@@ -6,12 +6,11 @@ import regex
 
 from ragjudge_core.metrics.embedded import claims
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
-from ragjudge_core.metrics.embedded.support import CERTAIN, Calibration, Reading, weigh
-from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.metrics.embedded.support import CERTAIN, Reading, weigh
+from ragjudge_core.metrics.embedded.words import keywords, share_found, swaps_roles
 from ragjudge_core.providers.embedded import Inference, Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
-_CALIBRATION = Calibration(entailment=0.3, overlap=4.0, bias=-1.5)
 _POLARITY = regex.compile(r"\W*(yes|no)(?:[,.!:;]|\ [—–-]|$)", regex.IGNORECASE)
 _OUTCOMES = {
     "supported": "The answer says",
@@ -25,16 +24,12 @@ def correctness(sample: Sample, models: Models) -> Score:
     answer = sample.answer or ""
     if not answer.strip():
         return _outright(False, "The answer is empty.")
-    scores = [_against(x, answer, sample.query, models) for x in sample.references if x.strip()]
+    scores = {x: _against(x, answer, sample.query, models) for x in sample.references if x.strip()}
     if not scores:
         return Score.not_applicable("The reference answer is empty.")
-    best = max(scores, key=lambda score: score.value or 0)
+    reference, best = max(scores.items(), key=lambda item: item[1].value or 0)
     # A span can point into the first reference only.
-    return (
-        best
-        if best is scores[0] and (sample.reference or "").strip()
-        else best.replace(verdicts=[])
-    )
+    return best if reference == sample.reference else best.replace(verdicts=[])
 
 
 def _against(reference: str, answer: str, query: str, models: Models) -> Score:
@@ -56,7 +51,7 @@ def _against(reference: str, answer: str, query: str, models: Models) -> Score:
     verdicts = []
     for point in points or [claims.Sentence(0, len(reference), claims.plain(reference))]:
         readings = _read_point(point.claim, claims.plain(query), evidence, models)
-        label, value, spans = weigh(readings, _CALIBRATION)
+        label, value, spans = weigh(readings)
         span = Span(field="reference", start=point.start, end=point.end)
         verdicts.append(Verdict(span=span, label=label, value=value, evidence=spans))
     value = fmean(verdict.value or 0 for verdict in verdicts)
@@ -70,6 +65,8 @@ def _read_point(point: str, query: str, evidence: Evidence, models: Models) -> l
     words = keywords(point) - asked or keywords(point)
 
     def infer(premise: str, claim: str) -> Inference:
+        if swaps_roles(claim, premise):
+            return Inference(entailment=0.0, contradiction=1.0)
         return models.infer(claims.reply_to(query, premise), claims.reply_to(query, claim))
 
     def read(window: Window) -> Reading:

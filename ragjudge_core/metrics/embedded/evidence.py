@@ -12,7 +12,7 @@ from ragjudge_core.metrics.embedded.words import keywords
 from ragjudge_core.metrics.text import sentences
 from ragjudge_core.records import Span
 
-_PIECE = regex.compile(r"\S.{0,700}(?<=\S)(?!\S)|\S{1,700}", regex.DOTALL)  # Of a run-on sentence.
+_PIECE = regex.compile(r"\S.{0,700}(?<=\S)(?!\S)|\S{1,700}", regex.DOTALL)
 _COMMON = 200  # A word in more sentences than this says little about where to look.
 
 
@@ -25,10 +25,9 @@ class Window(NamedTuple):
 class Evidence:
     def __init__(self, field: Literal["contexts", "answer", "reference"], texts: list[str]) -> None:
         self._sentences = [
-            _window(Span(field=field, passage=index, start=x.start(), end=x.end()), plain(x[0]))
+            _window(Span(field=field, passage=index, start=start, end=end), plain(text[start:end]))
             for index, text in enumerate(texts)
-            for start, end in sentences(text)
-            for x in _PIECE.finditer(text, start, end)
+            for start, end in pieces(text)
         ]
         self._places: dict[str, list[int]] = defaultdict(list)
         for index, sentence in enumerate(self._sentences):
@@ -69,6 +68,11 @@ class Evidence:
             " ".join(part.text for part in parts),
             frozenset().union(*(part.words for part in parts)),
         )
+
+
+def pieces(text: str) -> list[tuple[int, int]]:
+    """Sentences, with any that runs on and on split between words."""
+    return [piece.span() for span in sentences(text) for piece in _PIECE.finditer(text, *span)]
 
 
 def _window(span: Span, text: str) -> Window:

@@ -4,12 +4,10 @@ from typing import Literal
 
 from ragjudge_core.metrics.embedded import claims
 from ragjudge_core.metrics.embedded.evidence import Evidence
-from ragjudge_core.metrics.embedded.support import Calibration, read_against, weigh
+from ragjudge_core.metrics.embedded.support import read_against, weigh
 from ragjudge_core.metrics.verdicts import mean_support
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
-
-_CALIBRATION = Calibration(entailment=0.4, overlap=4.0, bias=-2.5)
 
 
 def groundedness(sample: Sample, models: Models) -> Score:
@@ -31,7 +29,7 @@ def _verdicts(
             verdicts.append(Verdict(span=span, label="not_a_claim", note=sentence.excuse))
             continue
         readings = read_against(sentence.claim, sample.query, evidence, models)
-        label, value, spans = weigh(readings, _CALIBRATION)
+        label, value, spans = weigh(readings)
         note = "" if readings else "Nothing was retrieved."
         verdicts.append(Verdict(span=span, label=label, value=value, evidence=spans, note=note))
     return verdicts

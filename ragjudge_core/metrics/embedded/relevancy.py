@@ -2,27 +2,39 @@
 
 import math
 
-from ragjudge_core.metrics.text import sentences
+from ragjudge_core.metrics.embedded.evidence import pieces
+from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.metrics.verdicts import relevant_share
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
-_LINE = -2.0  # Where the reranker's scale is cut.
+# On the reranker's scale, which runs from about -11 to 11.
+_OVERLAP = 4.0  # What having all the question's words adds.
+_LINE = -3.0
+_LINE_FOR_BEST = -5.0  # An answer in other words than the question's scores low, but ranks first.
 _SPREAD = 2.0
 
 
 def context_relevancy(sample: Sample, models: Models) -> Score:
-    verdicts = []
+    asked = keywords(sample.query)
+
+    def fit(text: str) -> float:
+        return models.relevance(sample.query, text) + _OVERLAP * share_found(asked, keywords(text))
+
+    fits: dict[Span, float] = {}
     for index, passage in enumerate(sample.contexts or []):
-        whole = models.relevance(sample.query, passage.text)
-        for start, end in sentences(passage.text):
-            # A sentence may lean on its neighbours for its subject, so its passage counts too.
-            fit = (models.relevance(sample.query, passage.text[start:end]) + whole) / 2
-            verdicts.append(
-                Verdict(
-                    span=Span(field="contexts", passage=index, start=start, end=end),
-                    label="relevant" if fit >= _LINE else "irrelevant",
-                    value=1 / (1 + math.exp((_LINE - fit) / _SPREAD)),
-                )
-            )
-    return relevant_share(sample, verdicts)
+        spans = pieces(passage.text)
+        whole = fit(passage.text) if len(spans) > 1 else -math.inf
+        for start, end in spans:
+            alone = fit(passage.text[start:end])
+            # A sentence may lean on its neighbours for its subject, so its passage can lift it.
+            span = Span(field="contexts", passage=index, start=start, end=end)
+            fits[span] = max(alone, (alone + whole) / 2)
+    best = max(fits.values(), default=0)
+    line = min(_LINE, max(best, _LINE_FOR_BEST))
+    return relevant_share(sample, [_verdict(span, x - line) for span, x in fits.items()])
+
+
+def _verdict(span: Span, margin: float) -> Verdict:
+    value = 1 / (1 + math.exp(-margin / _SPREAD))
+    return Verdict(span=span, label="relevant" if margin >= 0 else "irrelevant", value=value)

@@ -5,25 +5,13 @@ from typing import Literal, NamedTuple
 
 from ragjudge_core.metrics.embedded.claims import is_bare, is_yes_or_no, plain, reply_to
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
-from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.metrics.embedded.words import keywords, share_found, swaps_roles
 from ragjudge_core.providers.embedded import Inference, Models
 from ragjudge_core.records import Span
 
 CERTAIN = 0.95  # Entailment at which no other window is read.
-_DOUBT = 0.2  # Paraphrases stay well under this contradiction; swapped roles may barely pass it.
-_SAME_SUBJECT = 0.5  # The model also calls unrelated sentences contradictory, so ask for overlap.
-
-
-class Calibration(NamedTuple):
-    """A logistic regression on the log-odds of entailment and the share of words found."""
-
-    entailment: float
-    overlap: float
-    bias: float
-
-    def probability(self, entailment: float, overlap: float) -> float:
-        odds = self.entailment * log_odds(entailment) + self.overlap * overlap + self.bias
-        return 1 / (1 + math.exp(-odds))
+_DOUBT = 0.2  # Contradiction from which a claim cannot count as supported.
+_SAME_SUBJECT = 0.25  # The model calls unrelated sentences contradictory too, so ask for overlap.
 
 
 class Finding(NamedTuple):
@@ -38,20 +26,22 @@ class Reading(NamedTuple):
     overlap: float
 
 
-def log_odds(probability: float) -> float:
-    return math.log((probability + 1e-3) / (1 - probability + 1e-3))
+def _probability(entailment: float, overlap: float) -> float:
+    """A logistic regression; docs/embedded-judge.md says how it was fitted."""
+    log_odds = math.log((entailment + 0.001) / (1.001 - entailment))
+    return 1 / (1 + math.exp(2.0 - 0.27 * log_odds - 4.2 * overlap))
 
 
-def weigh(readings: list[Reading], calibration: Calibration) -> Finding:
+def weigh(readings: list[Reading]) -> Finding:
     if not readings:
         return Finding("unsupported", 0.0, [])
     best = max(readings, key=lambda x: x.inference.entailment)
     overlap = max(x.overlap for x in readings)
-    value = calibration.probability(best.inference.entailment, overlap)
+    value = _probability(best.inference.entailment, overlap)
     # With nothing entailed, the closest sentence has the say on whether the claim is contradicted.
     decisive = best if best.inference.entailment >= 0.5 else readings[0]
     against = decisive.inference.contradiction
-    if against >= _DOUBT:
+    if against >= _DOUBT:  # Shared words never outvote it.
         value = min(value, 0.5 * (1 - against))
         if decisive.overlap >= _SAME_SUBJECT and against >= 0.5:
             return Finding("contradicted", value, decisive.window.spans)
@@ -76,6 +66,8 @@ def read_against(claim: str, query: str, evidence: Evidence, models: Models) -> 
     for window in evidence.windows(sought):
         if window.text.lower().rstrip(".") == claim.lower().rstrip("."):
             inference = Inference(entailment=1.0, contradiction=0.0)
+        elif swaps_roles(claim, window.text):  # The model often misses this with unknown names.
+            inference = Inference(entailment=0.0, contradiction=1.0)
         else:
             inference = models.infer(window.text, hypothesis)
             if denies:

@@ -1,10 +1,12 @@
 """The words that carry a text's meaning, for finding evidence and measuring overlap."""
 
 import unicodedata
+from itertools import pairwise
 
 import regex
 
 _TOKEN = regex.compile(r"\d+(?:\.\d+)?|\p{L}+")
+_NAME = regex.compile(r"\b\p{Lu}\w*+(?: \p{Lu}\w*+)*+")
 _FILLER = regex.compile(
     r"an?|the|of|to|in|on|at|by|for|from|with|as|and|or|but|if|so|then|than|also|is|are|was|were|be"
     r"|been|being|am|do|does|did|has|have|had|can|could|will|would|may|might|should|it|its|this"
@@ -26,7 +28,25 @@ def keywords(text: str) -> frozenset[str]:
 
 
 def share_found(wanted: frozenset[str], among: frozenset[str]) -> float:
-    return len(wanted & among) / len(wanted) if wanted else 0.0
+    """Halved if a number is missing: one wrong figure spoils an otherwise matching sentence."""
+    if not wanted:
+        return 0.0
+    share = len(wanted & among) / len(wanted)
+    return share / 2 if any(word[0].isdigit() for word in wanted - among) else share
+
+
+def swaps_roles(claim: str, text: str) -> bool:
+    """Whether the claim says "B bought A" where the text says only "A bought B"."""
+    stated = _relations(text)
+    return any((b, link, a) in stated for a, link, b in _relations(claim) - stated)
+
+
+def _relations(text: str) -> set[tuple[frozenset[str], str, frozenset[str]]]:
+    return {
+        (keywords(a[0]), link, keywords(b[0]))
+        for a, b in pairwise(_NAME.finditer(text))
+        if keywords(link := text[a.end() : b.start()].removesuffix("the "))
+    }
 
 
 def _stem(word: str) -> str:

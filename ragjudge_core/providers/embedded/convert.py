@@ -175,5 +175,5 @@ class _Deberta(_Bert):
         table = (table - table.mean(axis=1, keepdims=True)) / spread
         table = table * self.weight("encoder.LayerNorm.weight")
         table = table + self.weight("encoder.LayerNorm.bias")
-        table = table @ self.weight(f"{projection}.weight").T + self.weight(f"{projection}.bias")
-        return table
+        weight, bias = self.weight(f"{projection}.weight"), self.weight(f"{projection}.bias")
+        return np.asarray(table @ weight.T + bias)

@@ -46,8 +46,8 @@ def _bar(model: Model, progress: Progress) -> type:
     progress(line, 0.0)
 
     class Bar(tqdm):
-        def __init__(self, initial: float = 0, **options: Any) -> None:
-            super().__init__(total=options.get("total"), disable=True)
+        def __init__(self, initial: float = 0, **_: Any) -> None:
+            super().__init__(disable=True)  # type: ignore[no-untyped-call]
             self.update(initial)
 
         def update(self, n: float = 1) -> None:

@@ -1,0 +1,108 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.providers.embedded.catalog import NLI, RERANKER
+
+RECORDED = json.loads(Path(__file__).with_name("logits.json").read_bytes())["pairs"]
+FILLER = "The garden has many old trees. " * 75  # Just over one window.
+SCRIPT = """
+import json
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.embedded import Models
+steps = []
+try:
+    result = Models(lambda *step: steps.append(step)).relevance("Price?", "It costs $5.")
+except JudgeUnavailable as error:
+    result = str(error)
+print(json.dumps([result, steps]))
+"""
+
+
+@pytest.fixture
+def closed_hub(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+    return {
+        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+        "NO_PROXY": "127.0.0.1",
+        "no_proxy": "127.0.0.1",
+    }
+
+
+def in_new_process(models_folder, environment):
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT],
+        env=os.environ | environment | {"RAGJUDGE_MODELS": str(models_folder)},
+        cwd=Path(__file__).parents[3],
+        capture_output=True,
+        text=True,
+    )
+    assert done.stderr == ""
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("pair", RECORDED, ids=lambda pair: pair["second"][:30])
+def test_logits_match_those_recorded_from_transformers(pair):
+    model = {NLI.repo: NLI, RERANKER.repo: RERANKER}[pair["repo"]]
+    logits = Models()._encoder(model).logits(pair["first"], pair["second"])
+    assert logits.ravel().tolist() == pytest.approx(pair["logits"], abs=0.001)
+
+
+def test_text_past_the_models_window_is_still_read():
+    question, fact = "When are refunds issued?", "Refunds are issued within 30 days."
+    models = Models()
+    assert models.relevance(question, FILLER + fact) > models.relevance(question, FILLER) + 5
+    assert models._encoder(NLI).logits(FILLER, fact).shape == (2, 1, 3)
+    assert models._encoder(NLI).logits(fact, FILLER).shape == (1, 2, 3)
+
+
+def test_importing_loads_no_heavy_package():
+    heavy = "{'numpy', 'onnxruntime', 'tokenizers', 'huggingface_hub'}"
+    script = f"import sys, ragjudge_core.metrics.embedded; print({heavy} & set(sys.modules))"
+    root = Path(__file__).parents[3]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"set()"
+
+
+def test_a_hub_out_of_reach_gives_the_cause_and_the_remedy(tmp_path, closed_hub):
+    message, _ = in_new_process(tmp_path / "models", closed_hub)
+    assert "relevance model" in message
+    assert "refused" in message
+    assert "HF_ENDPOINT" in message
+    assert not (tmp_path / "models").exists()
+
+
+def test_a_download_reports_its_progress_and_is_not_needed_again(tmp_path, closed_hub):
+    score, steps = in_new_process(tmp_path / "models", {"HF_HUB_CACHE": str(tmp_path / "first")})
+    *downloading, last = steps
+    fractions = [fraction for _, fraction in downloading]
+    assert {line for line, _ in downloading} == {"Downloading the relevance model (92 MB)"}
+    assert fractions == sorted(fractions)
+    assert fractions[0] == 0
+    assert fractions[-1] > 0.98
+    assert last == ["Preparing the relevance model", None]
+    assert in_new_process(tmp_path / "models", closed_hub) == [score, []]
+
+
+def test_two_processes_can_convert_at_once(tmp_path):
+    expected = Models().relevance("Price?", "It costs $5.")
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: in_new_process(tmp_path, {})[0], range(2)))
+    assert results == pytest.approx([expected, expected])
+
+
+def test_a_damaged_copy_names_the_folder_to_delete(tmp_path):
+    in_new_process(tmp_path, {})
+    (graph,) = tmp_path.glob("*/model.onnx")
+    graph.write_bytes(b"damaged")
+    message, _ = in_new_process(tmp_path, {})
+    assert f"Delete {graph.parent}" in message
