@@ -53,9 +53,11 @@ def _conversation(record: dict[str, Any], line: int) -> list[Flat]:
         raise PastLimit(f"has more than the limit of {MAX_TURNS} turns. Split the conversation.")
     flats = []
     history: list[Turn] = []
-    for turn in turns:
+    for number, turn in enumerate(turns, 1):
         cells, given = _turn(_with_input(_object(turn, "conversationTurns")))
         if len(turns) > 1:
+            if not (cells["prompt"] or "").strip():
+                raise BadRow(f'has no question in turn {number}. Fill in its "prompt".')
             given |= {"conversation": str(line), "history": list(history)}
         flats.append((record | cells, given))
         history.append(Turn(query=cells["prompt"] or "", answer=cells.get("response")))
@@ -117,7 +119,7 @@ def _object(value: Any, key: str) -> dict[str, Any]:
     """A copy of an object, with Bedrock's keys in Bedrock's letter case."""
     if not isinstance(value, dict):
         raise BadRow(f'needs an object {{...}} in "{key}". Compare it with the JSONL template.')
-    return {_SPELLING.get(name.casefold(), name): item for name, item in value.items()}
+    return {_SPELLING.get(name.casefold(), str(name)): item for name, item in value.items()}
 
 
 def _list(value: Any) -> list[Any]:

@@ -48,7 +48,9 @@ class UnmappedColumns(UserError):
 
 def plain(name: str) -> str:
     """A name without its letter case, spacing, width or punctuation."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    # "Question #" is a number, not the question.
+    return "".join(filter(str.isalnum, folded)) + "#" * folded.endswith("#")
 
 
 _PLAIN_NAMES = {field: [plain(x) for x in names.split()] for field, names in _NAMES.items()}

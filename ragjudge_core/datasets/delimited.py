@@ -1,6 +1,7 @@
 """csv, whatever its separator."""
 
 import csv
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,6 +14,7 @@ from ragjudge_core.datasets.source import Source
 from ragjudge_core.errors import UserError
 
 _FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", "|": "csv with |"}
+_MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")  # The fence and rule of a table copied from a chat.
 
 
 def source(text: Callable[[], TextIO], name: str, chosen: dict[str, str]) -> Source:
@@ -20,8 +22,11 @@ def source(text: Callable[[], TextIO], name: str, chosen: dict[str, str]) -> Sou
     trials = {mark: _try(_lines(text, mark, name, strict=False), chosen) for mark in _FORMATS}
     mark = max(trials, key=lambda mark: trials[mark][0])
     header = trials[mark][1]
+    recognised = header is not None and header.known > 0
+    if not recognised and trials[","][1] is None:  # Nothing but commas, or too many of them.
+        mark, header = ",", None
     grid = partial(_lines, text, mark, name, strict=True)
-    if header is None or not header.known:
+    if not recognised:
         tables.top(grid())  # A broken quote explains a missing header better than "no column".
     one_column = header is not None and len(header.cells) == 1
     return tables.source(grid, header, name, chosen, format=_FORMATS["," if one_column else mark])
@@ -39,7 +44,8 @@ def _try(
         return (), None
     width = len(header.cells)
     fitting = sum(len(cells) == width for number, cells in top if number >= header.number)
-    return (header.known, width > 1, fitting, width), header
+    unsplit = width == 1 and any(mark in header.cells[0] for mark in _FORMATS)
+    return (header.known, width > 1, not unsplit, fitting, width), header
 
 
 def _lines(
@@ -49,7 +55,8 @@ def _lines(
     try:
         reader = csv.reader(text(), delimiter=mark, skipinitialspace=True, strict=strict)
         for number, cells in enumerate(reader, 1):
-            if row := tables.tidy(number, cells, name):
+            row = tables.tidy(number, cells, name)
+            if not all(map(_MARKDOWN.fullmatch, filter(None, row))):
                 yield number, row
     except csv.Error as error:
         raise UserError(f"Row {number + 1} of {name} {_explain(error)}") from None

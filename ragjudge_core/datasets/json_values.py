@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Self, TextIO
 
-from ragjudge_core.datasets.limits import PastLimit, storable, too_deep
+from ragjudge_core.datasets.limits import PastLimit, storable, storable_text, too_deep
 from ragjudge_core.datasets.source import BadRow
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Problem
@@ -28,7 +28,10 @@ class _AsTyped(float):
 
 
 _DECODER = json.JSONDecoder(parse_float=_AsTyped, strict=False)
-_GAP = re.compile(r"[\s,\ufeff]*")  # Joined files carry each one's byte-order mark.
+# Between records: comments, a Markdown fence, and the byte-order marks of files that were joined.
+_BETWEEN = r"(?:[\s,\ufeff]++|(?://|#|```)[^\n]*+)*+"
+_GAP = re.compile(_BETWEEN)
+OPENING = re.compile(rf'{_BETWEEN}(?:\[\s*)?\{{\s*"')
 
 
 def values(text: TextIO, name: str) -> Iterator[Found]:
@@ -60,7 +63,7 @@ def values(text: TextIO, name: str) -> Iterator[Found]:
 
 
 def _array(text: str, line: int, name: str) -> Iterator[Found]:
-    items = text.rstrip()
+    items = text.rstrip().removesuffix("```").rstrip()
     for found in _scan(items.removesuffix("]"), line, name):
         if isinstance(found, Problem):  # There is no telling where the next item starts.
             raise UserError(found.message)
@@ -93,9 +96,13 @@ def _invalid(error: ValueError, text: str, start: int, line: int) -> BadRow:
         return BadRow("ends before its JSON does. Check that it is whole, and its brackets closed.")
     below = text.count("\n", start, error.pos)
     place = f"line {line + below}, column {error.colno}" if below else f"column {error.colno}"
-    near = text[error.pos : error.pos + 25].partition("\n")[0].encode(errors="replace").decode()
-    near = near.replace("\x00", "?")
-    return BadRow(f"is not valid JSON at {place}, where it reads: {near} Correct it there.")
+    # Python points at the comma or at the bracket, depending on its version.
+    if "trailing comma" in error.msg or (
+        text[error.pos] in "]}" and text[start : error.pos].rstrip().endswith(",")
+    ):
+        return BadRow(f"has a comma before a closing bracket at {place}. Remove the comma.")
+    near = storable_text(text[error.pos : error.pos + 25].partition("\n")[0])
+    return BadRow(f"is not valid JSON at {place}, near «{near}». Check its quotes and brackets.")
 
 
 def _after_gap(text: str, position: int) -> int:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import chain, islice
-from typing import Any, NamedTuple, TextIO
+from typing import Annotated, Any, NamedTuple, TextIO
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from ragjudge_core.datasets import bedrock, columns, json_values
 from ragjudge_core.datasets.limits import PastLimit, check_width
@@ -16,6 +16,7 @@ from ragjudge_core.records import Problem, Sample
 
 _LOOK_AHEAD = 200  # The records that the columns and the mapping are shown for.
 _FLAT = "JSONL"
+_RowNumber = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class _Record(NamedTuple):
@@ -74,7 +75,9 @@ def _records(text: TextIO, name: str) -> Iterator[_Record | Problem]:
 
 def _flat(record: dict[str, Any]) -> bedrock.Flat:
     """Takes out the fields that no column maps to, where they have the shape that we write."""
-    fields = ["other_references", "citations", "history", "extra"]
+    fields = ["citations", "history", "extra"]
+    if not isinstance(record.get("reference"), list):
+        fields.append("other_references")
     if "history" in record:
         fields.append("conversation")
     if "row" in record and "extra" in record:  # Our own export: the row is the original file's.
@@ -91,4 +94,5 @@ def _flat(record: dict[str, Any]) -> bedrock.Flat:
 
 @cache
 def _adapter(field: str) -> TypeAdapter[Any]:
-    return TypeAdapter(Sample.model_fields[field].annotation)
+    annotation: Any = Sample.model_fields[field].annotation
+    return TypeAdapter(_RowNumber if field == "row" else annotation)

@@ -14,8 +14,7 @@ MAX_NESTING = 50
 MAX_COLUMNS = 1_000
 MAX_TURNS = 100  # Each turn carries those before it, so a conversation grows as its square.
 
-# PostgreSQL cannot store a NUL, and UTF-8 cannot hold half of a surrogate pair.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class PastLimit(Exception):
@@ -37,7 +36,9 @@ def check_width(columns: int) -> None:
 def storable_text(text: str) -> str:
     if len(text) > MAX_CELL:
         raise PastLimit(f"has a cell longer than the limit of {MAX_CELL:,} characters. Shorten it.")
-    return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
+    # PostgreSQL cannot store a NUL, and UTF-8 cannot hold half of a surrogate pair.
+    text = text.replace("\x00", "")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def storable(value: Any, depth: int = 0) -> Any:

@@ -14,13 +14,15 @@ _NAME_KEYS = ("name", "title", "source", "id")
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _STRINGS = re.compile(_STRING, re.DOTALL)
+# An unclosed string takes the rest of the text, so that no quote is scanned from twice.
+_ITEM_END = re.compile(rf"""({_STRING}|['"].*|[\]}}])(?=\s*+(['"\[{{])?)""", re.DOTALL)
 # Commas are optional because NumPy prints none, and Python's own parser would glue those items.
 _LIST_OF_STRINGS = re.compile(rf"\[\s*+(?:{_STRING}\s*+,?+\s*+)*+\]", re.DOTALL)
 _NUMPY_CALL = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^()\[\]]{1,20})?\)", re.DOTALL)
 _ESCAPE = re.compile(
     r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"""
 )
-_OPENS_A_LIST = re.compile(r"""\[\s*['"{“‘]""")
+_OPENS_A_LIST = re.compile(r"""\[[\s\[]*+(?:['"{“‘]|Document\()""")
 # Prose has a space after its semicolons, and a Markdown table has spaces or a rule.
 _JOINT = re.compile(r"[^\s|;][|;][^\s|;]")
 
@@ -103,13 +105,17 @@ def _python_literal(text: str) -> Any:
         return [_unquoted(literal) for literal in _STRINGS.findall(text)]
     if not _OPENS_A_LIST.match(text) and text[0] != "{":
         return None
-    # Written afresh, the strings hold no raw line break or stray backslash to upset the parser.
-    source = _STRINGS.sub(lambda literal: repr(_unquoted(literal[0])), text)
     try:
-        value = ast.literal_eval(re.sub(r"\}\s*\n\s*\{", "}, {", source))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        value = ast.literal_eval(_ITEM_END.sub(_rewritten, text))
+        return json.loads(json.dumps(value))  # Refuses what JSON cannot hold, such as "...".
+    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
         return None
-    return value
+
+
+def _rewritten(end: re.Match[str]) -> str:
+    """An item's end, with NumPy's missing comma, and no raw line break to upset the parser."""
+    token, next_item = end.groups()
+    return (token if token in "]}" else repr(_unquoted(token))) + ("," if next_item else "")
 
 
 def _unquoted(literal: str) -> str:

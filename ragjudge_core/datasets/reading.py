@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, TextIO
 
-from ragjudge_core.datasets import columns, delimited, jsonl
+from ragjudge_core.datasets import columns, delimited, json_values, jsonl
 from ragjudge_core.datasets.entries import to_sample
 from ragjudge_core.datasets.limits import MAX_FILE, MB, PastLimit, storable_text
 from ragjudge_core.datasets.source import BadRow, ReadOptions, Row, Source
@@ -21,7 +21,6 @@ _REFUSED = {
     ),
     b"\x1f\x8b": "is compressed. Unpack it first.",
 }
-_OPENS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _OPENS_MARKUP = re.compile(r"\s*<(!doctype|html|\?xml)", re.IGNORECASE)
 _DEFAULTS = ReadOptions()
 
@@ -74,6 +73,9 @@ class Reading:
             yield "has an empty answer. It counts as a reply that says nothing."
         if sample.contexts is not None and not any(x.text.strip() for x in sample.contexts):
             yield "has no passages. It counts as a search that found nothing."
+        texts = [sample.query, sample.answer or "", *(x.text for x in sample.contexts or ())]
+        if any("\ufffd" in text for text in texts):
+            yield 'has characters that could not be read, shown as "\ufffd". Check its text.'
         for field, title in (("answer", "an answer"), ("contexts", "passages")):
             if field in self._source.filled and getattr(sample, field) is None:
                 yield f"does not supply {title}, unlike others. Some metrics will not apply to it."
@@ -121,7 +123,7 @@ def _open(file: BinaryIO, name: str, options: ReadOptions) -> Source:
     if _OPENS_MARKUP.match(opening):
         raise UserError(f"{name} is a web page or XML. {_SAVE_AS}")
     named_json = name.lower().endswith((".jsonl", ".json", ".ndjson"))
-    if _OPENS_JSON.match(opening) or (named_json and opening.strip()):
+    if json_values.OPENING.match(opening) or (named_json and opening.strip()):
         return jsonl.source(text(), name, chosen)
     return delimited.source(text, name, chosen)
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from ragjudge_core.records import Problem, Record
 
 
 class ReadOptions(Record):
-    mapping: dict[str, str] = {}  # Field to column. An empty column leaves the field out.
+    # Field to column. An empty column leaves the field out.
+    mapping: dict[str, str] = Field(default_factory=dict)
     sheet: str | None = None
     separator: str | None = None  # Splits a passages cell that is plain text.
 
