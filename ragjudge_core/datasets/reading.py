@@ -133,7 +133,10 @@ def _decoded(data: bytes, name: str) -> Callable[[], TextIO]:
 
     if not data:
         raise UserError(f"{name} is empty. Add a header and a row for each question.")
-    encoding = chardet.detect(data, max_bytes=len(data))["encoding"]
+    # With DOS and Mac encodings in the running, a lone curly quote or pound sign is misread.
+    encoding = chardet.detect(
+        data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )["encoding"]
     if encoding is None:
         raise UserError(f"{name} is not text or a workbook. {_SAVE_AS}")
     return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")

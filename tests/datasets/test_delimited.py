@@ -45,6 +45,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(data):
     [
         ("cp932", "返品の期限はいつまでですか？"),
         ("cp949", "반품 기한은 언제까지인가요?"),
+        ("cp1252", "It’s ok?"),
+        ("cp1252", "Is it £12 – or €14?"),
         ("cp1252", "Où est le café, et à quelle heure ferme-t-il ?"),
     ],
 )
