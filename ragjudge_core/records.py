@@ -92,6 +92,9 @@ class Dataset(Record):
 
 # Metrics
 
+# Arithmetic such as (0.7 - 0.1) / 1.2 must not land just beside a threshold.
+TOLERANCE = 1e-9
+
 
 class Level(Record):
     """One choice on a scale. A numeric scale gives each a value, and a categorical one does not."""
@@ -139,7 +142,21 @@ class Metric(Record):
 
     @property
     def passing_labels(self) -> list[str]:
-        return [level.label for level in self.levels if level.passing]
+        if self.scale != "numeric":
+            return [level.label for level in self.levels if level.passing]
+        values = {level.label: self.value_of(level) for level in self.levels}
+        return [
+            label for label, value in values.items() if value is not None and self.passes(value)
+        ]
+
+    def value_of(self, level: Level) -> float | None:
+        if level.value is None or level.not_applicable:
+            return None
+        lowest, highest = self.bounds
+        return (level.value - lowest) / (highest - lowest)
+
+    def passes(self, value: float) -> bool:
+        return (value >= self.threshold - TOLERANCE) == self.higher_is_better
 
     @property
     def can_pass(self) -> bool:

@@ -34,7 +34,10 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
     if as_json:
         print(json.dumps(summary.as_json(run, summaries), ensure_ascii=False))
     else:
-        rows = [[s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)] for s in summaries]
+        rows = [
+            [s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)]
+            for s in summaries
+        ]
         console.table(["Metric", "Result", "Likely range", "Rows"], rows)
     if out:
         files.write(out, workspace.results.export(run, files.format_of(out)))
@@ -65,7 +68,8 @@ def _work(workspace: Workspace, run: Run) -> None:
 
     def work() -> None:
         try:
-            outcome.set_result(workspace.runs.work(run.id))
+            workspace.runs.work(run.id)
+            outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
 

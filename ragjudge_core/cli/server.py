@@ -23,7 +23,13 @@ def serve(host: str, port: int) -> None:
         tell(f"Password, until the server stops: {password}")
         tell("To choose a lasting one, set RAGJUDGE_PASSWORD.")
     # Streamlit finds the theme beside the script, but only when it is started this way.
-    sys.argv = ["streamlit", "run", str(_app()), f"--server.address={host}", f"--server.port={port}"]
+    sys.argv = [
+        "streamlit",
+        "run",
+        str(_app()),
+        f"--server.address={host}",
+        f"--server.port={port}",
+    ]
     runpy.run_module("streamlit", run_name="__main__")
 
 

@@ -49,8 +49,7 @@ def scale(metric: Metric) -> str:
 def score_at(metric: Metric, level: Level, rationale: str) -> Score:
     if level.not_applicable:
         return Score(status="not_applicable", label=level.label, rationale=rationale)
-    lowest, highest = metric.bounds
-    value = None if level.value is None else (level.value - lowest) / (highest - lowest)
+    value = metric.value_of(level)
     return Score(
         status="scored", value=value, level=level.value, label=level.label, rationale=rationale
     )

@@ -121,7 +121,7 @@ def is_english(text: str) -> bool:
         return True  # A bare name, such as Ana de la Cruz.
     if len(words) > 1 and not words[0].islower() and words[0].isascii():
         plain.append(words[0].lower())
-    foreign = [word for word in plain if _FOREIGN.fullmatch(word)]
+    foreign = [word for word in plain if _FOREIGN.fullmatch(word)] + regex.findall("[¿¡]", text)
     if len(foreign) == 1 and _BORROWED.fullmatch(foreign[0]):
         return True
     return len(foreign) <= 2 * english or len(foreign) * 8 < len(words)

@@ -23,7 +23,9 @@ def jsonl(store: Store, run: Run) -> bytes:
 def csv(store: Store, run: Run) -> bytes:
     names = [check.metric.name for check in run.checks]
     header = ["row", "id", "query", "llm_answer", "contexts", "reference", "category"]
-    header += [name + part for name in names for part in ("", "_level", "_label", "_status", "_rationale")]
+    header += [
+        name + part for name in names for part in ("", "_level", "_label", "_status", "_rationale")
+    ]
     return csv_bytes(header, (_cells(row, names) for row in all_rows(store, run)))
 
 

@@ -1,6 +1,7 @@
 """A metric's scores over a run, added up. Only scores with the status `scored` enter a mean."""
 
 from collections import Counter, defaultdict
+from math import inf
 from typing import Any
 
 from ragjudge_core.records import Metric, Record, Run
@@ -30,11 +31,13 @@ def summarise(store: Store, run: Run, metric: Metric) -> Summary:
     return _add_up(metric, store.results.tallies(run, metric))
 
 
-def by_category(store: Store, run: Run, metric: Metric) -> dict[str | None, Summary]:
+def by_category(store: Store, run: Run, metric: Metric) -> dict[str, Summary]:
+    """The weakest category first."""
     groups = defaultdict(list)
     for tally in store.results.tallies(run, metric, by_category=True):
-        groups[tally.category].append(tally)
-    return {category: _add_up(metric, tallies) for category, tallies in groups.items()}
+        groups[tally.category or "(no category)"].append(tally)
+    summaries = {category: _add_up(metric, tallies) for category, tallies in groups.items()}
+    return dict(sorted(summaries.items(), key=lambda item: (_goodness(item[1]), item[0])))
 
 
 def as_json(run: Run, summaries: list[Summary]) -> dict[str, Any]:
@@ -45,12 +48,20 @@ def as_json(run: Run, summaries: list[Summary]) -> dict[str, Any]:
         "metrics": {
             summary.metric.name: summary.model_dump(exclude={"metric", "histogram"})
             | {
-                "own_scale_mean": None if summary.mean is None else summary.on_own_scale(summary.mean),
+                "own_scale_mean": None
+                if summary.mean is None
+                else summary.on_own_scale(summary.mean),
                 "judge": check.judge.name,
             }
             for check, summary in zip(run.checks, summaries, strict=True)
         },
     }
+
+
+def _goodness(summary: Summary) -> float:
+    if summary.mean is None:
+        return inf if summary.pass_rate is None else summary.pass_rate
+    return summary.mean if summary.metric.higher_is_better else -summary.mean
 
 
 def _add_up(metric: Metric, tallies: list[Tally]) -> Summary:

@@ -20,6 +20,22 @@ def headline(summary: Summary) -> str:
     return counted(summary.scored, "comment")
 
 
+def headlines(summaries: list[Summary]) -> list[str]:
+    return [f"{summary.metric.title} {headline(summary)}" for summary in summaries]
+
+
+def direction(metric: Metric) -> str:
+    if metric.scale != "numeric":
+        return "Labels are counted." if metric.levels else "It gives comments, not numbers."
+    better = "Higher" if metric.higher_is_better else "Lower"
+    return f"{better} is better. A row passes with {pass_mark(metric)}."
+
+
+def pass_mark(metric: Metric) -> str:
+    mark = f"{metric.threshold:g}"
+    return f"{mark} or more" if metric.higher_is_better else f"less than {mark}"
+
+
 def likely_range(summary: Summary) -> str:
     return "" if summary.mean is None else f"{summary.low:.2f} to {summary.high:.2f}"
 

@@ -38,7 +38,9 @@ class Connections:
     def key(self, connection: Connection) -> str | None:
         """The stored key, which is given out only for the address it was saved with."""
         with self._engine.connect() as db:
-            found = db.execute(connections.select().where(connections.c.id == connection.id)).first()
+            found = db.execute(
+                connections.select().where(connections.c.id == connection.id)
+            ).first()
         if found is None or found.sealed_key is None:
             return None
         if Connection.model_validate_json(found.body).base_url != connection.base_url:

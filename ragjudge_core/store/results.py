@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ragjudge_core.records import Metric, Row, RowFilter, Run, Sample, Score
+from ragjudge_core.records import TOLERANCE, Metric, Row, RowFilter, Run, Sample, Score
 from ragjudge_core.store.tables import samples, score_bodies, scores
 
 BINS = 10
-# Arithmetic such as (7 - 1) / (11 - 1) must not land just beside a threshold or a bin's edge.
-TOLERANCE = 1e-9
 
 
 class Tally(NamedTuple):
@@ -52,7 +50,7 @@ class Results:
             )
         with self._engine.connect() as db:
             found = db.execute(query.group_by(*groups[0 if by_category else 1 :]))
-            return [Tally(*row) for row in found]
+            return [Tally._make(row) for row in found]
 
     def categories(self, run: Run) -> list[str]:
         query = sa.select(samples.c.category).where(
@@ -61,9 +59,7 @@ class Results:
         with self._engine.connect() as db:
             return sorted(db.scalars(query.distinct()))
 
-    def find(
-        self, run: Run, wanted: RowFilter, limit: int, offset: int
-    ) -> tuple[list[int], int]:
+    def find(self, run: Run, wanted: RowFilter, limit: int, offset: int) -> tuple[list[int], int]:
         """One page of the positions that match, in order, and how many match in all."""
         metric = wanted.metric
         its_score = (

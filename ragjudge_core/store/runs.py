@@ -23,7 +23,9 @@ class Runs:
         with self._engine.begin() as db:
             db.execute(
                 runs.insert().values(
-                    **run.model_dump(include={"id", "dataset_id", "status", "reason", "background"}),
+                    **run.model_dump(
+                        include={"id", "dataset_id", "status", "reason", "background"}
+                    ),
                     created=run.created.isoformat(),
                     pulse=run.pulse.model_dump_json(),
                     body=run.model_dump_json(exclude=CHANGING),

@@ -33,7 +33,9 @@ class Access:
         return name if self._matches(digest) else None
 
     def _matches(self, digest: str) -> bool:
-        return bool(self._digest) and hmac.compare_digest(digest.encode(), str(self._digest).encode())
+        return bool(self._digest) and hmac.compare_digest(
+            digest.encode(), str(self._digest).encode()
+        )
 
 
 def _digest(password: str) -> str:

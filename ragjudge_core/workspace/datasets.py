@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from ragjudge_core import datasets
 from ragjudge_core.datasets import Reading
@@ -65,8 +66,10 @@ class Datasets:
     def bundled_sample(self) -> Dataset:
         if known := [dataset for dataset in self.all() if dataset.name == SAMPLE_NAME]:
             return known[0]
-        with datasets.SAMPLE.open("rb") as file:
-            return self.add(SAMPLE_NAME, usable(datasets.read(file, datasets.SAMPLE.name)))
+        return self.add(SAMPLE_NAME, bundled_samples())
+
+    def example(self) -> Sample:
+        return bundled_samples()[0]
 
     def rename(self, dataset_id: str, name: str) -> None:
         self._store.datasets.rename(dataset_id, checked_name(name, "dataset"))
@@ -75,7 +78,15 @@ class Datasets:
         self._store.datasets.delete(dataset_id)
 
 
-def usable(reading: Reading, on_problem: Callable[[Problem], None] = lambda _: None) -> Iterator[Sample]:
+@cache
+def bundled_samples() -> list[Sample]:
+    with datasets.SAMPLE.open("rb") as file:
+        return list(usable(datasets.read(file, datasets.SAMPLE.name)))
+
+
+def usable(
+    reading: Reading, on_problem: Callable[[Problem], None] = lambda _: None
+) -> Iterator[Sample]:
     first_fault, any_usable = "", False
     for item in reading:
         if isinstance(item, Sample):

@@ -17,25 +17,30 @@ class Results:
     def summaries(self, run: Run) -> list[Summary]:
         return [self.summary(run, check.metric) for check in run.checks]
 
-    def by_category(self, run: Run, metric: Metric) -> dict[str | None, Summary]:
+    def by_category(self, run: Run, metric: Metric) -> dict[str, Summary]:
         return summary.by_category(self._store, run, metric)
 
     def categories(self, run: Run) -> list[str]:
         return self._store.results.categories(run)
 
-    def rows(self, run: Run, wanted: RowFilter, limit: int, offset: int = 0) -> tuple[list[Row], int]:
+    def rows(
+        self, run: Run, wanted: RowFilter, limit: int, offset: int = 0
+    ) -> tuple[list[Row], int]:
         """One page of the rows that match, and how many match in all."""
         positions, total = self._store.results.find(run, wanted, limit, offset)
         return self._store.results.rows(run, positions), total
 
-    def row(self, run: Run, position: int) -> Row:
-        if not 0 <= position < run.size:
-            raise NotFound("This run has no such row.")
-        return self._store.results.rows(run, [position])[0]
+    def row(self, run: Run, number: str) -> Row:
+        """The row that a link names, counting from 1."""
+        if not (number.isdecimal() and len(number) < 12 and 1 <= int(number) <= run.size):
+            raise NotFound("This run has no such row. Check the link.")
+        return self._store.results.rows(run, [int(number) - 1])[0]
 
     def export(self, run: Run, format: str) -> bytes:
         return exports.FORMATS[format](self._store, run)
 
-    def first_reason(self, run: Run, metric: Metric, status: Literal["failed", "not_applicable"]) -> str:
+    def first_reason(
+        self, run: Run, metric: Metric, status: Literal["failed", "not_applicable"]
+    ) -> str:
         rows, _ = self.rows(run, RowFilter(metric=metric, show=status, order="file"), limit=1)
         return rows[0].scores[metric.name].rationale if rows else ""

@@ -127,6 +127,8 @@ def require_scorable(checks: Sequence[Check]) -> None:
     for each in checks:
         name = each.metric.name
         if obstacle := judge_obstacle(each):
-            raise Invalid({"metrics": f"The {each.judge.name} judge cannot score {name}. {obstacle}"})
+            raise Invalid(
+                {"metrics": f"The {each.judge.name} judge cannot score {name}. {obstacle}"}
+            )
         if named.setdefault(name, each) != each:
             raise Invalid({"metrics": f"Two different metrics are named {name}. Rename one."})

@@ -1,0 +1,53 @@
+"""One card for each metric of a run."""
+
+import streamlit as st
+
+from pages._shared import charts, text
+from ragjudge_core.records import Run
+from ragjudge_core.reports import wording
+from ragjudge_core.reports.summary import Summary
+from ragjudge_core.workspace import Workspace
+
+RANGE_HELP = (
+    "The likely range is a 95% confidence interval: where the mean would probably land with many "
+    "more questions like these. It does not allow for the judge's own mistakes."
+)
+
+
+def show(workspace: Workspace, run: Run, summaries: list[Summary], *, with_charts: bool) -> None:
+    across = 2 if len(summaries) in (1, 2, 4) else 3
+    for first in range(0, len(summaries), across):
+        for column, summary in zip(st.columns(across), summaries[first:], strict=False):
+            with column.container(border=True, height="stretch", gap="xsmall"):
+                _figures(summary)
+                if with_charts:
+                    _detail(workspace, run, summary)
+
+
+def _figures(summary: Summary) -> None:
+    metric = summary.metric
+    title = metric.title + ("" if metric.higher_is_better else " (lower is better)")
+    help_text = f"{text.plain(metric.description)}\n\n{'' if summary.mean is None else RANGE_HELP}"
+    st.metric(
+        text.plain(title), text.plain(wording.headline(summary)), help=help_text.strip() or None
+    )
+    if summary.mean is not None:
+        parts = [f"Likely range {wording.likely_range(summary)}"]
+        if metric.bounds != (0, 1):
+            parts.append(wording.own_scale(metric, summary.on_own_scale(summary.mean)))
+        parts.append(f"**{summary.pass_rate:.0%} pass** ({wording.pass_mark(metric)})")
+        st.markdown(" · ".join(parts))
+    st.caption(wording.counts(summary))
+
+
+def _detail(workspace: Workspace, run: Run, summary: Summary) -> None:
+    metric = summary.metric
+    if summary.failed:
+        reason = workspace.results.first_reason(run, metric, "failed")
+        st.warning(f"First failure: {text.plain(reason)}")
+    if summary.scored and metric.scale == "none":
+        st.caption("This metric has no scale. The judge's comments are in the rows below.")
+    elif summary.scored:
+        charts.distribution(summary)
+    elif summary.not_applicable:
+        st.text(workspace.results.first_reason(run, metric, "not_applicable"))

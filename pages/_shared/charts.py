@@ -1,0 +1,85 @@
+"""Plotly charts of summaries."""
+
+import html
+from typing import Any
+
+import streamlit as st
+
+from ragjudge_core.reports.summary import Summary
+
+BLUE, ORANGE = "#3d8fe0", "#e08a1e"
+LONGEST_LABEL = 28
+
+
+def distribution(summary: Summary) -> None:
+    """How many rows got each label, or each tenth of the range."""
+    metric = summary.metric
+    if summary.labels:
+        passing = set(metric.passing_labels) if metric.can_pass else set(summary.labels)
+        bars: dict[str, Any] = {
+            "x": list(summary.labels.values()),
+            "y": list(range(len(summary.labels))),
+            "orientation": "h",
+            "marker": {"color": [BLUE if label in passing else ORANGE for label in summary.labels]},
+            "text": list(summary.labels.values()),
+            "hoverinfo": "skip",
+        }
+        axes = {"xaxis": {"title": "Rows"}, "yaxis": _named_rows(list(summary.labels))}
+        _draw(f"labels-{metric.name}", bars, max(170, 50 + 24 * len(summary.labels)), **axes)
+        return
+    width = 1 / len(summary.histogram)
+    middles = [(n + 0.5) * width for n in range(len(summary.histogram))]
+    bars = {
+        "x": middles,
+        "y": summary.histogram,
+        "width": width * 0.92,
+        "marker": {"color": [BLUE if metric.passes(middle) else ORANGE for middle in middles]},
+        "hovertemplate": "%{y} rows<extra></extra>",
+    }
+    mark = {"type": "line", "x0": metric.threshold, "x1": metric.threshold, "y0": 0, "y1": 1}
+    _draw(
+        f"histogram-{metric.name}",
+        bars,
+        170,
+        xaxis={"title": "Score (dotted: pass mark)", "range": [0, 1]},
+        yaxis={"title": "Rows"},
+        shapes=[mark | {"yref": "paper", "line": {"dash": "dot", "color": "gray", "width": 2}}],
+    )
+
+
+def means(key: str, groups: dict[str, Summary]) -> None:
+    """Each group's mean, with its likely range."""
+    figures = [(s.mean or 0, s.low or 0, s.high or 0) for s in groups.values()]
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": [mean for mean, _, _ in figures],
+        "y": list(range(len(groups))),
+        "marker": {"color": BLUE, "size": 11},
+        "error_x": {
+            "array": [high - mean for mean, _, high in figures],
+            "arrayminus": [mean - low for mean, low, _ in figures],
+            "color": BLUE,
+        },
+        "hovertemplate": "%{x:.2f}<extra></extra>",
+    }
+    xaxis = {"title": "Mean score, with its likely range", "range": [-0.03, 1.03], "showgrid": True}
+    _draw(key, points, 70 + 35 * len(groups), xaxis=xaxis, yaxis=_named_rows(list(groups)))
+
+
+def _named_rows(names: list[str]) -> dict[str, Any]:
+    short = [
+        name[: LONGEST_LABEL - 1] + "…" if len(name) > LONGEST_LABEL else name for name in names
+    ]
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [html.escape(name, quote=False) for name in short],
+        "range": [len(names) - 0.5, -0.5],
+        "zeroline": False,
+    }
+
+
+def _draw(key: str, trace: dict[str, Any], height: int, **layout: Any) -> None:
+    layout |= {"margin": {"l": 0, "r": 8, "t": 4, "b": 0}, "dragmode": False}
+    figure = {"data": [{"type": "bar"} | trace], "layout": layout}
+    st.plotly_chart(figure, key=key, height=height, config={"displayModeBar": False})

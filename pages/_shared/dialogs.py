@@ -1,0 +1,21 @@
+from collections.abc import Callable
+
+import streamlit as st
+
+from pages._shared import text
+
+
+def confirm(title: str, consequence: str, button: str, act: Callable[[], object]) -> None:
+    @st.dialog(title)
+    def ask() -> None:
+        st.text(consequence)
+        with st.container(horizontal=True):
+            confirmed = st.button(button, type="primary", key="confirm")
+            if st.button("Cancel", key="cancel"):
+                st.rerun()
+        if confirmed:
+            with text.errors_shown():
+                act()
+                st.rerun()
+
+    ask()

@@ -1,0 +1,31 @@
+"""Runs before every page, deep links included: navigation, sign-in, and errors for users."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages._shared import links, sign_in, text
+
+ICON = str(Path(__file__).with_name("icon.svg"))
+
+# A local icon keeps the browser from fetching one from a font host.
+st.set_page_config(page_icon=ICON, layout="wide")
+st.logo(ICON)
+page = st.navigation(
+    [
+        st.Page(links.path("home"), title="Home", default=True),
+        st.Page(links.path("datasets"), title="Datasets"),
+        st.Page(links.path("metrics"), title="Metrics"),
+        st.Page(links.path("studio"), title="Metric studio", visibility="hidden"),
+        st.Page(links.path("runs"), title="Runs"),
+        st.Page(links.path("new_run"), title="New run", visibility="hidden"),
+        st.Page(links.path("results"), title="Results"),
+        st.Page(links.path("connections"), title="Connections"),
+    ],
+    position="top",
+)
+st.set_page_config(page_title=f"{page.title} · ragjudge")
+st.html(Path(__file__).with_name("style.css"))
+sign_in.require()
+with text.errors_shown():
+    page.run()

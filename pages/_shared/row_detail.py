@@ -1,0 +1,80 @@
+"""One row: what was asked, answered and retrieved, and what each metric made of it."""
+
+import streamlit as st
+
+from pages._shared import marks, text
+from ragjudge_core.metrics.verdicts import text_of
+from ragjudge_core.records import Metric, Passage, Row, Sample, Score
+from ragjudge_core.reports import wording
+
+
+def show(row: Row, metrics: list[Metric], focus: Metric) -> None:
+    """The marks are those of the metric in focus, or else of the first that has any."""
+    sample = row.sample
+    metrics = sorted(metrics, key=lambda metric: metric.name != focus.name)
+    marked = [m for m in metrics if m.name in row.scores and row.scores[m.name].verdicts]
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        found = []
+        if marked:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                source = st.selectbox(
+                    "Marks from",
+                    marked,
+                    format_func=lambda metric: f"Marks from {metric.title}",
+                    label_visibility="collapsed",
+                    width=280,
+                )
+                found = marks.of(row.scores[source.name].verdicts)
+                marks.legend(found)
+        texts(sample, found)
+    with right:
+        for metric in metrics:
+            with st.container(border=True):
+                verdict(metric.title, sample, row.scores.get(metric.name))
+
+
+def texts(sample: Sample, found: list[marks.Mark]) -> None:
+    if sample.history:
+        with st.expander(wording.counted(len(sample.history), "earlier turn")):
+            for turn in sample.history:
+                st.text(f"User: {turn.query}\nAssistant: {turn.answer or ''}")
+    for title, field, value in (
+        ("Question", "query", sample.query),
+        ("Answer", "answer", sample.answer),
+        ("Reference answer", "reference", sample.reference),
+    ):
+        if value is not None:
+            with st.container(gap="xxsmall", key=f"detail-{field}"):
+                st.markdown(f"**{title}**" + ("" if value.strip() else " (empty)"))
+                marks.show(value, found, field)
+    if sample.contexts == []:
+        st.markdown("**Passages** (nothing was retrieved)")
+    _passages("Passage", sample.contexts or [], found, "contexts")
+
+
+def _passages(title: str, passages: list[Passage], found: list[marks.Mark], field: str) -> None:
+    for index, passage in enumerate(passages):
+        with st.container(gap="xxsmall"):
+            st.markdown(f"**{title} {index + 1}** &nbsp; {text.plain(passage.name or '')}")
+            marks.show(passage.text, found, field, index)
+
+
+def verdict(title: str, sample: Sample, score: Score | None) -> None:
+    st.markdown(f"**{text.plain(title)}: {text.plain(wording.outcome(score))}**")
+    if score is None:
+        return
+    st.text(score.rationale)
+    if score.verdicts:
+        with st.expander("Each verdict", type="compact"):
+            for each in score.verdicts:
+                label = each.label.replace("_", " ").capitalize()
+                value = "" if each.value in (None, 0, 1) else f" ({each.value:.2f})"
+                lines = [f"{label}{value}: {text_of(sample, each.span)}"]
+                lines += [f"Passage {s.passage + 1}: {text_of(sample, s)}" for s in each.evidence]
+                st.text("\n".join([*lines, each.note]).strip())
+    if score.prompt is not None:
+        with st.expander("Prompt and raw reply", type="compact"):
+            text.facts(score.judge, score.method)
+            st.code(score.prompt, language=None, wrap_lines=True)
+            st.code(score.reply or "(no reply)", language=None, wrap_lines=True)

@@ -1,0 +1,92 @@
+"""A run's status, progress and buttons, as the list and the results page both show them."""
+
+from typing import Literal
+
+import streamlit as st
+
+from pages._shared import dialogs, links, text
+from ragjudge_core.errors import NotFound
+from ragjudge_core.records import Run
+from ragjudge_core.reports import wording
+from ragjudge_core.workspace import Workspace
+
+COLOURS: dict[str, Literal["blue", "green", "orange"]] = {
+    "running": "blue",
+    "completed": "green",
+    "paused": "orange",
+}
+EMBEDDED_NOTE = (
+    "The embedded judge is a screening judge: small models that run on this machine and point to "
+    "rows worth reading. It reads English only, and rubrics need an LLM."
+)
+
+
+def badge(run: Run) -> None:
+    st.badge(run.status.capitalize(), color=COLOURS.get(run.status, "gray"))
+
+
+def facts(workspace: Workspace, run: Run) -> None:
+    judges = dict.fromkeys(c.judge.name for c in run.checks if c.judge.kind != "code")
+    text.facts(
+        workspace.datasets.get(run.dataset_id).name,
+        wording.counted(run.size, "row"),
+        f"judge: {', '.join(judges)}" if judges else "",
+        text.when(run.created),
+        run.creator and f"by {run.creator}",
+        " ".join(f"#{tag}" for tag in run.tags),
+    )
+
+
+def progress(run: Run) -> None:
+    if run.status != "completed":
+        fraction, words = wording.progress(run)
+        st.progress(fraction, text.plain(words))
+    if run.status == "paused":
+        st.warning(text.plain(run.reason))
+
+
+def buttons(workspace: Workspace, run: Run) -> None:
+    """Draw these outside a polling fragment: its ticks would close their dialogs."""
+    runs = workspace.runs
+    if run.active:
+        if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
+            consequence = "Scores so far are kept, and you can resume later."
+            dialogs.confirm("Stop this run?", consequence, "Stop run", lambda: runs.stop(run.id))
+        return
+    if run.status != "completed" and st.button("Resume", key=f"resume-{run.id}", type="primary"):
+        runs.resume(run.id)
+        st.rerun()
+    if run.failed and st.button(f"Retry {run.failed:,} failed", key=f"retry-{run.id}"):
+        runs.resume(run.id, retry_failures=True)
+        st.rerun()
+    if st.button("Run again", key=f"again-{run.id}"):
+        links.go("results", run=runs.again(run.id).id)
+    if st.button("Delete", key=f"delete-{run.id}"):
+
+        def delete() -> None:
+            runs.delete(run.id)
+            st.query_params.clear()
+
+        consequence = f"“{run.name}” and its scores will be gone for good. Its dataset stays."
+        dialogs.confirm("Delete this run?", consequence, "Delete run", delete)
+
+
+def live_progress(workspace: Workspace, run: Run) -> None:
+    @st.fragment(run_every=1 if run.active else None)
+    def draw() -> None:
+        progress(refreshed(workspace, run))
+
+    draw()
+
+
+def refreshed(workspace: Workspace, run: Run) -> Run:
+    """The run as it is now. A change of status redraws the whole page."""
+    if not run.active:
+        return run
+    try:
+        now = workspace.runs.get(run.id)
+    except NotFound:
+        st.rerun()
+    if now.status != run.status:
+        st.rerun()
+    return now

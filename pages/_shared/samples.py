@@ -1,0 +1,49 @@
+"""Samples and their problems, in tables."""
+
+import pandas as pd
+import streamlit as st
+
+from ragjudge_core.records import Problem, Sample
+
+MOST_PASSAGES = 10
+
+
+def table(samples: list[Sample]) -> None:
+    """Each passage has its own column, which shows how a cell was split."""
+    frame = pd.DataFrame([_cells(sample) for sample in samples]).dropna(axis="columns", how="all")
+    narrow = ("Row", "Passages", "Category")
+    widths = {str(name): st.column_config.Column(width=230) for name in frame if name not in narrow}
+    height = min(len(samples), 7) * 35 + 38
+    st.dataframe(frame, hide_index=True, placeholder="", column_config=widths, height=height)
+
+
+def problems(found: list[Problem]) -> None:
+    cells = [
+        (problem.row, "Cannot be used" if problem.blocking else "Note", problem.message)
+        for problem in sorted(found, key=lambda problem: not problem.blocking)
+    ]
+    st.dataframe(
+        pd.DataFrame(cells, columns=["Row", "Kind", "What to know"]),
+        hide_index=True,
+        placeholder="",
+        column_config={
+            "Row": st.column_config.NumberColumn(width=50),
+            "What to know": st.column_config.Column(width=900),
+        },
+    )
+
+
+def _cells(sample: Sample) -> dict[str, object]:
+    passages = [passage.text for passage in sample.contexts or []]
+    return {
+        "Row": sample.row,
+        "Question": sample.query,
+        "Answer": sample.answer,
+        "Passages": None if sample.contexts is None else len(passages),
+        **{
+            f"Passage {n + 1}": passages[n] if n < len(passages) else None
+            for n in range(MOST_PASSAGES)
+        },
+        "Reference": sample.reference,
+        "Category": sample.category,
+    }

@@ -1,0 +1,69 @@
+"""A metric's scale, edited in a table."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from ragjudge_core.records import Level, Metric
+
+KINDS = {"numeric": "Numbers", "categorical": "Categories", "none": "No scale"}
+EXPLANATIONS = {
+    "numeric": "The judge picks a label. Its number is rescaled to 0 to 1 and averaged.",
+    "categorical": "The judge picks a label, and labels are counted. Tick those that pass, if any.",
+    "none": "The judge's text is shown as it is. Nothing is counted or averaged.",
+}
+BLANK = {
+    "numeric": [
+        Level(label="Poor", value=0),
+        Level(label="Fair", value=1),
+        Level(label="Good", value=2),
+    ],
+    "categorical": [Level(label="Pass", passing=True), Level(label="Fail")],
+}
+TYPES = {"value": "Float64", "label": "string", "definition": "string"}
+TYPES |= {"passing": "boolean", "not_applicable": "boolean"}
+
+
+def edit(start: Metric, key: str) -> list[Level]:
+    kind = st.segmented_control(
+        "Scale",
+        KINDS,
+        format_func=KINDS.__getitem__,
+        default=start.scale,
+        required=True,
+        key=f"{key}-kind",
+    )
+    st.caption(EXPLANATIONS[kind])
+    if kind == "none":
+        return []
+    levels = start.levels if kind == start.scale else BLANK[kind]
+    frame = pd.DataFrame([level.model_dump() for level in levels])[list(TYPES)].astype(TYPES)
+    config = st.column_config
+    edited = st.data_editor(
+        frame.drop(columns="passing" if kind == "numeric" else "value"),
+        key=f"{key}-{kind}",
+        num_rows="dynamic",
+        hide_index=True,
+        placeholder="",
+        column_config={
+            "value": config.NumberColumn("Number", width=70),
+            "label": config.TextColumn("Label", width=130),
+            "definition": config.TextColumn("When to choose it", width=260),
+            "passing": config.CheckboxColumn("Passes", width=60),
+            "not_applicable": config.CheckboxColumn(
+                "N/A", width=50, help="Rows given this level are left out of the result."
+            ),
+        },
+    )
+    rows = [_filled(row) for row in edited.to_dict("records")]
+    return [Level.model_validate({"label": ""} | row) for row in rows if row]
+
+
+def _filled(row: dict[Any, Any]) -> dict[str, Any]:
+    cells = {name: cell.strip() if isinstance(cell, str) else cell for name, cell in row.items()}
+    return {
+        name: cell
+        for name, cell in cells.items()
+        if pd.notna(cell) and cell != "" and cell is not False
+    }

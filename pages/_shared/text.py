@@ -1,0 +1,37 @@
+"""Showing text that we did not write. Most Streamlit elements would read it as Markdown."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta, timezone
+
+import streamlit as st
+
+from ragjudge_core.errors import UserError
+
+PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit makes arrows, dashes and icons of these even when they are escaped.
+SHORTHAND = re.compile(r"(?<!\S)(?=(?:<->|->|<-|--|>=|<=|~=)(?!\S))|(?<=:)(?=[\w/+-]+:)")
+WORD_JOINER = "\u2060"
+
+
+def plain(text: str) -> str:
+    """Markdown that shows `text` as it was typed, for labels and messages."""
+    return PUNCTUATION.sub(r"\\\g<0>", SHORTHAND.sub(WORD_JOINER, " ".join(text.split())))
+
+
+def when(moment: datetime) -> str:
+    zone = timezone(-timedelta(minutes=st.context.timezone_offset or 0))
+    return f"{moment.astimezone(zone):%d %b %Y, %H:%M}"
+
+
+def facts(*parts: str) -> None:
+    st.caption(" · ".join(plain(part) for part in parts if part))
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        st.error(plain(str(error)))

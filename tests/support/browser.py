@@ -1,0 +1,89 @@
+"""Driving the dashboard in Chromium."""
+
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.product import program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@contextmanager
+def visitor(browser, **options):
+    """A page in a new profile. It fails if the dashboard asks for anything from elsewhere."""
+    outside = []
+
+    def refuse(route):
+        outside.append(route.request.url)
+        route.abort()
+
+    options = {"viewport": {"width": 1280, "height": 1600}} | options
+    with browser.new_context(**options) as context:
+        context.route(lambda url: urlsplit(url).hostname != "127.0.0.1", refuse)
+        yield context.new_page()
+    assert outside == []
+
+
+def settle(page):
+    page.wait_for_timeout(300)
+    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+
+
+def visit(page, url, text):
+    page.goto(url)
+    see(page, text)
+
+
+def see(page, text, **options):
+    expect(page.get_by_text(text).locator("visible=true").first).to_be_visible(**options)
+    settle(page)
+
+
+def press(page, name, within=None):
+    (within or page).get_by_role("button", name=name).locator("visible=true").first.click()
+    settle(page)
+
+
+def fill(page, label, value):
+    field = page.get_by_role("textbox", name=label).last
+    field.fill(value)
+    field.blur()
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).first.click()
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+def tick(page, label):
+    page.get_by_test_id("stCheckbox").get_by_text(label, exact=True).click()
+    settle(page)
+
+
+def click_cell(page, grid, x, row):
+    grid.scroll_into_view_if_needed()
+    box = grid.bounding_box()
+    at = (box["x"] + x, box["y"] + 35 * (row + 1.5))
+    page.mouse.move(*at)
+    page.wait_for_timeout(200)
+    page.mouse.click(*at)
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as pending:
+        page.get_by_test_id("stDownloadButton").get_by_text(name, exact=True).first.click()
+    return pending.value.path().read_bytes()
