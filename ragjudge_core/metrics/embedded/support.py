@@ -46,7 +46,8 @@ def weigh(readings: list[Reading]) -> Finding:
         if decisive.overlap >= _SAME_SUBJECT and against >= 0.5:
             return Finding("contradicted", value, decisive.window.spans)
     if value < 0.5:
-        return Finding("unsupported", value, readings[0].window.spans if overlap else [])
+        near = readings[0].overlap >= _SAME_SUBJECT
+        return Finding("unsupported", value, readings[0].window.spans if near else [])
     shown = best if best.inference.entailment >= 0.5 else max(readings, key=lambda x: x.overlap)
     return Finding("supported", value, shown.window.spans)
 
