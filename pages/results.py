@@ -73,15 +73,12 @@ with rows_tab:
     wanted = row_table.filters(metrics, categories)
     if row := row_table.show(workspace, run, metrics, wanted):
         with st.container(border=True, key="detail"):
-            st.subheader(f"Row {row.sample.row}", anchor=False)
-            text.facts(row.sample.id or "", row.sample.category or "")
-            links.to(
-                "results",
-                "Link to this row",
-                ":material/link:",
-                run=run.id,
-                row=str(row.position + 1),
-            )
+            heading = st.container(horizontal=True, vertical_alignment="center")
+            heading.subheader(f"Row {row.sample.row}", anchor=False, width="content")
+            with heading:
+                text.facts(row.sample.id or "", row.sample.category or "")
+                number = str(row.position + 1)
+                links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
             row_detail.show(row, metrics, wanted.metric)
 
 if categories_tab.open:

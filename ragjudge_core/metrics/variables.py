@@ -33,17 +33,20 @@ def basis_of(metric: Metric, sample: Sample) -> str | None:
 
 def fill(metric: Metric, sample: Sample) -> str:
     passed_over = set(metric.basis) - {basis_of(metric, sample), *metric.needs}
-    shows_history = "chat_history" in used_in(metric.instructions)
+    used = used_in(metric.instructions)
+    # A follow-up makes sense only after the earlier turns, so they go in even if not asked for.
+    unplaced = bool(sample.history) and "chat_history" not in used
+    opening = (
+        f"Earlier in the conversation: {fence('earlier-turns', questions.history(sample))}\n\n"
+    )
 
     def value(match: re.Match[str]) -> str:
         field = FIELDS.get(match[1], match[1])
-        if field == "query" and not shows_history:
-            return questions.query_with_history(sample)
         text = None if field in passed_over else _text(sample, field)
         tag = TITLES.get(field, "value").replace(" ", "-")
         return "(not given)" if text is None else fence(tag, text)
 
-    return VARIABLE.sub(value, metric.instructions)
+    return (opening if unplaced else "") + VARIABLE.sub(value, metric.instructions)
 
 
 def _text(sample: Sample, field: str) -> str | None:

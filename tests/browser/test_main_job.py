@@ -1,0 +1,109 @@
+import json
+
+from playwright.sync_api import expect
+
+from ragjudge_core.datasets import template
+from tests.support.browser import (
+    choose,
+    click_cell,
+    download,
+    fill,
+    press,
+    see,
+    tick,
+    visit,
+)
+from tests.support.product import FIXTURES
+
+
+def upload(page, name, data):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def test_upload_evaluate_read_and_download(page, url):
+    visit(page, f"{url}/datasets", "Templates")
+    upload(page, "ferry.jsonl", (FIXTURES / "bedrock_rag.jsonl").read_bytes())
+    see(page, "6 rows ready")
+    press(page, "Save and evaluate")
+    press(page, "Start run")
+    see(page, "of 12 scores")
+    see(page, "Completed", timeout=300_000)
+
+    press(page, "Download")
+    rows = [json.loads(line) for line in download(page, "JSONL").splitlines()]
+    mean = sum(row["scores"]["groundedness"]["value"] for row in rows) / 6
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{mean:.2f}")
+    assert download(page, "CSV").decode("utf-8-sig").startswith("row,id,query")
+    page.keyboard.press("Escape")
+
+    detail = page.locator(".st-key-detail")
+    expect(detail).to_contain_text(rows[1]["query"])
+    expect(detail.locator(".st-key-detail-answer mark")).to_have_count(1)
+    click_cell(page, page.locator(".st-key-rows"), x=200, row=2)
+    expect(detail).not_to_contain_text(rows[1]["query"])
+    assert "row=" in page.url
+
+
+def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, workspace):
+    workspace.datasets.bundled_sample()
+    visit(page, f"{url}/connections", "No connections yet")
+    press(page, "Add connection")
+    fill(page, "Name", "Local")
+    fill(page, "Base URL", stand_in.url)
+    fill(page, "Model", "judge")
+    fill(page, "API key", "sk-secret")
+    press(page, "Save connection")
+    press(page, "Test")
+    see(page, "It works")
+    assert "sk-secret" not in page.content()
+
+    visit(page, f"{url}/metrics", "Your metrics")
+    press(page, "Build a metric")
+    choose(page, "Start from", "Brand voice")
+    fill(page, "Name", "Our voice")
+    fill(page, "Instructions", "Is it polite? {{predicton}}")
+    see(page, "Did you mean {{prediction}}?")
+    fill(page, "Instructions", "Is it polite? {{prediction}}")
+    see(page, '"On voice" (10)')
+    press(page, "Save metric")
+
+    visit(page, f"{url}/new_run", "needs an LLM judge")
+    expect(page.get_by_role("checkbox", name="Our voice")).to_be_disabled()
+    choose(page, "Judge", "Local")
+    for metric in ("Groundedness", "Context relevancy", "Our voice"):
+        tick(page, metric)
+    press(page, "Start run")
+    see(page, "Completed")
+    see(page, "10 of 10")
+    see(page, "40 scored, 0 not applicable, 0 failed")
+    assert stand_in.requests[-1].prompt.startswith("Is it polite?")
+
+
+def test_one_click_scores_the_sample(page, url):
+    visit(page, url, "See it work")
+    press(page, "Evaluate the sample")
+    see(page, "Completed", timeout=300_000)
+    expect(page.locator(".st-key-detail-answer mark").first).to_be_visible()
+    page.get_by_role("tab", name="By category").click()
+    see(page, "Mean score, with its likely range")
+
+
+def test_datasets_are_explained_renamed_and_deleted(page, url, workspace):
+    visit(page, f"{url}/datasets", "Templates")
+    assert download(page, "CSV") == template("csv")
+    upload(page, "empty.csv", b"")
+    see(page, "empty.csv is empty")
+    upload(page, "asks.csv", b"Ask,Team\nWhy?,Sales\n,Sales\n")
+    see(page, "no question column")
+    choose(page, "Question", "Ask")
+    see(page, "nothing to judge yet")
+    see(page, "1 row cannot be used")
+    page.get_by_role("button", name="Save", exact=True).click()
+    press(page, "Rename")
+    fill(page, "New name", "Questions")
+    press(page, "Save name")
+    assert [dataset.name for dataset in workspace.datasets.all()] == ["Questions"]
+    press(page, "Delete")
+    press(page, "Delete dataset")
+    assert workspace.datasets.all() == []

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.metrics import bedrock, catalogue, custom
+from ragjudge_core.records import Level, Metric
+
+GOOD = Metric(
+    name="tone",
+    title="tone",
+    instructions="{{prediction}}",
+    levels=[Level(label="Bad", value=0), Level(label="Good", value=1)],
+)
+
+
+@pytest.mark.parametrize(
+    ("change", "field", "words"),
+    [
+        ({"name": ""}, "name", "Give the metric a name"),
+        ({"name": "Builtin.correctness"}, "name", "built-in"),
+        ({"instructions": "Is it good?"}, "instructions", "no variable"),
+        ({"instructions": "{{predicton}}"}, "instructions", "Did you mean {{prediction}}"),
+        ({"levels": GOOD.levels[:1]}, "levels", "at least two"),
+        ({"levels": [*GOOD.levels, Level(label="Other")]}, "levels", "Some levels have a number"),
+        ({"levels": [*GOOD.levels, Level(label="good", value=2)]}, "levels", "the label"),
+        ({"levels": [*GOOD.levels, Level(label="Fine", value=1)]}, "levels", "the number 1"),
+        ({"levels": [*GOOD.levels, Level(label="", value=2)]}, "levels", "Level 3 has no label"),
+    ],
+)
+def test_each_problem_is_tied_to_its_field(change, field, words):
+    problems = custom.problems(GOOD.replace(**change))
+    assert list(problems) == [field]
+    assert words in problems[field]
+
+
+@pytest.mark.parametrize("starter", catalogue.starters(), ids=lambda metric: metric.name)
+def test_starters_can_be_saved_as_they_are(starter):
+    assert custom.problems(starter) == {}
+
+
+def definition(*ratings, key="name"):
+    scale = [{"definition": text, "value": value} for text, value in ratings]
+    inner = {key: "tone", "instructions": "Café {{prediction}}", "ratingScale": scale}
+    return json.dumps({"customMetricDefinition": inner}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("key", ["name", "metricName"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_bedrock_json_is_read_with_either_name_key(key, encoding):
+    ratings = [
+        ("N/A", {"floatValue": -1}),
+        ("Poor", {"floatValue": 0}),
+        ("Good", {"floatValue": 3}),
+    ]
+    metric = bedrock.from_json(definition(*ratings, key=key).encode(encoding), "m.json")
+    assert (metric.name, metric.instructions, metric.bounds) == (
+        "tone",
+        "Café {{prediction}}",
+        (0, 3),
+    )
+    assert metric.levels[0].not_applicable
+
+
+def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
+    text = definition(("Negative", {"floatValue": -1}), ("Positive", {"floatValue": 1}))
+    assert bedrock.from_json(text.encode(), "m.json").bounds == (-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"name":\n oops}', "line 2"),
+        ("", "not valid JSON"),
+        ("[1]", "top level"),
+        ('{"name": "x"}', "instructions"),
+        ("[" * 100_000, "nested too deeply"),
+        (definition(("Odd", {})), "exactly one"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_json_is_refused_with_its_place(text, words):
+    with pytest.raises(UserError, match=words):
+        bedrock.from_json(text.encode(), "m.json")
