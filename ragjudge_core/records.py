@@ -60,7 +60,13 @@ class Sample(Record):
     @property
     def supplied(self) -> list[str]:
         """The fields that a metric may need and this sample has."""
-        return [field for field in FIELD_TITLES if getattr(self, field) is not None]
+        fields = [field for field in FIELD_TITLES if getattr(self, field) is not None]
+        return fields + [COLUMN + name for name in self.columns]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The other text that a rubric may use, by column name."""
+        return self.extra if self.category is None else {"category": self.category} | self.extra
 
 
 FIELD_TITLES = {
@@ -71,6 +77,11 @@ FIELD_TITLES = {
     "reference_contexts": "reference passages",
     "citations": "citations",
 }
+COLUMN = "column:"  # Marks one of the dataset's own columns in a list of fields.
+
+
+def title_of(field: str) -> str:
+    return FIELD_TITLES.get(field) or f"column “{field.removeprefix(COLUMN)}”"
 
 
 class Problem(Record):
@@ -89,6 +100,10 @@ class Dataset(Record):
     creator: str
     created: datetime
 
+    @property
+    def columns(self) -> list[str]:
+        return [field.removeprefix(COLUMN) for field in self.supplied if field.startswith(COLUMN)]
+
 
 # Metrics
 
@@ -106,12 +121,27 @@ class Level(Record):
     passing: bool = False  # Categories only.
 
 
+class Rule(Record):
+    """A check of the answer that needs no judge."""
+
+    kind: Literal["contains", "does_not_contain", "regex", "length", "json"]
+    phrases: list[str] = []
+    require_all: bool = False  # Of the phrases that it must contain; otherwise one is enough.
+    pattern: str = ""
+    must_match: bool = True  # Otherwise the pattern must not be found.
+    match_case: bool = False
+    unit: Literal["words", "characters", "sentences"] = "words"
+    least: int | None = None
+    most: int | None = None
+
+
 class Metric(Record):
     name: str
     version: int = 1
     title: str
     aliases: list[str] = []
     description: str = ""
+    group: str = "Your metrics"
     computation: str = ""
     built_in: bool = False
     method: str = "rubric"  # How an LLM, or plain code, scores it.
@@ -122,6 +152,8 @@ class Metric(Record):
     basis: list[str] = []  # What to judge against: the first of these that a sample has.
     instructions: str = ""
     levels: list[Level] = []
+    rule: Rule | None = None
+    k: int | None = None  # How many of the top passages count, for a ranking metric.
     higher_is_better: bool = True
     threshold: float = 0.5
 
@@ -174,11 +206,13 @@ class Connection(Record):
     provider: str
     base_url: str
     model: str
+    context_window: int | None = None  # In tokens, for a server that has to be told.
 
 
 class Judge(Record):
     kind: Literal["code", "embedded", "llm"]
     connection: Connection | None = None
+    language: str | None = None  # Of an LLM's rationales.
 
     @property
     def name(self) -> str:

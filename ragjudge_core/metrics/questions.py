@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ragjudge_core.errors import JudgeFailed
@@ -25,6 +25,10 @@ THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A[^{]*?</think>", re.DOT
 class Question:
     prompt: Prompt
     read: Callable[[str], Score]  # Raises JudgeFailed if the reply holds no verdict.
+
+    def explained_in(self, language: str) -> "Question":
+        request = f"Write your explanation in {language}. Keep keys, labels and quotes as they are."
+        return replace(self, prompt=replace(self.prompt, system=f"{self.prompt.system} {request}"))
 
 
 def fence(name: str, text: str) -> str:

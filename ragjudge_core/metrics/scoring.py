@@ -7,7 +7,7 @@ from ragjudge_core.metrics.embedded import SCORERS as EMBEDDED_METHODS
 from ragjudge_core.metrics.questions import Question
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import FIELD_TITLES, Check, Judge, Metric, Sample, Score
+from ragjudge_core.records import FIELD_TITLES, Check, Judge, Metric, Sample, Score, title_of
 
 CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
     "exact_match": overlap.exact_match,
@@ -32,9 +32,10 @@ def needs(metric: Metric, judge: Judge) -> list[str]:
     return metric.needs + (metric.embedded_needs if judge.kind == "embedded" else [])
 
 
-def question(metric: Metric, sample: Sample) -> Question | Score:
+def question(metric: Metric, sample: Sample, language: str | None = None) -> Question | Score:
     """What an LLM judge would be asked about this sample."""
-    return _lacking(metric.needs, sample) or LLM_METHODS[metric.method](metric, sample)
+    asked = _lacking(metric.needs, sample) or LLM_METHODS[metric.method](metric, sample)
+    return asked.explained_in(language) if language and isinstance(asked, Question) else asked
 
 
 def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
@@ -42,7 +43,7 @@ def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
     if lacking := _lacking(needs(metric, check.judge), sample):
         result = lacking
     elif isinstance(model, ChatModel):
-        result = _ask(model, question(metric, sample))
+        result = _ask(model, question(metric, sample, check.judge.language))
         if metric.basis:
             basis = FIELD_TITLES.get(variables.basis_of(metric, sample) or "")
             method += f", against the {basis}" if basis else ", by the judge's own knowledge"
@@ -60,7 +61,7 @@ def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
 
 def _lacking(fields: list[str], sample: Sample) -> Score | None:
     supplied = sample.supplied
-    if missing := [FIELD_TITLES.get(field, field) for field in fields if field not in supplied]:
+    if missing := [title_of(field) for field in fields if field not in supplied]:
         return Score.not_applicable(f"This row has no {' and no '.join(missing)}.")
     return None
 

@@ -4,7 +4,7 @@ import re
 
 from ragjudge_core.metrics import questions
 from ragjudge_core.metrics.questions import fence, numbered
-from ragjudge_core.records import FIELD_TITLES, Metric, Sample
+from ragjudge_core.records import COLUMN, FIELD_TITLES, Metric, Sample
 
 VARIABLE = re.compile(r"\{\{\s*([^{}\s](?:[^{}\n]{0,200}[^{}\s])?)\s*\}\}")
 FIELDS = {
@@ -22,9 +22,13 @@ def used_in(instructions: str) -> list[str]:
     return list(dict.fromkeys(VARIABLE.findall(instructions)))
 
 
+def field_of(variable: str) -> str:
+    return FIELDS.get(variable, COLUMN + variable)
+
+
 def fields_needed_by(instructions: str) -> list[str]:
     """A first turn has no history, and that is no reason to skip it."""
-    return [FIELDS.get(name, name) for name in used_in(instructions) if name != "chat_history"]
+    return [field_of(name) for name in used_in(instructions) if name != "chat_history"]
 
 
 def basis_of(metric: Metric, sample: Sample) -> str | None:
@@ -41,7 +45,7 @@ def fill(metric: Metric, sample: Sample) -> str:
     )
 
     def value(match: re.Match[str]) -> str:
-        field = FIELDS.get(match[1], match[1])
+        field = field_of(match[1])
         text = None if field in passed_over else _text(sample, field)
         tag = TITLES.get(field, "value").replace(" ", "-")
         return "(not given)" if text is None else fence(tag, text)
@@ -50,6 +54,8 @@ def fill(metric: Metric, sample: Sample) -> str:
 
 
 def _text(sample: Sample, field: str) -> str | None:
+    if field.startswith(COLUMN):
+        return sample.columns.get(field.removeprefix(COLUMN))
     if field == "history":
         return questions.history(sample)
     if field == "reference" and sample.other_references:

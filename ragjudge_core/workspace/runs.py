@@ -5,7 +5,6 @@ from ragjudge_core.errors import Invalid, UserError
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import (
     CODE,
-    FIELD_TITLES,
     Check,
     Dataset,
     Judge,
@@ -13,6 +12,7 @@ from ragjudge_core.records import (
     Origin,
     Run,
     RunOptions,
+    title_of,
 )
 from ragjudge_core.runs.lease import settled
 from ragjudge_core.runs.worker import work
@@ -35,7 +35,7 @@ def judge_obstacle(check: Check) -> str | None:
 
 def data_obstacle(check: Check, dataset: Dataset) -> str | None:
     needs = scoring.needs(check.metric, check.judge)
-    if missing := [FIELD_TITLES.get(f, f) for f in needs if not dataset.supplied.get(f)]:
+    if missing := [title_of(f) for f in needs if not dataset.supplied.get(f)]:
         return f"The dataset has no {' and no '.join(missing)}."
     return None
 
