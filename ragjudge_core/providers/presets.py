@@ -1,15 +1,126 @@
 """The providers that ragjudge knows, and where each is usually found."""
 
+import os
 from dataclasses import dataclass
+from typing import Literal
+
+from ragjudge_core.providers.addresses import normalised
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Preset:
+    name: str
     title: str
-    base_url: str
+    example_model: str
+    hint: str
     key_variable: str
+    other_key_variables: tuple[str, ...] = ()
+    usual_url: str = ""
+    url_variables: tuple[str, ...] = ()
+    dialect: Literal["openai", "anthropic", "bedrock"] = "openai"
+    local: bool = False
+
+    @property
+    def base_url(self) -> str:
+        """Where the operator's environment points, or the usual place. Empty if there is none."""
+        url = from_environment(*self.url_variables)[1]
+        if not url and self.name == "bedrock":
+            url = from_environment("AWS_REGION", "AWS_DEFAULT_REGION")[1]
+        if url and self.name == "ollama" and "://" not in url:  # As OLLAMA_HOST is written.
+            url = f"http://{url}" if ":" in url else f"http://{url}:11434"
+        return normalised(self.name, url) if url else self.usual_url
 
 
-PRESETS = {
-    "openai": Preset("OpenAI or compatible", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-}
+def from_environment(*variables: str) -> tuple[str, str]:
+    """The first of these variables that is set, and its value. Both are empty if none is."""
+    for variable in variables:
+        if value := os.environ.get(variable, "").strip():
+            return variable, value
+    return "", ""
+
+
+_PRESETS = [
+    Preset(
+        name="openai",
+        title="OpenAI or compatible",
+        example_model="gpt-4o-mini",
+        hint="For another service that speaks OpenAI's API, change the base URL.",
+        key_variable="OPENAI_API_KEY",
+        usual_url="https://api.openai.com/v1",
+        url_variables=("OPENAI_BASE_URL",),
+    ),
+    Preset(
+        name="azure",
+        title="Azure OpenAI",
+        example_model="my-deployment",
+        hint="Paste the endpoint from the Azure portal, and give your deployment as the model.",
+        key_variable="AZURE_OPENAI_API_KEY",
+        url_variables=("AZURE_OPENAI_ENDPOINT",),
+    ),
+    Preset(
+        name="anthropic",
+        title="Anthropic",
+        example_model="claude-haiku-4-5",
+        hint="Create a key in the Claude Console.",
+        key_variable="ANTHROPIC_API_KEY",
+        usual_url="https://api.anthropic.com",
+        url_variables=("ANTHROPIC_BASE_URL",),
+        dialect="anthropic",
+    ),
+    Preset(
+        name="bedrock",
+        title="Amazon Bedrock",
+        example_model="us.amazon.nova-pro-v1:0",
+        hint="Give a region such as us-east-1 as the base URL, and leave the key blank to use "
+        "the server's AWS credentials.",
+        key_variable="AWS_BEARER_TOKEN_BEDROCK",
+        url_variables=("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"),
+        dialect="bedrock",
+    ),
+    Preset(
+        name="gemini",
+        title="Google Gemini",
+        example_model="gemini-2.5-flash",
+        hint="Create a key in Google AI Studio.",
+        key_variable="GEMINI_API_KEY",
+        other_key_variables=("GOOGLE_API_KEY",),
+        usual_url="https://generativelanguage.googleapis.com/v1beta/openai",
+    ),
+    Preset(
+        name="openrouter",
+        title="OpenRouter",
+        example_model="openai/gpt-4o-mini",
+        hint="Name the model as OpenRouter lists it, with its maker in front.",
+        key_variable="OPENROUTER_API_KEY",
+        usual_url="https://openrouter.ai/api/v1",
+    ),
+    Preset(
+        name="ollama",
+        title="Ollama",
+        example_model="llama3.1:8b",
+        hint="No key is needed; for long passages, start Ollama with OLLAMA_CONTEXT_LENGTH=16384.",
+        key_variable="OLLAMA_API_KEY",
+        usual_url="http://localhost:11434/v1",
+        url_variables=("OLLAMA_HOST",),
+        local=True,
+    ),
+    Preset(
+        name="vllm",
+        title="vLLM",
+        example_model="Qwen/Qwen2.5-7B-Instruct",
+        hint="A key is needed only if the server was started with one.",
+        key_variable="VLLM_API_KEY",
+        usual_url="http://localhost:8000/v1",
+        local=True,
+    ),
+    Preset(
+        name="llamacpp",
+        title="llama.cpp",
+        example_model="default",
+        hint="A server with one model accepts any name for it.",
+        key_variable="LLAMA_API_KEY",
+        usual_url="http://localhost:8080/v1",
+        local=True,
+    ),
+]
+PRESETS = {preset.name: preset for preset in _PRESETS}
