@@ -4,6 +4,8 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
+from ragjudge_core.errors import UserError
+from ragjudge_core.metrics import ranking
 from ragjudge_core.records import Metric
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -17,6 +19,22 @@ def built_in() -> list[Metric]:
 @cache
 def starters() -> list[Metric]:
     return _load("starters")
+
+
+def takes_k(metric: Metric) -> bool:
+    return metric.method in ranking.FORMULAS
+
+
+def at_k(metric: Metric, k: int) -> Metric:
+    """A ranking metric that counts only the top k passages."""
+    if not takes_k(metric):
+        ranked = ", ".join(ranking.FORMULAS)
+        raise UserError(f"{metric.name} has no cut-off. These metrics have one: {ranked}.")
+    if k < 1:
+        raise UserError(f"The cut-off for {metric.name} must be 1 or more, not {k}.")
+    name = metric.name.removesuffix(f"@{metric.k}")
+    title = metric.title.removesuffix(f" at {metric.k}")
+    return metric.replace(name=f"{name}@{k}", title=f"{title} at {k}", aliases=[], k=k)
 
 
 def _load(folder: str) -> list[Metric]:

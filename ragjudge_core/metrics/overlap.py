@@ -1,7 +1,13 @@
 """Comparing an answer with its reference, with no judge."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Callable
 
+from ragjudge_core.metrics.text import is_english
+from ragjudge_core.metrics.tokens import tokens
+from ragjudge_core.metrics.verdicts import quote
+from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Metric, Sample, Score
 
 
@@ -9,6 +15,56 @@ def exact_match(metric: Metric, sample: Sample) -> Score:
     if _plain(sample.answer or "") in map(_plain, sample.references):
         return Score(status="scored", value=1, rationale="The answer equals the reference.")
     return Score(status="scored", value=0, rationale="The answer differs from the reference.")
+
+
+def token_f1(metric: Metric, sample: Sample) -> Score:
+    return _best_f1(sample, lambda a, b: (Counter(a) & Counter(b)).total(), "Tokens shared")
+
+
+def rouge_l(metric: Metric, sample: Sample) -> Score:
+    return _best_f1(sample, _longest_common_subsequence, "Tokens shared in the same order")
+
+
+def embedding_similarity(sample: Sample, models: Models) -> Score:
+    answer = sample.answer or ""
+    references = [text for text in sample.references if text.strip()]
+    if not references:
+        return Score.not_applicable("The reference answer is empty.")
+    english = [text for text in references if is_english(text)]
+    if not english or not is_english(answer):
+        return Score.not_applicable(
+            "The answer or the reference is not in English, which is all that the embedding model "
+            "reads. Token F1 and ROUGE-L work in any language."
+        )
+    if not answer.strip():
+        return Score(status="scored", value=0, rationale="The answer is empty.")
+    vectors = models.embed([answer, *english])
+    cosine, closest = max(zip((vectors[1:] @ vectors[0]).tolist(), english, strict=True))
+    rationale = f"The answer has a cosine similarity of {cosine:.2f} to {quote(closest)}"
+    return Score(status="scored", value=min(max(cosine, 0), 1), rationale=rationale)
+
+
+def _best_f1(sample: Sample, count: Callable[[list[str], list[str]], int], what: str) -> Score:
+    answer = tokens(sample.answer or "")
+    counts = [(count(answer, x), len(x)) for x in map(tokens, sample.references) if x]
+    if not counts:
+        return Score.not_applicable("The reference answer has no words.")
+    value, shared, wanted = max((2 * n / (len(answer) + size), n, size) for n, size in counts)
+    rationale = f"{what}: {shared}, of {len(answer)} in the answer and {wanted} in the reference."
+    return Score(status="scored", value=value, rationale=rationale)
+
+
+def _longest_common_subsequence(a: list[str], b: list[str]) -> int:
+    """Its length, by Hyyrö's bit-parallel method: one integer holds a whole row of the table."""
+    short, long = sorted((a, b), key=len)
+    places: dict[str, int] = {}
+    for index, token in enumerate(short):
+        places[token] = places.get(token, 0) | 1 << index
+    row = ones = (1 << len(short)) - 1
+    for token in long:
+        if matches := row & places.get(token, 0):
+            row = ((row + matches) | (row - matches)) & ones
+    return len(short) - row.bit_count()
 
 
 def _plain(text: str) -> str:

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from ragjudge_core.metrics import overlap, relevancy, rubric, support, variables
+from ragjudge_core.metrics import (
+    overlap,
+    passages,
+    ranking,
+    relevancy,
+    rubric,
+    rules,
+    support,
+    variables,
+)
 from ragjudge_core.metrics.embedded import SCORERS as EMBEDDED_METHODS
 from ragjudge_core.metrics.questions import Question
 from ragjudge_core.providers.chat import ChatModel
@@ -11,19 +20,28 @@ from ragjudge_core.records import FIELD_TITLES, Check, Judge, Metric, Sample, Sc
 
 CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
     "exact_match": overlap.exact_match,
+    "token_f1": overlap.token_f1,
+    "rouge_l": overlap.rouge_l,
+    "rule": rules.score,
+    **dict.fromkeys(ranking.FORMULAS, ranking.score),
 }
+# These need no judge either, but run a small model.
+MODEL_METHODS = {"embedding_similarity": overlap.embedding_similarity}
 # These give a score, not a question, where there is nothing to ask.
 LLM_METHODS: dict[str, Callable[[Metric, Sample], Question | Score]] = {
     "rubric": rubric.question,
     "groundedness": support.groundedness,
     "context_coverage": support.context_coverage,
     "context_relevancy": relevancy.context_relevancy,
+    "passage_relevance": passages.passage_relevance,
+    "citation_precision": passages.citation_precision,
+    "citation_coverage": passages.citation_coverage,
 }
 
 
 def judges_of(metric: Metric) -> list[str]:
     """The kinds of judge that can score this metric."""
-    if metric.method in CODE_METHODS:
+    if metric.method in CODE_METHODS or metric.method in MODEL_METHODS:
         return ["code"]
     return ["embedded", "llm"] if metric.embedded else ["llm"]
 
@@ -50,6 +68,8 @@ def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
     elif metric.embedded:
         method = metric.embedded
         result = EMBEDDED_METHODS[method](sample, model)
+    elif method in MODEL_METHODS:
+        result = MODEL_METHODS[method](sample, model)
     else:
         result = CODE_METHODS[method](metric, sample)
     level = result.level

@@ -1,16 +1,26 @@
 """From verdicts on sentences to a score. The arithmetic is the same whichever judge gave them."""
 
 from statistics import fmean
+from typing import Literal
 
 from ragjudge_core.records import Passage, Sample, Score, Span, Verdict
 
 QUOTED_FAULTS = 3
+# These are scores, or a system could raise its mean by returning nothing.
+NOTHING_RETRIEVED = Score(status="scored", value=0, rationale="Nothing was retrieved.")
+NOTHING_CITED = Score(status="scored", value=0, rationale="The answer cites no passage.")
+_PASSAGE = {"contexts": "Passage", "citations": "Cited passage"}
 
 
 def passages_of(sample: Sample, field: str) -> list[Passage]:
     """The passages that a span's `passage` counts through."""
     if field == "citations":
-        cited = [passage for c in sample.citations or [] for passage in c.passages]
+        cited = [
+            passage
+            for c in sample.citations or []
+            for passage in c.passages
+            if passage.text.strip()
+        ]
         return list({passage.text: passage for passage in cited}.values())
     return sample.contexts or []
 
@@ -40,7 +50,7 @@ def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
 def relevant_share(sample: Sample, verdicts: list[Verdict]) -> Score:
     """The share of the retrieved text, by length, in sentences that bear on the question."""
     if not verdicts:
-        return Score(status="scored", value=0, rationale="Nothing was retrieved.")
+        return NOTHING_RETRIEVED
     relevant = [verdict for verdict in verdicts if verdict.label == "relevant"]
     value = _length(relevant) / _length(verdicts)
     rationale = (
@@ -53,6 +63,36 @@ def relevant_share(sample: Sample, verdicts: list[Verdict]) -> Score:
     return Score(status="scored", value=value, rationale=rationale, verdicts=verdicts)
 
 
+def passage_verdict(
+    field: Literal["contexts", "citations"], index: int, passage: Passage, value: float, note: str
+) -> Verdict:
+    span = Span(field=field, passage=index, start=0, end=len(passage.text))
+    label: Literal["relevant", "irrelevant"] = "relevant" if value >= 0.5 else "irrelevant"
+    return Verdict(span=span, label=label, value=value, note=note)
+
+
+def mean_over_passages(sample: Sample, field: str, verdicts: list[Verdict]) -> Score:
+    """The mean of one verdict for each retrieved or cited passage."""
+    cited = field == "citations"
+    if not verdicts:
+        return NOTHING_CITED if cited else NOTHING_RETRIEVED
+    faults = [verdict for verdict in verdicts if verdict.label != "relevant"]
+    good = [verdict for verdict in verdicts if verdict.label == "relevant"]
+    what = "Cited passages that the answer uses" if cited else "Passages that may help to answer"
+    lines = [f"{what}: {len(good)} of {len(verdicts)}."]
+    lines += [
+        f"{_PASSAGE[field]} {x.span.passage + 1}, {quote(text_of(sample, x.span), 80)}: {x.note}"
+        for x in good[: 1 if faults else QUOTED_FAULTS] + faults[:QUOTED_FAULTS]
+    ]
+    value = fmean(verdict.value or 0 for verdict in verdicts)
+    return Score(status="scored", value=value, rationale="\n".join(lines), verdicts=verdicts)
+
+
+def quote(text: str, longest: int = 200) -> str:
+    text = " ".join(text.split())
+    return f"“{text if len(text) <= longest else text[:longest] + '…'}”"
+
+
 def _length(verdicts: list[Verdict]) -> int:
     return sum(verdict.span.end - verdict.span.start for verdict in verdicts)
 
@@ -61,10 +101,11 @@ def _describe(sample: Sample, claim: Verdict) -> str:
     line = f"{claim.label.capitalize()}: {_quote(sample, claim.span)}"
     if claim.evidence and claim.label != "unsupported":
         evidence = claim.evidence[0]
-        line += f" Passage {evidence.passage + 1} says {_quote(sample, evidence)}"
+        line += (
+            f" {_PASSAGE[evidence.field]} {evidence.passage + 1} says {_quote(sample, evidence)}"
+        )
     return f"{line} {claim.note}".strip()
 
 
-def _quote(sample: Sample, span: Span, longest: int = 200) -> str:
-    text = " ".join(text_of(sample, span).split())
-    return f"“{text if len(text) <= longest else text[:longest] + '…'}”"
+def _quote(sample: Sample, span: Span) -> str:
+    return quote(text_of(sample, span))

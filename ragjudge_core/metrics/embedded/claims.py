@@ -87,6 +87,11 @@ def read(text: str) -> list[Sentence]:
     return found
 
 
+def declines(text: str) -> bool:
+    excuses = {sentence.excuse for sentence in read(text)}
+    return REFUSAL in excuses and "" not in excuses
+
+
 def plain(text: str) -> str:
     """Without citation marks, emphasis or line breaks, which distract the models."""
     return _MARKUP.sub("", " ".join(text.replace("’", "'").split()))

@@ -8,6 +8,7 @@ from ragjudge_core.metrics.embedded import claims
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
 from ragjudge_core.metrics.embedded.support import CERTAIN, Reading, weigh
 from ragjudge_core.metrics.embedded.words import keywords, share_found, swaps_roles
+from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Inference, Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
@@ -34,13 +35,13 @@ def correctness(sample: Sample, models: Models) -> Score:
 
 def _against(reference: str, answer: str, query: str, models: Models) -> Score:
     if _normal(answer) == _normal(reference):
-        return _outright(True, f"The answer is the same as the reference, {_quote(reference)}")
-    if _declines(reference):
-        if _declines(answer):
+        return _outright(True, f"The answer is the same as the reference, {quote(reference)}")
+    if claims.declines(reference):
+        if claims.declines(answer):
             return _outright(True, "The answer declines, as the reference does.")
-        return _outright(False, f"The answer should decline, as in {_quote(reference)}")
-    if _declines(answer):
-        return _outright(False, f"The answer declines, but the reference says {_quote(reference)}")
+        return _outright(False, f"The answer should decline, as in {quote(reference)}")
+    if claims.declines(answer):
+        return _outright(False, f"The answer declines, but the reference says {quote(reference)}")
     said, wanted = _polarity(answer), _polarity(reference)
     terse = any(claims.is_yes_or_no(claims.plain(text)) for text in (answer, reference))
     if said and wanted and (terse or said != wanted):
@@ -90,22 +91,17 @@ def _explain(verdicts: list[Verdict], reference: str, answer: str) -> str:
     made = len(verdicts) - len(faults)
     lines = [f"Points of the reference that the answer makes: {made} of {len(verdicts)}."]
     for verdict in (faults or verdicts)[:3]:
-        point = _quote(reference[verdict.span.start : verdict.span.end])
+        point = quote(reference[verdict.span.start : verdict.span.end])
         line = f"{_OUTCOMES[verdict.label]} {point}"
         if verdict.label != "unsupported":
             said = " ".join(answer[span.start : span.end] for span in verdict.evidence)
-            line += f" in {_quote(said)}"
+            line += f" in {quote(said)}"
         lines.append(line)
     return "\n".join(lines)
 
 
 def _outright(correct: bool, rationale: str) -> Score:
     return Score(status="scored", value=float(correct), rationale=rationale)
-
-
-def _declines(text: str) -> bool:
-    excuses = {sentence.excuse for sentence in claims.read(text)}
-    return claims.REFUSAL in excuses and "" not in excuses
 
 
 def _polarity(text: str) -> str | None:
@@ -115,8 +111,3 @@ def _polarity(text: str) -> str | None:
 
 def _normal(text: str) -> str:
     return claims.plain(text).casefold().rstrip(".!")
-
-
-def _quote(text: str, longest: int = 200) -> str:
-    text = " ".join(text.split())
-    return f"“{text if len(text) <= longest else text[:longest] + '…'}”"

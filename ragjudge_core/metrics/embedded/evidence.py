@@ -23,7 +23,7 @@ class Window(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, field: Literal["contexts", "answer", "reference"], texts: list[str]) -> None:
+    def __init__(self, field: Literal["contexts", "citations", "answer"], texts: list[str]) -> None:
         self._sentences = [
             _window(Span(field=field, passage=index, start=start, end=end), plain(text[start:end]))
             for index, text in enumerate(texts)

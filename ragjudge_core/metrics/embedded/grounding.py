@@ -1,27 +1,71 @@
 """How much of the answer, or of the reference, rests on the passages."""
 
+from heapq import nlargest
 from typing import Literal
 
 from ragjudge_core.metrics.embedded import claims
 from ragjudge_core.metrics.embedded.evidence import Evidence
 from ragjudge_core.metrics.embedded.support import read_against, weigh
-from ragjudge_core.metrics.verdicts import mean_support
+from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.metrics.verdicts import (
+    NOTHING_CITED,
+    mean_over_passages,
+    mean_support,
+    passage_verdict,
+    passages_of,
+    quote,
+    text_of,
+)
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
+_CLOSEST_CLAIMS = 3
+
 
 def groundedness(sample: Sample, models: Models) -> Score:
-    return mean_support(sample, _verdicts(sample, "answer", models))
+    return mean_support(sample, _verdicts(sample, "answer", _evidence(sample, "contexts"), models))
 
 
 def context_coverage(sample: Sample, models: Models) -> Score:
-    return mean_support(sample, _verdicts(sample, "reference", models))
+    return mean_support(
+        sample, _verdicts(sample, "reference", _evidence(sample, "contexts"), models)
+    )
+
+
+def citation_coverage(sample: Sample, models: Models) -> Score:
+    if not passages_of(sample, "citations"):
+        return NOTHING_CITED
+    return mean_support(sample, _verdicts(sample, "answer", _evidence(sample, "citations"), models))
+
+
+def citation_precision(sample: Sample, models: Models) -> Score:
+    """A cited passage is used if it supports one of the few claims that are closest to it."""
+    said = [sentence for sentence in claims.read(sample.answer or "") if not sentence.excuse]
+    words = {sentence: keywords(sentence.claim) for sentence in said}
+    verdicts = []
+    for index, passage in enumerate(passages_of(sample, "citations")):
+        evidence = Evidence("citations", [passage.text])
+        verdict = passage_verdict("citations", index, passage, 0, "It supports none of the claims.")
+        shares = {sentence: share_found(words[sentence], evidence.words) for sentence in said}
+        for sentence in nlargest(_CLOSEST_CLAIMS, shares, key=shares.__getitem__):
+            finding = weigh(read_against(sentence.claim, sample.query, evidence, models))
+            if finding.label == "supported":
+                spans = [span.replace(passage=index) for span in finding.evidence]
+                source = quote(" ".join(text_of(sample, span) for span in spans))
+                note = f"It supports {quote(sentence.claim)} with {source}"
+                verdict = verdict.replace(label="relevant", value=1.0, evidence=spans, note=note)
+                break
+        verdicts.append(verdict)
+    return mean_over_passages(sample, "citations", verdicts)
+
+
+def _evidence(sample: Sample, field: Literal["contexts", "citations"]) -> Evidence:
+    return Evidence(field, [passage.text for passage in passages_of(sample, field)])
 
 
 def _verdicts(
-    sample: Sample, field: Literal["answer", "reference"], models: Models
+    sample: Sample, field: Literal["answer", "reference"], evidence: Evidence, models: Models
 ) -> list[Verdict]:
-    evidence = Evidence("contexts", [passage.text for passage in sample.contexts or []])
     verdicts = []
     for sentence in claims.read(getattr(sample, field)):
         span = Span(field=field, start=sentence.start, end=sentence.end)

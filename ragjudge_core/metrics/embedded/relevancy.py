@@ -4,7 +4,7 @@ import math
 
 from ragjudge_core.metrics.embedded.evidence import pieces
 from ragjudge_core.metrics.embedded.words import keywords, share_found
-from ragjudge_core.metrics.verdicts import relevant_share
+from ragjudge_core.metrics.verdicts import mean_over_passages, passage_verdict, relevant_share
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
@@ -12,6 +12,7 @@ from ragjudge_core.records import Sample, Score, Span, Verdict
 _OVERLAP = 4.0  # What having all the question's words adds.
 _LINE = -3.0
 _LINE_FOR_BEST = -5.0  # An answer in other words than the question's scores low, but ranks first.
+_LINE_FOR_PASSAGES = 2.0
 _SPREAD = 2.0
 
 
@@ -35,6 +36,21 @@ def context_relevancy(sample: Sample, models: Models) -> Score:
     return relevant_share(sample, [_verdict(span, x - line) for span, x in fits.items()])
 
 
+def passage_relevance(sample: Sample, models: Models) -> Score:
+    verdicts = []
+    for index, passage in enumerate(sample.contexts or []):
+        value, note = 0.0, "It is empty."
+        if passage.text.strip():
+            value = _squash(models.relevance(sample.query, passage.text) - _LINE_FOR_PASSAGES)
+            note = f"Its fit to the question is {value:.2f}."
+        verdicts.append(passage_verdict("contexts", index, passage, value, note))
+    return mean_over_passages(sample, "contexts", verdicts)
+
+
+def _squash(margin: float) -> float:
+    return 1 / (1 + math.exp(-margin / _SPREAD))
+
+
 def _verdict(span: Span, margin: float) -> Verdict:
-    value = 1 / (1 + math.exp(-margin / _SPREAD))
+    value = _squash(margin)
     return Verdict(span=span, label="relevant" if margin >= 0 else "irrelevant", value=value)

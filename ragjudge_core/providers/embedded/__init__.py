@@ -1,16 +1,22 @@
 """Small models that run in this process. They are fetched and loaded on first use."""
 
 import threading
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
-from ragjudge_core.providers.embedded.catalog import NLI, RERANKER, Model, Progress
+from ragjudge_core.providers.embedded.catalog import EMBEDDER, NLI, RERANKER, Model, Progress
 
 if TYPE_CHECKING:
-    from ragjudge_core.providers.embedded.encoder import CrossEncoder
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from ragjudge_core.providers.embedded.encoder import CrossEncoder, Encoder
 
 __all__ = ["Inference", "Models"]
 
-_loaded: dict[Model, "CrossEncoder"] = {}
+E = TypeVar("E", bound="Encoder")
+
+_loaded: dict[Model, "Encoder"] = {}
 _loading = threading.Lock()  # One at a time, which also bounds the memory that converting takes.
 
 
@@ -40,11 +46,22 @@ class Models:
         """How well the best window of the text fits the query, from about -11 to 11."""
         return float(self._encoder(RERANKER).logits(query, text).max())
 
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        """A unit vector for each English text. A long text gets the mean over its windows."""
+        from ragjudge_core.providers.embedded.encoder import Embedder
+
+        return self._load(EMBEDDER, Embedder).vectors(texts)
+
     def _encoder(self, model: Model) -> "CrossEncoder":
+        from ragjudge_core.providers.embedded.encoder import CrossEncoder
+
+        return self._load(model, CrossEncoder)
+
+    def _load(self, model: Model, kind: type[E]) -> E:
         if model not in _loaded:
             with _loading:
                 if model not in _loaded:
                     from ragjudge_core.providers.embedded.cache import load
 
-                    _loaded[model] = load(model, self._progress)
-        return _loaded[model]
+                    _loaded[model] = load(model, kind, self._progress)
+        return cast(E, _loaded[model])

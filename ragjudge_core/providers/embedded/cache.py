@@ -9,13 +9,13 @@ from filelock import FileLock
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.embedded.catalog import Model, Progress
-from ragjudge_core.providers.embedded.download import download
-from ragjudge_core.providers.embedded.encoder import CrossEncoder
+from ragjudge_core.providers.embedded.download import SETTINGS, download
+from ragjudge_core.providers.embedded.encoder import Encoder
 
 _FORMAT = 1  # Raise this when the graph changes, so that users' copies are built again.
 
 
-def load(model: Model, progress: Progress) -> CrossEncoder:
+def load(model: Model, kind: type[Encoder], progress: Progress) -> Encoder:
     root = os.environ.get("RAGJUDGE_MODELS") or platformdirs.user_cache_path("ragjudge") / "models"
     folder = Path(root) / f"{model.repo.replace('/', '--')}-{model.revision[:8]}-v{_FORMAT}"
     try:
@@ -27,7 +27,7 @@ def load(model: Model, progress: Progress) -> CrossEncoder:
             "Free some space there, or set RAGJUDGE_MODELS to a folder that you can write to."
         ) from error
     try:
-        return CrossEncoder(folder)
+        return kind(folder)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise JudgeUnavailable(
             f"The {model.title} could not be loaded: {error}. Delete {folder} and try again."
@@ -45,7 +45,10 @@ def _prepare(model: Model, folder: Path, progress: Progress) -> None:
             return
         partial = Path(f"{folder}.partial")
         partial.mkdir(exist_ok=True)
-        convert(source, partial)
-        for name in ("config.json", "tokenizer.json"):
+        if model.graph:
+            shutil.copyfile(source / model.graph, partial / "model.onnx")
+        else:
+            convert(source, partial)
+        for name in SETTINGS:
             shutil.copyfile(source / name, partial / name)
         partial.rename(folder)

@@ -12,6 +12,7 @@ class Model(NamedTuple):
     repo: str
     revision: str
     megabytes: int
+    graph: str | None = None  # An ONNX file to use as it is, in place of converted weights.
 
 
 NLI = Model(
@@ -25,4 +26,11 @@ RERANKER = Model(
     "cross-encoder/ms-marco-MiniLM-L6-v2",
     "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     92,
+)
+EMBEDDER = Model(
+    "embedding model",
+    "Xenova/all-MiniLM-L6-v2",
+    "751bff37182d3f1213fa05d7196b954e230abad9",
+    24,
+    graph="onnx/model_quantized.onnx",
 )

@@ -7,7 +7,7 @@ from typing import Any
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.embedded.catalog import Model, Progress
 
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
+SETTINGS = ("config.json", "tokenizer.json")
 
 
 def download(model: Model, progress: Progress) -> Path:
@@ -17,16 +17,19 @@ def download(model: Model, progress: Progress) -> Path:
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
     import huggingface_hub as hub
 
-    cached = [hub.try_to_load_from_cache(model.repo, x, revision=model.revision) for x in FILES]
+    files = (*SETTINGS, model.graph or "model.safetensors")
+    cached = [hub.try_to_load_from_cache(model.repo, x, revision=model.revision) for x in files]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
 
     bar: Any = _bar(model, progress)
     try:
         # A download retries for half a minute. This one call finds a hub out of reach at once.
-        hub.get_hf_file_metadata(hub.hf_hub_url(model.repo, FILES[0], revision=model.revision))
-        for name in FILES:
-            path = hub.hf_hub_download(model.repo, name, revision=model.revision, tqdm_class=bar)
+        hub.get_hf_file_metadata(hub.hf_hub_url(model.repo, files[0], revision=model.revision))
+        paths = [
+            hub.hf_hub_download(model.repo, name, revision=model.revision, tqdm_class=bar)
+            for name in files
+        ]
     except Exception as error:  # The client's errors share no base class.
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise JudgeUnavailable(
@@ -34,7 +37,7 @@ def download(model: Model, progress: Progress) -> Path:
             "internet connection, proxy and free disk space, or set HF_ENDPOINT to a mirror of "
             "huggingface.co, and try again. An LLM judge needs no download."
         ) from error
-    return Path(path).parent
+    return Path(paths[0]).parent
 
 
 def _bar(model: Model, progress: Progress) -> type:

@@ -1,6 +1,7 @@
-"""Runs a converted model on a pair of texts."""
+"""Runs a model on a text, or on a pair of texts."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,12 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 _OVERLAP = 48  # Tokens shared by neighbouring windows, so that a fact is whole in one of them.
+_EMBEDDED_TOKENS = 254  # With its two marks, the length that the embedding model is meant for.
 
 
-class CrossEncoder:
+class Encoder:
     def __init__(self, folder: Path) -> None:
         self._config = json.loads((folder / "config.json").read_bytes())
-        self.labels: dict[str, int] = self._config["label2id"]
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         self._start, self._separator = self._tokenizer.encode("", padding=None).ids
         onnxruntime.disable_telemetry_events()
@@ -25,6 +26,34 @@ class CrossEncoder:
         self._session = onnxruntime.InferenceSession(
             folder / "model.onnx", options, providers=["CPUExecutionProvider"]
         )
+
+    def _tokens(self, text: str) -> list[int]:
+        # With `encode_special_tokens`, a "[SEP]" in the user's text stays text.
+        return self._tokenizer.encode(
+            text,
+            add_special_tokens=False,
+            encode_special_tokens=True,
+            padding=None,
+            truncation=None,
+        ).ids
+
+
+class Embedder(Encoder):
+    def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One at a time, since in a quantised model a text's batch would change its vector."""
+        vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for window in _windows(self._tokens(text), _EMBEDDED_TOKENS):
+                ids = np.array([[self._start, *window, self._separator]], np.int64)
+                feed = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+                vector += self._session.run(None, {"input_ids": ids, **feed})[0][0].sum(axis=0)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+class CrossEncoder(Encoder):
+    @property
+    def labels(self) -> dict[str, int]:
+        return dict(self._config["label2id"])
 
     def logits(self, first: str, second: str) -> NDArray[np.float32]:
         """Indexed by window of the first text, window of the second, and label."""
@@ -38,16 +67,6 @@ class CrossEncoder:
     def probabilities(self, first: str, second: str) -> NDArray[np.float32]:
         odds = np.exp(self.logits(first, second))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-    def _tokens(self, text: str) -> list[int]:
-        # With `encode_special_tokens`, a "[SEP]" in the user's text stays text.
-        return self._tokenizer.encode(
-            text,
-            add_special_tokens=False,
-            encode_special_tokens=True,
-            padding=None,
-            truncation=None,
-        ).ids
 
     def _run(self, first: list[int], second: list[int]) -> Any:
         ids = np.array([self._start, *first, self._separator, *second, self._separator], np.int64)

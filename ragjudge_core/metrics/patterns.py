@@ -1,0 +1,73 @@
+"""Users' regular expressions, with limits on the time and memory that they can take."""
+
+import regex
+
+from ragjudge_core.errors import JudgeFailed
+
+SECONDS = 1.0
+MOST_CHARACTERS = 2000
+MOST_PARTS = 50_000
+
+_PART = regex.compile(
+    r"""
+      \\.
+    | \[ \^?+ \]?+ (?: \[:\^?[\w\ =&.-]+:\] | \\. | [^\]\\] )*+ \]
+    | (?P<unusual> \(\? (?! [:=!<>] | P[<=] | [aimsu]*+ (?:-[ims]++)? [:)] ) )
+    | \{ (?P<least>[0-9]++) (?:,[0-9]*+)? \}
+    | .
+    """,
+    regex.VERBOSE | regex.DOTALL,
+)
+
+
+def problem(pattern: str) -> str | None:
+    if not pattern:
+        return "Give a pattern to look for."
+    if len(pattern) > MOST_CHARACTERS:
+        return f"The pattern is over the limit of {MOST_CHARACTERS:,} characters."
+    parts = list(_PART.finditer(pattern))
+    # Comments and the like would hide a pattern's size, and recursion can fill the memory.
+    if unusual := next((part for part in parts if part["unusual"]), None):
+        return (
+            f"The group that opens with “{pattern[unusual.start() :][:3]}” is not supported. "
+            "Use plain, named or lookaround groups, and the flags i, m and s."
+        )
+    if _size(parts) > MOST_PARTS:
+        return "The pattern repeats too much. Use smaller counts, or fewer repeats within repeats."
+    try:
+        regex.compile(pattern)
+    except RecursionError:
+        return "The pattern is nested too deeply."
+    except (regex.error, ValueError, OverflowError) as error:
+        return f"The pattern is not a valid regular expression: {error}."
+    return None
+
+
+def search(pattern: str, text: str, *, match_case: bool) -> str | None:
+    """The first match of a pattern that has no `problem`."""
+    flags = 0 if match_case else regex.IGNORECASE
+    try:
+        found = regex.search(pattern, text, flags, timeout=SECONDS, concurrent=True)
+    except (TimeoutError, MemoryError):
+        raise JudgeFailed(
+            f"The pattern was stopped on this answer, as it may take at most {SECONDS:g} s. "
+            "Simplify it: a repeat within a repeat is the usual cause."
+        ) from None
+    return found[0] if found else None
+
+
+def _size(parts: list["regex.Match[str]"]) -> int:
+    """Compiling has no timeout, and writes out a copy for each repeat that is required."""
+    groups, last = [0], 0
+    for part in parts:
+        if part[0] == "(":
+            groups.append(0)
+            continue
+        if part[0] == ")" and len(groups) > 1:
+            last = groups.pop()
+        elif part["least"] or part[0] == "+":
+            last *= int(part["least"] or 1)
+        else:
+            last = len(part[0])
+        groups[-1] += last
+    return sum(groups)

@@ -1,0 +1,98 @@
+"""How well the retrieved passages, in their order, match the reference passages."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from ragjudge_core.metrics.tokens import tokens
+from ragjudge_core.metrics.verdicts import NOTHING_RETRIEVED
+from ragjudge_core.records import Metric, Sample, Score
+
+SHARE = 0.4  # Of the shorter text. Under a half, so that a reference cut in two still matches.
+LONG_RUN = 80  # Characters. A shorter run may be a stock phrase, unless it ends at a cut.
+FRAGMENT = 30  # Characters. A shorter passage may be only a heading.
+
+
+class Ranking(NamedTuple):
+    hits: list[int]  # The ranks of the passages that match, from 1.
+    found: list[int]  # For each reference that was found, its first rank; in rising order.
+    references: int
+    depth: int  # The cut-off, or how many were retrieved.
+    ideal: int  # How many references a perfect ranking would earn credit for.
+
+
+def _ndcg(ranking: Ranking) -> float:
+    # References that share a passage take a place each, so that none beats the perfect ranking.
+    places = [max(n, rank) for n, rank in enumerate(ranking.found[: ranking.ideal], 1)]
+    perfect = range(1, ranking.ideal + 1)
+    gained, most = (sum(1 / math.log2(rank + 1) for rank in ranks) for ranks in (places, perfect))
+    return gained / most
+
+
+FORMULAS: dict[str, Callable[[Ranking], float]] = {
+    "hit_rate": lambda ranking: 1.0,
+    "precision": lambda ranking: len(ranking.hits) / ranking.depth,
+    "recall": lambda ranking: len(ranking.found) / ranking.references,
+    "mrr": lambda ranking: 1 / ranking.hits[0],
+    "ndcg": _ndcg,
+}
+
+
+def score(metric: Metric, sample: Sample) -> Score:
+    retrieved = tuple(passage.text for passage in sample.contexts or [])
+    references = tuple(passage.text for passage in sample.reference_contexts or [])
+    ranking = _rank(retrieved, references, metric.k)
+    if not ranking.references:
+        return Score.not_applicable("This row has no reference passages.")
+    if not retrieved:
+        return NOTHING_RETRIEVED
+    among = f" in the top {metric.k}" if metric.k else ""
+    rationale = (
+        f"Reference passages found{among}: {len(ranking.found)} of {ranking.references}. "
+        f"Ranks that match: {', '.join(map(str, ranking.hits)) or 'none'}."
+    )
+    value = FORMULAS[metric.method](ranking) if ranking.hits else 0
+    return Score(status="scored", value=value, rationale=rationale)
+
+
+@lru_cache(maxsize=8)  # A run asks for a row's metrics one after another.
+def _rank(retrieved: tuple[str, ...], references: tuple[str, ...], k: int | None) -> Ranking:
+    wanted = {text for text in map(_plain, references) if text.strip()}
+    hits, seen = [], set()
+    first: dict[str, int] = {}
+    for rank, passage in enumerate(map(_plain, retrieved[:k]), 1):
+        if passage not in seen and (matched := [x for x in wanted if _overlap(passage, x)]):
+            hits.append(rank)
+            for reference in matched:
+                first.setdefault(reference, rank)
+        seen.add(passage)
+    count = len(wanted)
+    return Ranking(hits, sorted(first.values()), count, k or len(retrieved), min(k or count, count))
+
+
+def _plain(text: str) -> str:
+    """A space on each side of every token keeps "page 1" from being found in "page 10"."""
+    return f" {' '.join(tokens(text))} "
+
+
+def _overlap(passage: str, reference: str) -> bool:
+    """Whether they are cuts from the same stretch of a document."""
+    if len(passage) < min(FRAGMENT, SHARE * len(reference)):
+        return False
+    short, long = sorted((passage, reference), key=len)
+    if short in long:
+        return True
+    run = max(int(SHARE * len(short)), FRAGMENT // 2)
+    if _runs_into(short, long, run) or _runs_into(long, short, run):
+        return True
+    # A title or a mark may have been added at the cut, so look further in too.
+    run = max(run, LONG_RUN)
+    spare = len(short) - run
+    return spare > 0 and any(short[spare * n // 8 :][:run] in long for n in range(9))
+
+
+def _runs_into(first: str, second: str, least: int) -> bool:
+    """Whether the first ends with at least this much of the second's beginning."""
+    at = first.rfind(second[:least])
+    return at >= 0 and second.startswith(first[at:])

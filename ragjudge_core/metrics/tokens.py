@@ -1,0 +1,34 @@
+"""Tokens and lengths, for scripts with and without spaces between words."""
+
+import re
+import unicodedata
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Korean has spaces, but joins particles to its words, so whole words seldom match.
+_SINGLE = rf"[[{_UNSPACED}\p{{Hangul}}]&&\p{{L}}]"
+_NUMBER = r"-(?<!\w-)\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)+"  # "1.5" is not "1 5", and "-3" is not "3".
+_TOKEN = regex.compile(
+    rf"{_NUMBER}|{_SINGLE}\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--{_SINGLE}]*", regex.V1
+)
+_ASCII_TOKEN = re.compile(rf"[a-z][a-z0-9]*|{_NUMBER}|[a-z0-9]+")  # The same, only faster.
+_WORD = regex.compile(
+    rf"[[{_UNSPACED}]&&\p{{L}}]|[\p{{L}}\p{{N}}][^\s—、。，！？{_UNSPACED}]*", regex.V1
+)
+
+
+def tokens(text: str) -> list[str]:
+    """Words and numbers in lower case. A Chinese, Japanese or Korean character is a token."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(text)
+
+
+def word_count(text: str) -> int:
+    """As word processors count: by spaces, or by characters in a script that has none."""
+    return len(_WORD.findall(text))
+
+
+def character_count(text: str) -> int:
+    """As a reader counts: an accented letter or an emoji is one, however it is encoded."""
+    return len(regex.findall(r"\X", text.strip()))
