@@ -1,73 +1,68 @@
 import streamlit as st
 
-from pages._shared import links, run_controls, sign_in, text
-from ragjudge_core.records import Check, Judge
-from ragjudge_core.reports import wording
+from pages._shared import connection_form, links, metric_ticks, pickers, run_controls, sign_in, text
+from ragjudge_core.metrics import catalogue
 from ragjudge_core.workspace.datasets import what_it_lacks
-from ragjudge_core.workspace.runs import DEFAULT_METRICS, check, data_obstacle, judge_obstacle
+from ragjudge_core.workspace.runs import DEFAULT_METRICS, check
 
 workspace = sign_in.workspace()
 st.title("New run", anchor=False)
 
-datasets = {dataset.id: dataset for dataset in workspace.datasets.all()}
-if not datasets:
+if not (datasets := workspace.datasets.all()):
     st.info("A run needs a dataset, and there is none yet.")
     links.to("datasets", "Upload a dataset")
     st.stop()
 
-
-def judge_title(judge: Judge) -> str:
-    if judge.connection:
-        return f"{judge.connection.name} ({judge.connection.model})"
-    return "Embedded judge (no key needed)"
-
-
-left, right = st.columns(2)
-linked = st.query_params.get("dataset", "")
-dataset = datasets[
-    left.selectbox(
-        "Dataset",
-        datasets,
-        index=list(datasets).index(linked) if linked in datasets else 0,
-        format_func=lambda key: (
-            f"{datasets[key].name} ({wording.counted(datasets[key].size, 'row')}, "
-            f"{text.when(datasets[key].created)})"
-        ),
-    )
-]
-if advice := what_it_lacks(dataset.supplied):
-    left.caption(advice)
-judge = right.selectbox("Judge", workspace.connections.judges(), format_func=judge_title)
-if judge.kind == "embedded":
+setup, summary = st.columns([7, 3], gap="large")
+with setup:
+    left, right = st.columns(2)
+    with left:
+        dataset = pickers.dataset("Dataset", datasets, st.query_params.get("dataset"))
+        if advice := what_it_lacks(dataset.supplied):
+            st.caption(advice)
+    judges = workspace.connections.judges()
     with right:
-        st.caption(run_controls.EMBEDDED_NOTE)
-        links.to("connections", "Connect an LLM")
+        judge = pickers.judge("Judge", judges)
+        if judge.kind == "embedded":
+            st.caption(run_controls.EMBEDDED_NOTE)
+        if len(judges) == 1 and st.button("Connect an LLM"):
+            connection_form.show(workspace)
+    st.subheader("Metrics", anchor=False)
+    ticks = st.container()
 
-st.subheader("Metrics", anchor=False)
-ticked = st.query_params.get_all("metric") or DEFAULT_METRICS
-checks: list[Check] = []
-metrics = workspace.metrics.all()
-for first in range(0, len(metrics), 3):
-    for column, metric in zip(st.columns(3), metrics[first:], strict=False):
-        each = check(metric, judge)
-        obstacle = data_obstacle(each, dataset) or judge_obstacle(each)
-        with column.container(gap=None):
-            if st.checkbox(
-                text.plain(metric.title),
-                value=metric.name in ticked and not obstacle,
-                disabled=bool(obstacle),
-                key=f"metric-{metric.name}-{bool(obstacle)}",
-            ):
-                checks.append(each)
-            st.caption(text.plain(obstacle or metric.description))
+with summary, st.container(border=True):
+    name = st.text_input("Name", dataset.name)
+    description = st.text_input("Description", placeholder="What changed since the last run?")
+    tags = st.text_input("Tags", placeholder="Separated by commas")
+    with st.expander("Advanced"):
+        custom_judge = pickers.judge(
+            "Judge of your own metrics", judges[1:], index=None, placeholder="The same judge"
+        )
+        language = pickers.language()
+        k = st.number_input(
+            "Ranking metrics count the top", 1, value=None, placeholder="All passages"
+        )
 
-st.subheader("Details", anchor=False)
-left, middle, right = st.columns(3)
-name = left.text_input("Name", dataset.name)
-description = middle.text_input("Description", placeholder="What changed since the last run?")
-tags = right.text_input("Tags", placeholder="Separated by commas")
+    chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
+    groups = {
+        group: [check(metric, *chosen) for metric in metrics]
+        for group, metrics in workspace.metrics.grouped().items()
+    }
+    with ticks:
+        checks = metric_ticks.show(
+            groups, dataset, st.query_params.get_all("metric") or DEFAULT_METRICS
+        )
+    checks = [
+        each.replace(metric=catalogue.at_k(each.metric, k))
+        if k and catalogue.takes_k(each.metric)
+        else each
+        for each in checks
+    ]
 
-if st.button("Start run", type="primary"):
-    run = workspace.runs.start(name, dataset, checks, description=description, tags=tags.split(","))
-    links.go("results", run=run.id)
-st.caption("The run goes on in the background, even if you close this tab.")
+    if st.button("Start run", type="primary", width="stretch"):
+        with text.errors_shown():
+            run = workspace.runs.start(
+                name, dataset, checks, description=description, tags=tags.split(",")
+            )
+            links.go("results", run=run.id)
+    st.caption("The run goes on in the background, even if you close this tab.")

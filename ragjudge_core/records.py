@@ -1,5 +1,6 @@
 """The frozen records that every layer shares. They are stored as JSON, so only add to them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, Self
 
@@ -80,6 +81,10 @@ FIELD_TITLES = {
 COLUMN = "column:"  # Marks one of the dataset's own columns in a list of fields.
 
 
+def columns_in(fields: Iterable[str]) -> list[str]:
+    return [field.removeprefix(COLUMN) for field in fields if field.startswith(COLUMN)]
+
+
 def title_of(field: str) -> str:
     return FIELD_TITLES.get(field) or f"column “{field.removeprefix(COLUMN)}”"
 
@@ -102,7 +107,7 @@ class Dataset(Record):
 
     @property
     def columns(self) -> list[str]:
-        return [field.removeprefix(COLUMN) for field in self.supplied if field.startswith(COLUMN)]
+        return columns_in(self.supplied)
 
 
 # Metrics
@@ -218,6 +223,9 @@ class Judge(Record):
     def name(self) -> str:
         return self.connection.name if self.connection else self.kind
 
+    def writing_in(self, language: str | None) -> Self:
+        return self.replace(language=language) if language and self.connection else self
+
 
 CODE = Judge(kind="code")
 EMBEDDED = Judge(kind="embedded")
@@ -256,6 +264,7 @@ class Score(Record):
     verdicts: list[Verdict] = []
     method: str = ""
     judge: str = ""
+    settings: str = ""  # What was really sent to the judge, such as its temperature.
     prompt: str | None = None
     reply: str | None = None
     input_tokens: int = 0

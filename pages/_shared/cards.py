@@ -26,7 +26,8 @@ def show(workspace: Workspace, run: Run, summaries: list[Summary], *, with_chart
 
 def _figures(summary: Summary) -> None:
     metric = summary.metric
-    title = metric.title + ("" if metric.higher_is_better else " (lower is better)")
+    title = metric.title + (f", version {metric.version}" if metric.version > 1 else "")
+    title += "" if metric.higher_is_better else " (lower is better)"
     help_text = f"{text.plain(metric.description)}\n\n{'' if summary.mean is None else RANGE_HELP}"
     st.metric(
         text.plain(title), text.plain(wording.headline(summary)), help=help_text.strip() or None

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages._shared import marks, text
-from ragjudge_core.metrics.verdicts import text_of
+from ragjudge_core.metrics.verdicts import passages_of, text_of
 from ragjudge_core.records import Metric, Passage, Row, Sample, Score
 from ragjudge_core.reports import wording
 
@@ -51,6 +51,16 @@ def texts(sample: Sample, found: list[marks.Mark]) -> None:
     if sample.contexts == []:
         st.markdown("**Passages** (nothing was retrieved)")
     _passages("Passage", sample.contexts or [], found, "contexts")
+    if cited := passages_of(sample, "citations"):
+        in_focus = any(span.field == "citations" for span, _ in found)
+        with st.expander(wording.counted(len(cited), "cited passage"), in_focus):
+            _passages("Cited passage", cited, found, "citations")
+    if sample.reference_contexts:
+        with st.expander(wording.counted(len(sample.reference_contexts), "reference passage")):
+            _passages("Reference passage", sample.reference_contexts, [], "reference_contexts")
+    if sample.extra:
+        with st.expander("Other columns"):
+            st.text("\n".join(f"{name}: {value}" for name, value in sample.extra.items()))
 
 
 def _passages(title: str, passages: list[Passage], found: list[marks.Mark], field: str) -> None:
@@ -71,10 +81,10 @@ def verdict(title: str, sample: Sample, score: Score | None) -> None:
                 label = each.label.replace("_", " ").capitalize()
                 value = "" if each.value in (None, 0, 1) else f" ({each.value:.2f})"
                 lines = [f"{label}{value}: {text_of(sample, each.span)}"]
-                lines += [f"Passage {s.passage + 1}: {text_of(sample, s)}" for s in each.evidence]
+                lines += [f"Evidence: {text_of(sample, s)}" for s in each.evidence]
                 st.text("\n".join([*lines, each.note]).strip())
     if score.prompt is not None:
         with st.expander("Prompt and raw reply", type="compact"):
-            text.facts(score.judge, score.method)
+            text.facts(f"Judge: {score.judge}", f"Method: {score.method}", score.settings)
             st.code(score.prompt, language=None, wrap_lines=True)
             st.code(score.reply or "(no reply)", language=None, wrap_lines=True)

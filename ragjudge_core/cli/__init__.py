@@ -76,6 +76,9 @@ def run(
         str, Option(help="embedded, a saved connection, or PROVIDER:MODEL.")
     ] = "embedded",
     base_url: Annotated[str | None, Option(help="Where PROVIDER:MODEL is served.")] = None,
+    custom_judge: Annotated[str | None, Option(help="Another judge, for custom metrics.")] = None,
+    custom_base_url: Annotated[str | None, Option(help="Where that judge is served.")] = None,
+    language: Annotated[str | None, Option(help="The language of an LLM's rationales.")] = None,
     concurrency: Annotated[
         int | None, Option(min=1, max=512, help="Calls to an LLM judge at once.")
     ] = None,
@@ -96,10 +99,17 @@ def run(
 
     workspace = evaluating.open_workspace()
     files.check_out(out, file)
-    chosen = workspace.connections.judge(judge, base_url)
-    checks = [check(files.metric(workspace, given), chosen) for given in metric or DEFAULT_METRICS]
+    judges = [workspace.connections.judge(judge, base_url).writing_in(language)]
+    if custom_judge:
+        judges.append(
+            workspace.connections.judge(custom_judge, custom_base_url).writing_in(language)
+        )
+    source = files.Source(file, mapping or [], sheet, separator, skip_bad_rows)
+    checks = [
+        check(source.metric(workspace, given), *judges) for given in metric or DEFAULT_METRICS
+    ]
     require_scorable(checks)
-    dataset = files.Source(file, mapping or [], sheet, separator, skip_bad_rows).store(workspace)
+    dataset = source.store(workspace)
     started = workspace.runs.start(
         name or dataset.name,
         dataset,

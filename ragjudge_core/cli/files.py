@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,16 +32,25 @@ class Source:
     _unusable: int = field(default=0, init=False)
 
     def print_samples(self) -> None:
-        with self._samples() as samples:
-            for sample in samples:
+        with self._reading() as reading:
+            for sample in self._checked(reading):
                 print(sample.model_dump_json())
 
     def store(self, workspace: Workspace) -> Dataset:
-        with self._samples() as samples:
-            return workspace.datasets.add(self.path.name[:LONGEST], samples)
+        with self._reading() as reading:
+            return workspace.datasets.add(self.path.name[:LONGEST], self._checked(reading))
+
+    def metric(self, workspace: Workspace, given: str) -> Metric:
+        """By name, or from a JSON file, whose variables may name this dataset's columns."""
+        if not given.lower().endswith(".json"):
+            return workspace.metrics.get(given)
+        with opened(Path(given)) as file, self._reading() as reading:
+            draft = workspace.metrics.from_json(file.read(MOST_BYTES + 1), given)
+            columns = {name for sample in islice(usable(reading), 1000) for name in sample.columns}
+        return workspace.metrics.finish(draft, columns)
 
     @contextmanager
-    def _samples(self) -> Iterator[Iterator[Sample]]:
+    def _reading(self) -> Iterator[datasets.Reading]:
         if odd := [pair for pair in self.mapping if "=" not in pair]:
             raise UserError(f"--map {odd[0]} should read FIELD=COLUMN, as in query=Question.")
         options = datasets.ReadOptions(
@@ -49,7 +59,7 @@ class Source:
             separator=self.separator,
         )
         with opened(self.path) as file:
-            yield self._checked(datasets.read(file, self.path.name, options))
+            yield datasets.read(file, self.path.name, options)
 
     def _checked(self, reading: datasets.Reading) -> Iterator[Sample]:
         yield from usable(reading, self._report)
@@ -73,13 +83,6 @@ def opened(path: Path) -> BinaryIO:
         return path.open("rb")
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def metric(workspace: Workspace, given: str) -> Metric:
-    if not given.lower().endswith(".json"):
-        return workspace.metrics.get(given)
-    with opened(Path(given)) as file:
-        return workspace.metrics.from_json(file.read(MOST_BYTES + 1), given)
 
 
 def format_of(out: Path) -> str:

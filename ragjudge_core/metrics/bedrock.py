@@ -7,11 +7,14 @@ import chardet
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.metrics import variables
 from ragjudge_core.records import Level, Metric
 
 MOST_BYTES = 1_000_000
-NOT_APPLICABLE = re.compile(r"\s*(n/?a|not[ _]applicable)\b", re.IGNORECASE)
+NOT_APPLICABLE = re.compile(r"\s*(n/a\b|not[ _]applicable\b)", re.IGNORECASE)
 PASSING = {"pass", "passed"}
+NAME = re.compile(r"[0-9a-zA-Z_.-]{1,63}")
+VARIABLES = {"prompt", "prediction", "context", "ground_truth", "reference_contexts"}
 
 
 class _Value(BaseModel):
@@ -67,10 +70,64 @@ def _level(rating: _Rating, source: str) -> Level:
         return Level(
             label=text.strip(),
             definition=rating.definition,
-            not_applicable=bool(NOT_APPLICABLE.fullmatch(text)),
+            not_applicable=bool(NOT_APPLICABLE.match(text)),
             passing=text.casefold() in PASSING,
         )
     # -1 alone does not say so: it is an ordinary level on a scale of -1, 0 and 1.
     if number == -1 and NOT_APPLICABLE.match(rating.definition):
         return Level(label=rating.definition.strip(), not_applicable=True)
     return Level(label=rating.definition.strip(), value=number)
+
+
+def to_json(metric: Metric, name_key: str) -> bytes:
+    """Bedrock's API wants the key `name`, and its console `metricName`."""
+    fields = _definition(metric).model_dump(exclude_none=True)
+    inner = {name_key: fields.pop("name")} | fields
+    return json.dumps({"customMetricDefinition": inner}, ensure_ascii=False, indent=2).encode()
+
+
+def export_warnings(metric: Metric) -> list[str]:
+    """What Bedrock would refuse, or could not be told."""
+    exported = _definition(metric)
+    ratings = exported.ratingScale or []
+    texts = [text for r in ratings for text in (r.definition, r.value.stringValue or "")]
+    used = variables.used_in(metric.instructions)
+    unknown = ", ".join(f"{{{{{name}}}}}" for name in used if name not in VARIABLES)
+    length = len(exported.instructions)
+    warnings = {
+        "Bedrock's names hold only the letters a to z, digits and _ - . (no spaces).": (
+            not NAME.fullmatch(metric.name)
+        ),
+        f"Bedrock allows 5,000 characters of instructions, not {length:,}.": length > 5000,
+        f"Bedrock allows 10 levels, not {len(ratings)}.": len(ratings) > 10,
+        "Bedrock allows 100 characters for a level's label or definition.": (
+            any(len(text) > 100 for text in texts)
+        ),
+        f"Bedrock cannot fill {unknown}.": bool(unknown),
+        "Bedrock needs {{prediction}}, or {{context}} in a retrieve-only job.": (
+            "prediction" not in used and "context" not in used
+        ),
+        "Bedrock's JSON cannot say that lower is better.": not metric.higher_is_better,
+    }
+    return [warning for warning, applies in warnings.items() if applies]
+
+
+def _definition(metric: Metric) -> _Definition:
+    numeric = metric.scale == "numeric"
+    instructions = metric.instructions
+    # A numbered level has room for one short text, so its meaning moves to the instructions.
+    if numeric and (defined := [level for level in metric.levels if level.definition]):
+        meanings = "\n".join(f"- {level.label}: {level.definition}" for level in defined)
+        instructions += f"\n\nWhat the ratings mean:\n{meanings}"
+    ratings = [_rating(level, numeric) for level in metric.levels]
+    return _Definition(name=metric.name, instructions=instructions, ratingScale=ratings or None)
+
+
+def _rating(level: Level, numeric: bool) -> _Rating:
+    label = level.label
+    if level.not_applicable and not NOT_APPLICABLE.match(label):
+        label = f"N/A: {label}"
+    if not numeric:
+        return _Rating(definition=level.definition or label, value=_Value(stringValue=label))
+    number = -1 if level.not_applicable else level.value
+    return _Rating(definition=label, value=_Value(floatValue=number))

@@ -1,29 +1,42 @@
 """Checking a metric that a user wrote."""
 
 import re
-from difflib import get_close_matches
+from collections.abc import Collection
 from math import isfinite
 
 from ragjudge_core.errors import Invalid
-from ragjudge_core.metrics import catalogue, variables
+from ragjudge_core.metrics import catalogue, rules, variables
 from ragjudge_core.records import Level, Metric
 
 NAME = re.compile(r"\w[\w.\- ]{0,62}")
 
 
-def finish(draft: Metric) -> Metric:
+def finish(draft: Metric, columns: Collection[str] = ()) -> Metric:
     """The draft as a metric that can run. Raises Invalid, with a message for each bad field."""
-    if found := problems(draft):
+    if found := problems(draft, columns):
         raise Invalid(found)
-    return draft.replace(needs=variables.fields_needed_by(draft.instructions))
+    return with_needs(draft)
 
 
-def problems(draft: Metric) -> dict[str, str]:
-    found = {
-        "name": _name_problem(draft.name),
-        "instructions": _instructions_problem(draft.instructions),
-        "levels": _scale_problem(draft.levels),
-    }
+def with_needs(draft: Metric) -> Metric:
+    if draft.rule:
+        return draft.replace(method="rule", needs=["answer"])
+    read = variables.fields_needed_by(draft.instructions)
+    return draft.replace(
+        needs=[field for field in read if field not in draft.optional],
+        optional=[field for field in read if field in draft.optional],
+        basis=[field for field in draft.basis if field in read],
+    )
+
+
+def problems(draft: Metric, columns: Collection[str] = ()) -> dict[str, str]:
+    """`columns` are the datasets' own, which may be used as variables."""
+    found = {"name": _name_problem(draft.name)}
+    if draft.rule:
+        found["rule"] = rules.problem(draft.rule)
+    else:
+        found["instructions"] = _instructions_problem(draft.instructions, columns)
+        found["levels"] = _scale_problem(draft.levels)
     return {field: message for field, message in found.items() if message}
 
 
@@ -35,17 +48,18 @@ def _name_problem(name: str) -> str | None:
     return None
 
 
-def _instructions_problem(instructions: str) -> str | None:
+def _instructions_problem(instructions: str, columns: Collection[str]) -> str | None:
     used = variables.used_in(instructions)
     if not used:
         return (
             "The instructions have no variable, so the judge would see nothing of the row. "
             "Add {{prediction}} where the answer should go."
         )
+    known = [*variables.FIELDS, *columns]
     for name in used:
-        if name not in variables.FIELDS:
-            nearest = get_close_matches(name.lower(), variables.FIELDS, n=1, cutoff=0)[0]
-            return f"{{{{{name}}}}} is not a variable. Did you mean {{{{{nearest}}}}}?"
+        if name not in known:
+            nearest = variables.nearest(name, known)
+            return f"{{{{{name}}}}} is not a variable or a column. Did you mean {{{{{nearest}}}}}?"
     return None
 
 

@@ -1,6 +1,7 @@
 """The {{variables}} of a rubric. They are filled in one pass, so data is never expanded."""
 
 import re
+from difflib import get_close_matches
 
 from ragjudge_core.metrics import questions
 from ragjudge_core.metrics.questions import fence, numbered
@@ -15,11 +16,25 @@ FIELDS = {
     "reference_contexts": "reference_contexts",
     "chat_history": "history",
 }
+# What people write who know the dataset's columns better than Bedrock's variables.
+USUAL_SLIPS = {
+    "prompt": ("question", "query", "input"),
+    "prediction": ("answer", "llm_answer", "response", "output"),
+    "context": ("passages", "contexts"),
+    "ground_truth": ("reference", "expected_output"),
+    "chat_history": ("history",),
+}
 TITLES = FIELD_TITLES | {"history": "earlier turns"}
 
 
 def used_in(instructions: str) -> list[str]:
     return list(dict.fromkeys(VARIABLE.findall(instructions)))
+
+
+def nearest(name: str, known: list[str]) -> str:
+    meant = {slip: variable for variable, slips in USUAL_SLIPS.items() for slip in slips}
+    meant |= {each.casefold(): each for each in known}
+    return meant[get_close_matches(name.casefold(), meant, n=1, cutoff=0)[0]]
 
 
 def field_of(variable: str) -> str:
@@ -37,12 +52,10 @@ def basis_of(metric: Metric, sample: Sample) -> str | None:
 
 def fill(metric: Metric, sample: Sample) -> str:
     passed_over = set(metric.basis) - {basis_of(metric, sample), *metric.needs}
-    used = used_in(metric.instructions)
+    instructions = metric.instructions
     # A follow-up makes sense only after the earlier turns, so they go in even if not asked for.
-    unplaced = bool(sample.history) and "chat_history" not in used
-    opening = (
-        f"Earlier in the conversation: {fence('earlier-turns', questions.history(sample))}\n\n"
-    )
+    if sample.history and "chat_history" not in used_in(instructions):
+        instructions = "Earlier in the conversation: {{chat_history}}\n\n" + instructions
 
     def value(match: re.Match[str]) -> str:
         field = field_of(match[1])
@@ -50,7 +63,7 @@ def fill(metric: Metric, sample: Sample) -> str:
         tag = TITLES.get(field, "value").replace(" ", "-")
         return "(not given)" if text is None else fence(tag, text)
 
-    return (opening if unplaced else "") + VARIABLE.sub(value, metric.instructions)
+    return VARIABLE.sub(value, instructions)
 
 
 def _text(sample: Sample, field: str) -> str | None:

@@ -1,20 +1,32 @@
-"""Ask a remote model one question, until its reply can be read or the attempts run out."""
+"""Ask a remote model one question, until its reply can be read or there is no point going on."""
 
 import random
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-import httpx
+from dataclasses import replace
+from typing import TypeVar
 
 from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
-from ragjudge_core.providers import http
-from ragjudge_core.providers.prompts import Exchange, Prompt
+from ragjudge_core.providers import faults, ollama
+from ragjudge_core.providers.endpoint import Endpoint
+from ragjudge_core.providers.parameters import LEAST_ROOM, Parameters, recall, remember
+from ragjudge_core.providers.prompts import Exchange, Prompt, Reply
 from ragjudge_core.records import Connection
 
 T = TypeVar("T")
-ATTEMPTS = 4
+MOST_BAD_REPLIES = 4
+MOST_FAULTS = 6
 FIRST_WAIT = 0.25
+LONGEST_WAIT = 30
+# Seconds of throttling for one question: in a run, and with someone waiting at a page.
+PATIENCE = 900
+PATIENCE_AT_A_PAGE = 30
+PING = Prompt("", "Reply with OK.")
+FINAL_ENDINGS = {
+    "refused": "The judge refused to assess this row.",
+    "filtered": faults.FILTERED,
+    "overflow": faults.TOO_LONG,
+}
 
 
 class Halted(Exception):
@@ -26,61 +38,106 @@ class ChatModel:
         self, connection: Connection, key: str | None, halt: threading.Event | None = None
     ) -> None:
         self.connection = connection
-        self._key = key
+        self._endpoint = Endpoint(connection, key)
         self._halt = halt or threading.Event()
+        self._patience = PATIENCE if halt else PATIENCE_AT_A_PAGE
 
     def ask(self, prompt: Prompt, read: Callable[[str], T]) -> Exchange[T]:
         """`read` turns the reply into a result, or raises JudgeFailed to have it asked again."""
         exchange: Exchange[T] = Exchange()
-        for attempt in range(ATTEMPTS):
-            if attempt and self._halt.wait(FIRST_WAIT * 2**attempt * random.uniform(0.5, 1)):
-                raise Halted
+        parameters = recall(self.connection)
+        for number in range(1, MOST_BAD_REPLIES + 1):
             try:
-                exchange.result = read(self._call(prompt, exchange))
-                return exchange
+                reply, parameters = self._reply(prompt, parameters, exchange)
+                self._check_whole(prompt, reply)
             except JudgeFailed as failure:
-                exchange.failure = str(failure)
-            except httpx.TransportError as error:
-                if attempt == ATTEMPTS - 1:
-                    raise JudgeUnavailable(
-                        f"{self.connection.base_url} cannot be reached ({error}). "
-                        "Check the base URL, and that the server is running."
-                    ) from None
+                return replace(exchange, failure=str(failure))
+            if reply.ending == "cut_off":
+                exchange.failure = (
+                    "The judge's reply was cut off: its reasoning and text used up the output "
+                    "limit, or the rest of its context window."
+                )
+                parameters = parameters.with_more_room()
+            else:
+                try:
+                    return replace(exchange, result=read(_text_of(reply)), failure="")
+                except JudgeFailed as failure:
+                    exchange.failure = str(failure)
+                # At temperature 0, the same prompt would only bring the same reply.
+                note = f"Reply {number} could not be used. {exchange.failure} Answer as instructed."
+                prompt = replace(prompt, user=f"{prompt.user}\n\n{note}")
         return exchange
 
-    def _call(self, prompt: Prompt, exchange: Exchange[T]) -> str:
-        body: dict[str, Any] = {
-            "model": self.connection.model,
-            "messages": [
-                {"role": "system", "content": prompt.system},
-                {"role": "user", "content": prompt.user},
-            ],
-        }
-        if prompt.schema:
-            schema = {"name": "verdict", "strict": True, "schema": prompt.schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        response = http.post(f"{self.connection.base_url}/chat/completions", headers, body)
-        exchange.reply = response.text.replace(self._key, "[key]") if self._key else response.text
-        if response.status_code in (401, 403):
-            raise JudgeUnavailable(f"{self.connection.name} refused the API key. Check the key.")
-        if response.status_code == 404:
-            raise JudgeUnavailable(
-                f"{self.connection.base_url} has no model {self.connection.model} (HTTP 404). "
-                "Check the base URL and the model name."
-            )
-        if not response.is_success:
-            raise JudgeFailed(f"The judge answered with HTTP {response.status_code}.")
+    def _reply(
+        self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T]
+    ) -> tuple[Reply, Parameters]:
+        """Get past throttling, passing faults and rejected parameters."""
+        throttles, throttled_for, strikes = 0, 0.0, 0
+        while not self._halt.is_set():
+            try:
+                reply = self._endpoint.attempt(prompt, parameters, exchange)
+            except faults.Throttled as fault:
+                throttles += 1
+                wait = _wait(fault.seconds, throttles)
+                if (throttled_for := throttled_for + wait) > self._patience:
+                    raise JudgeUnavailable(
+                        f"{self.connection.name} is over its rate limit for too long to wait "
+                        f"{fault}. Try again later, or raise the limit with the provider."
+                    ) from None
+                self._halt.wait(wait)
+            except faults.Transient as fault:
+                strikes += MOST_FAULTS // 2 if fault.slow else 1
+                if strikes >= MOST_FAULTS:
+                    raise self._row_or_endpoint(fault, parameters, exchange) from None
+                self._halt.wait(min(_wait(fault.seconds, strikes), LONGEST_WAIT))
+            except faults.Rejected as fault:
+                if isinstance(fault, faults.Overflow):
+                    other = parameters.within(fault.room_left)
+                else:
+                    other = parameters.conceding(fault.complaint, prompt)
+                if other is None:
+                    raise
+                parameters = other
+            else:
+                remember(self.connection, parameters, reply.output_tokens)
+                return reply, parameters
+        raise Halted
+
+    def _row_or_endpoint(
+        self, fault: faults.Transient, parameters: Parameters, exchange: Exchange[T]
+    ) -> Exception:
+        """A trivial question tells a row that breaks the server from a server that is down."""
         try:
-            reply = response.json()
-            choice = reply["choices"][0]
-            text = str(choice["message"]["content"] or "")
-        except (ValueError, LookupError, TypeError):
-            raise JudgeFailed("The reply is not a chat completion.") from None
-        usage = reply.get("usage") or {}
-        exchange.reply = text
-        exchange.input_tokens += usage.get("prompt_tokens", 0)
-        exchange.output_tokens += usage.get("completion_tokens", 0)
-        if choice.get("finish_reason") == "length":
-            raise JudgeFailed("The judge's reply was cut off.")
-        return text
+            reply = self._endpoint.attempt(PING, replace(parameters, room=LEAST_ROOM), Exchange())
+        except (faults.Transient, faults.Throttled, JudgeFailed):
+            return JudgeUnavailable(
+                f"{self.connection.base_url} cannot be reached or keeps failing {fault}. "
+                "Check the base URL, and that the server is running."
+            )
+        exchange.input_tokens += reply.input_tokens
+        exchange.output_tokens += reply.output_tokens
+        return JudgeFailed(f"The judge is up, but keeps failing on this row {fault}.")
+
+    def _check_whole(self, prompt: Prompt, reply: Reply) -> None:
+        if reply.ending in FINAL_ENDINGS:
+            raise JudgeFailed(FINAL_ENDINGS[reply.ending])
+        if ollama.serves(self.connection) and ollama.shortened(prompt, reply.input_tokens):
+            raise JudgeFailed(
+                "The prompt is too long for Ollama's context window, and it read only "
+                f"{reply.input_tokens:,} tokens of it. {ollama.ADVICE}"
+            )
+
+
+def _text_of(reply: Reply) -> str:
+    if reply.ending == "garbled":
+        raise JudgeFailed("The provider marked the reply as malformed.")
+    if not reply.text.strip():
+        raise JudgeFailed("The judge's reply is empty.")
+    return reply.text
+
+
+def _wait(asked: float | None, count: int) -> float:
+    """Jitter keeps threads that failed together from coming back together."""
+    if asked:
+        return asked * random.uniform(1, 1.2)
+    return min(FIRST_WAIT * 2.0 ** min(count - 1, 10), LONGEST_WAIT) * random.uniform(0.5, 1)

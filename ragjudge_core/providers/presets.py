@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import Literal
 
-from ragjudge_core.providers.addresses import normalised
+from ragjudge_core.providers.addresses import BEDROCK_HOST, normalised, same_server
+from ragjudge_core.records import Connection
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,3 +125,18 @@ _PRESETS = [
     ),
 ]
 PRESETS = {preset.name: preset for preset in _PRESETS}
+
+
+def may_use_environment(connection: Connection) -> bool:
+    """The operator's credentials go only to their provider, or where the operator sends them.
+
+    A connection without an id comes from the operator's command. Anyone with the dashboard can
+    save one, to any address.
+    """
+    preset, url = PRESETS[connection.provider], connection.base_url
+    return (
+        connection.id is None
+        or same_server(url, preset.usual_url)
+        or same_server(url, preset.base_url)
+        or (preset.name == "bedrock" and BEDROCK_HOST.fullmatch(url) is not None)
+    )

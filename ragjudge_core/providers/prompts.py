@@ -1,7 +1,7 @@
 """What is said to a model, and what comes back."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
 
@@ -15,7 +15,20 @@ class Prompt:
     @property
     def text(self) -> str:
         """The whole prompt, as it is shown and stored."""
-        return f"{self.system}\n\n{self.user}"
+        return f"{self.system}\n\n{self.user}" if self.system else self.user
+
+
+Ending = Literal["complete", "cut_off", "garbled", "refused", "filtered", "overflow"]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer from a model, whatever its dialect."""
+
+    text: str
+    ending: Ending
+    input_tokens: int
+    output_tokens: int
 
 
 @dataclass
@@ -27,3 +40,4 @@ class Exchange(Generic[T]):
     reply: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    settings: str = ""  # What was really sent, such as "JSON schema, temperature 0".

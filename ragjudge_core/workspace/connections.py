@@ -1,10 +1,10 @@
-from urllib.parse import urlsplit
-
-from ragjudge_core.errors import Invalid, JudgeFailed, NotFound
+from ragjudge_core.errors import Invalid, JudgeFailed, JudgeUnavailable, NotFound
 from ragjudge_core.metrics import catalogue, scoring
+from ragjudge_core.providers import addresses
+from ragjudge_core.providers.endpoint import signs
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import EMBEDDED, Check, Connection, Judge, Sample, Score
-from ragjudge_core.runs.judges import chat_model
+from ragjudge_core.runs.judges import chat_model, environment_key
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
 
@@ -24,6 +24,7 @@ class Connections:
     def judge(self, name: str, base_url: str | None = None) -> Judge:
         """`embedded`, a saved connection's name, or PROVIDER:MODEL."""
         provider, _, model = name.partition(":")
+        provider, model = provider.lower(), model.strip()
         if known := [judge for judge in self.judges() if judge.name == name]:
             if base_url:
                 raise Invalid({"base_url": "A base URL goes with a judge given as PROVIDER:MODEL."})
@@ -33,7 +34,7 @@ class Connections:
                 f"There is no judge {name}. Use {', '.join(j.name for j in self.judges())}, "
                 f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PRESETS)}."
             )
-        url = _checked_url(base_url or PRESETS[provider].base_url)
+        url = _address(provider, base_url or "")
         connection = Connection(name=name, provider=provider, base_url=url, model=model)
         return Judge(kind="llm", connection=connection)
 
@@ -42,7 +43,7 @@ class Connections:
         name = checked_name(connection.name, "connection")
         if name.casefold() in ("embedded", "code"):
             raise Invalid({"name": f"The name {name} is reserved. Choose another."})
-        url = _checked_url(connection.base_url)
+        url = _address(connection.provider, connection.base_url)
         if not (model := connection.model.strip()):
             raise Invalid({"model": "Name the model that should judge."})
         key = key.strip()
@@ -53,29 +54,42 @@ class Connections:
         checked = connection.replace(name=name, base_url=url, model=model)
         return self._store.connections.save(checked, None if keep else key)
 
+    def key_source(self, connection: Connection) -> str:
+        """Where the connection's key comes from, in words for a page."""
+        try:
+            if self._store.connections.key(connection):
+                return "Saved key"
+        except JudgeUnavailable:
+            return "Saved key that cannot be decrypted"
+        if variable := environment_key(connection)[0]:
+            return f"Key from {variable}"
+        return "AWS credentials" if signs(connection, None) else "No key"
+
     def test(self, connection: Connection) -> Score:
         """Have the model judge one easy answer. It passes only if its verdict can be read."""
         metric = next(metric for metric in catalogue.built_in() if metric.name == "correctness")
         check = Check(metric=metric, judge=Judge(kind="llm", connection=connection))
         score = scoring.score(check, PROBE, chat_model(self._store, connection))
         if score.status == "failed":
-            raise JudgeFailed(f"{score.rationale} It replied: {(score.reply or '')[:300]}")
+            said = f" It replied: {score.reply[:300]}" if score.reply else ""
+            raise JudgeFailed(score.rationale + said)
         return score
 
     def delete(self, connection_id: str) -> None:
         self._store.connections.delete(connection_id)
 
 
-def _checked_url(url: str) -> str:
-    url = url.strip().rstrip("/").removesuffix("/chat/completions")
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not url.isprintable():
-        raise Invalid({"base_url": "The base URL should look like http://localhost:8000/v1."})
-    if parts.username or parts.password or parts.query:
-        message = "The base URL is shown to others, so it cannot hold a password or a ?query."
+def _address(provider: str, url: str) -> str:
+    """A blank one stands for the provider's usual address."""
+    if provider not in PRESETS:
+        raise Invalid({"provider": f"The provider should be one of {', '.join(PRESETS)}."})
+    preset = PRESETS[provider]
+    if not (url := url.strip() or preset.base_url):
+        what, variable = (
+            ("a region such as us-east-1", "AWS_REGION")
+            if provider == "bedrock"
+            else ("your endpoint", preset.url_variables[0])
+        )
+        message = f"{preset.title} needs {what}. Give it as the base URL, or set {variable}."
         raise Invalid({"base_url": message})
-    return url
+    return addresses.checked(provider, url)

@@ -68,9 +68,6 @@ class Datasets:
             return known[0]
         return self.add(SAMPLE_NAME, bundled_samples())
 
-    def example(self) -> Sample:
-        return bundled_samples()[0]
-
     def rename(self, dataset_id: str, name: str) -> None:
         self._store.datasets.rename(dataset_id, checked_name(name, "dataset"))
 

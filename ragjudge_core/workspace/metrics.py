@@ -1,9 +1,15 @@
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 
 from ragjudge_core.errors import Invalid, NotFound
 from ragjudge_core.metrics import bedrock, catalogue, custom, scoring
-from ragjudge_core.records import Metric, Sample, Score
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.records import Check, Metric, Sample, Score, columns_in
+from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.store import Store
+
+TRIED_ROWS = 5
 
 
 class Metrics:
@@ -11,12 +17,19 @@ class Metrics:
         self._store = store
 
     def all(self) -> list[Metric]:
-        return [*catalogue.built_in(), *self._store.metrics.latest()]
+        return [*self._store.metrics.latest(), *catalogue.built_in()]
 
-    def starters(self) -> list[Metric]:
-        return catalogue.starters()
+    def grouped(self) -> dict[str, list[Metric]]:
+        groups: dict[str, list[Metric]] = {}
+        for metric in self.all():
+            groups.setdefault(metric.group, []).append(metric)
+        return groups
 
     def get(self, name: str) -> Metric:
+        """By name or alias. `ndcg@5` is a ranking metric with a cut-off."""
+        base, at, k = name.partition("@")
+        if at and k.isdecimal() and 0 < len(k) < 6 and int(k) > 0:
+            return catalogue.at_k(self.get(base), int(k))
         known = self.all()
         if found := [metric for metric in known if metric.answers_to(name)]:
             return found[0]
@@ -28,22 +41,67 @@ class Metrics:
     def judges_of(self, metric: Metric) -> list[str]:
         return scoring.judges_of(metric)
 
-    def problems(self, draft: Metric) -> dict[str, str]:
-        return custom.problems(draft)
+    def starters(self) -> list[Metric]:
+        """Drafts to start from: the templates, then a copy of each built-in rubric."""
+        rubrics = [metric for metric in catalogue.built_in() if self.can_copy(metric)]
+        return [*catalogue.starters(), *map(self.copy, rubrics)]
+
+    def can_copy(self, metric: Metric) -> bool:
+        return metric.method in ("rubric", "rule")
+
+    def copy(self, metric: Metric) -> Metric:
+        own = {
+            "aliases",
+            "built_in",
+            "computation",
+            "embedded",
+            "embedded_needs",
+            "group",
+            "version",
+        }
+        draft = Metric.model_validate(metric.model_dump(exclude=own))
+        return draft.replace(name=f"{metric.name[:58]}_copy", title=f"Copy of {metric.title}")
 
     def from_json(self, data: bytes, source: str) -> Metric:
-        return custom.finish(bedrock.from_json(data, source))
+        return bedrock.from_json(data, source)
 
-    def prompt(self, metric: Metric, sample: Sample) -> str:
+    def columns(self) -> list[str]:
+        """Those of all the datasets. Each can be a variable."""
+        listed = self._store.datasets.listed()
+        return sorted({"category", *(name for dataset in listed for name in dataset.columns)})
+
+    def problems(self, draft: Metric) -> dict[str, str]:
+        return custom.problems(draft, self._columns_for(draft))
+
+    def finish(self, draft: Metric, columns: Collection[str]) -> Metric:
+        return custom.finish(draft, columns)
+
+    def prompt(self, check: Check, sample: Sample) -> str:
         """The whole prompt that an LLM judge would get, or why it would get none."""
-        asked = scoring.question(metric, sample)
+        asked = scoring.question(custom.with_needs(check.metric), sample, check.judge.language)
         return asked.rationale if isinstance(asked, Score) else asked.prompt.text
 
+    def try_out(self, check: Check, samples: list[Sample]) -> list[Score]:
+        """Score a few rows at once, and store nothing."""
+        check = check.replace(metric=custom.with_needs(check.metric))
+        connection = check.judge.connection
+        model = chat_model(self._store, connection) if connection else Models()
+        with ThreadPoolExecutor(TRIED_ROWS) as pool:
+            return list(pool.map(lambda sample: scoring.score(check, sample, model), samples))
+
     def save(self, draft: Metric, *, new: bool) -> Metric:
-        metric = custom.finish(draft)
-        if new and any(known.answers_to(metric.name) for known in self.all()):
-            raise Invalid({"name": f"There is already a metric named {metric.name}."})
+        """An edit makes a new version, unless it changes nothing."""
+        metric = custom.finish(draft, self._columns_for(draft))
+        saved = [each for each in self._store.metrics.latest() if each.answers_to(metric.name)]
+        if saved and new:
+            raise Invalid({"name": f"There is already a metric named {saved[0].name}."})
+        if saved and saved[0] == metric.replace(version=saved[0].version):
+            return saved[0]
         return self._store.metrics.add_version(metric)
 
     def delete(self, name: str) -> None:
         self._store.metrics.delete(name)
+
+    def _columns_for(self, draft: Metric) -> list[str]:
+        """A saved metric may go on using a column whose dataset has since been deleted."""
+        return [*self.columns(), *columns_in(draft.needs + draft.optional)]

@@ -22,14 +22,16 @@ from ragjudge_core.workspace.names import checked_name
 DEFAULT_METRICS = ("groundedness", "context_relevancy")
 
 
-def check(metric: Metric, judge: Judge) -> Check:
-    """Pair a metric with the judge, unless it needs none."""
-    return Check(metric=metric, judge=CODE if scoring.judges_of(metric) == ["code"] else judge)
+def check(metric: Metric, judge: Judge, custom_judge: Judge | None = None) -> Check:
+    """Pair a metric with its judge, unless it needs none."""
+    if scoring.judges_of(metric) == ["code"]:
+        return Check(metric=metric, judge=CODE)
+    return Check(metric=metric, judge=judge if metric.built_in else custom_judge or judge)
 
 
 def judge_obstacle(check: Check) -> str | None:
     if check.judge.kind not in scoring.judges_of(check.metric):
-        return "It is a rubric, which needs an LLM judge."
+        return "It needs an LLM judge."
     return None
 
 

@@ -82,3 +82,57 @@ def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
 def test_bad_json_is_refused_with_its_place(text, words):
     with pytest.raises(UserError, match=words):
         bedrock.from_json(text.encode(), "m.json")
+
+
+def test_column_is_a_variable_only_if_a_dataset_has_it():
+    draft = GOOD.replace(instructions="{{prediction}} {{Customer tier}}")
+    assert custom.finish(draft, ["Customer tier"]).needs == ["answer", "column:Customer tier"]
+    assert (
+        "Did you mean {{customer tier}}"
+        in custom.problems(draft, ["customer tier"])["instructions"]
+    )
+
+
+def test_column_name_for_the_answer_suggests_its_variable():
+    assert (
+        "{{prediction}}?"
+        in custom.problems(GOOD.replace(instructions="{{answer}}"))["instructions"]
+    )
+
+
+@pytest.mark.parametrize("key", ["name", "metricName"])
+@pytest.mark.parametrize(
+    "ratings",
+    [
+        [("N/A", {"floatValue": -1}), ("Poor", {"floatValue": 1}), ("Good", {"floatValue": 10})],
+        [("It is fine.", {"stringValue": "Pass"}), ("It is not.", {"stringValue": "Fail"})],
+    ],
+)
+def test_imported_metric_is_exported_as_it_came(ratings, key):
+    text = definition(*ratings, key=key)
+    metric = bedrock.from_json(text.encode(), "m.json")
+    assert json.loads(bedrock.to_json(metric, key)) == json.loads(text)
+    assert bedrock.export_warnings(metric) == []
+
+
+def test_export_keeps_the_levels_definitions():
+    metric = catalogue.starters()[0]
+    again = bedrock.from_json(bedrock.to_json(metric, "name"), "m.json")
+    assert all(level.definition in again.instructions for level in metric.levels)
+    assert again.bounds == metric.bounds
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"name": "our tone"}, "no spaces"),
+        ({"instructions": "{{prediction}}" + "x" * 5000}, "5,000"),
+        ({"instructions": "{{prediction}} {{tier}}"}, "cannot fill {{tier}}"),
+        ({"instructions": "{{prompt}}"}, "needs {{prediction}}"),
+        ({"levels": [Level(label=f"L{n}", value=n) for n in range(11)]}, "10 levels"),
+        ({"levels": [Level(label="a", definition="x" * 101), Level(label="b")]}, "100 characters"),
+    ],
+)
+def test_export_warns_of_each_of_bedrocks_limits(change, words):
+    (warning,) = bedrock.export_warnings(GOOD.replace(**change))
+    assert words in warning

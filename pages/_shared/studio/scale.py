@@ -46,13 +46,14 @@ def edit(start: Metric, key: str) -> list[Level]:
         num_rows="dynamic",
         hide_index=True,
         placeholder="",
+        row_height=52,
         column_config={
-            "value": config.NumberColumn("Number", width=70),
-            "label": config.TextColumn("Label", width=130),
-            "definition": config.TextColumn("When to choose it", width=260),
-            "passing": config.CheckboxColumn("Passes", width=60),
+            "value": config.NumberColumn("Number", width=90),
+            "label": config.TextColumn("Label", width=120),
+            "definition": config.TextColumn("When to choose it", width=250),
+            "passing": config.CheckboxColumn("Passes", width=85),
             "not_applicable": config.CheckboxColumn(
-                "N/A", width=50, help="Rows given this level are left out of the result."
+                "N/A", width=70, help="Rows given this level are left out of the result."
             ),
         },
     )

@@ -1,0 +1,57 @@
+"""The first run that a user sees: the bundled sample, from a click on a freshly started server.
+
+python -m benchmarks.first_run
+"""
+
+import os
+import tempfile
+import time
+from statistics import median
+
+import psutil
+
+from ragjudge_core.workspace import Workspace
+from tests.support.browser import chromium, visit, visitor
+from tests.support.product import ragjudge, serving, wait_until
+
+
+def seconds(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def switch_pages(page):
+    """The time to draw the Metrics page, coming from another."""
+    page.get_by_role("link", name="Connections").first.click()
+    page.get_by_role("button", name="Add connection").wait_for()
+    page.get_by_role("link", name="Metrics").first.click()
+    return seconds(page.get_by_role("button", name="Build a metric").wait_for)
+
+
+def main():
+    print(f"ragjudge --help: {median(seconds(lambda: ragjudge('--help')) for _ in range(5)):.2f} s")
+    workspace = Workspace()
+    with serving() as server, chromium() as browser, visitor(browser) as page:
+        process = psutil.Process(server.pid)
+        visit(page, server.url, "See it work")
+        idle = median(switch_pages(page) for _ in range(5))
+        visit(page, server.url, "See it work")
+        page.get_by_role("button", name="Evaluate the sample").click()
+        clicked = time.perf_counter()
+        (run,) = wait_until(workspace.runs.newest)
+        page.get_by_text("Likely range").first.wait_for()
+        print(f"First score on the page: {time.perf_counter() - clicked:.1f} s")
+        busy, memory = [], []
+        while workspace.runs.get(run.id).active:
+            busy.append(switch_pages(page))
+            memory.append(process.memory_info().rss)
+        print(f"All {run.total} scores: {time.perf_counter() - clicked:.1f} s")
+        print(f"Server memory, highest sample: {max(memory) / 1e6:.0f} MB")
+        print(f"A page during the run: {median(busy):.2f} s, {median(busy) / idle:.1f} times idle")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["RAGJUDGE_HOME"] = home
+        main()

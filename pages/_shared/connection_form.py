@@ -1,0 +1,42 @@
+"""The dialog that adds or changes a connection."""
+
+import streamlit as st
+
+from pages._shared import text
+from ragjudge_core.providers.presets import PRESETS
+from ragjudge_core.records import Connection
+from ragjudge_core.workspace import Workspace
+
+
+@st.dialog("Connection")
+def show(workspace: Workspace, saved: Connection | None = None) -> None:
+    provider = st.selectbox(
+        "Provider",
+        PRESETS,
+        index=list(PRESETS).index(saved.provider) if saved else 0,
+        format_func=lambda name: PRESETS[name].title,
+        disabled=saved is not None,
+    )
+    preset = PRESETS[provider]
+    start = saved or Connection(
+        name=preset.title, provider=provider, base_url=preset.base_url, model=""
+    )
+    st.caption(text.plain(preset.hint))
+    with st.form(f"connection-{provider}", border=False):
+        draft = start.replace(
+            name=st.text_input("Name", start.name),
+            base_url=st.text_input("Base URL", start.base_url),
+            model=st.text_input(
+                "Model", start.model, placeholder=f"Such as {preset.example_model}"
+            ),
+        )
+        key = st.text_input(
+            "API key",
+            type="password",
+            help="Stored encrypted, and never shown again. Changing the base URL clears it.",
+        )
+        st.caption(text.plain(f"If you leave it blank: {workspace.connections.key_source(start)}"))
+        if st.form_submit_button("Save connection", type="primary"):
+            with text.errors_shown():
+                workspace.connections.save(draft, key)
+                st.rerun()

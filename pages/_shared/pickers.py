@@ -1,0 +1,56 @@
+"""Choosing a dataset or a judge."""
+
+from collections import Counter
+from typing import Any
+
+import streamlit as st
+
+from pages._shared import text
+from ragjudge_core.records import Dataset, Judge
+from ragjudge_core.reports import wording
+
+LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
+
+
+def distinct(labels: dict[str, str]) -> dict[str, str]:
+    """Streamlit tells options apart by their labels, so no two may be the same."""
+    seen: Counter[str] = Counter()
+    result = {}
+    for key, label in reversed(labels.items()):
+        seen[label] += 1
+        result[key] = label if seen[label] == 1 else f"{label} [{seen[label]}]"
+    return result
+
+
+def dataset(label: str, datasets: list[Dataset], first: str | None = None) -> Dataset:
+    by_id = {each.id: each for each in datasets}
+    labels = distinct(
+        {
+            each.id: f"{each.name} ({wording.counted(each.size, 'row')}, {text.when(each.created)})"
+            for each in datasets
+        }
+    )
+    index = list(by_id).index(first) if first in by_id else 0
+    return by_id[st.selectbox(label, by_id, index, format_func=labels.__getitem__)]
+
+
+def judge(label: str, judges: list[Judge], **options: Any) -> Judge:
+    chosen: Judge = st.selectbox(label, judges, format_func=_judge_title, **options)
+    return chosen
+
+
+def language() -> str | None:
+    return st.selectbox(
+        "Language of the rationales",
+        LANGUAGES,
+        index=None,
+        placeholder="As the judge likes",
+        accept_new_options=True,
+        help="For LLM judges. You can type any language.",
+    )
+
+
+def _judge_title(judge: Judge) -> str:
+    if judge.connection:
+        return f"{judge.connection.name} ({judge.connection.model})"
+    return "Embedded judge (no key needed)"

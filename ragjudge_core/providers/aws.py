@@ -1,0 +1,50 @@
+"""Sign a request to Bedrock with the machine's AWS credentials. It needs the `aws` extra."""
+
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.addresses import AWS_REGION
+from ragjudge_core.providers.presets import from_environment
+
+USE_A_KEY = "or use a Bedrock API key, on the Connections page or in AWS_BEARER_TOKEN_BEDROCK."
+
+
+class Signer:
+    def __init__(self, base_url: str) -> None:
+        try:
+            from botocore.exceptions import BotoCoreError, ClientError
+            from botocore.session import Session
+        except ImportError:
+            raise JudgeUnavailable(
+                "Using AWS credentials needs the aws extra. Run pip install '.[aws]' in "
+                f"ragjudge's folder, {USE_A_KEY}"
+            ) from None
+        self._faults = (BotoCoreError, ClientError, RuntimeError)
+        try:
+            session = Session()
+            self._credentials = session.get_credentials()
+            usual = from_environment("AWS_REGION")[1] or session.get_config_variable("region")
+        except self._faults as error:
+            raise _unusable(error) from None
+        if self._credentials is None:
+            raise JudgeUnavailable(
+                f"No AWS credentials were found. Set AWS_PROFILE or AWS_ACCESS_KEY_ID, {USE_A_KEY}"
+            )
+        in_url = AWS_REGION.findall(base_url)
+        self._region = in_url[-1] if in_url else usual or "us-east-1"
+
+    def headers(self, url: str, content: bytes) -> dict[str, str]:
+        from botocore.auth import SigV4Auth
+        from botocore.awsrequest import AWSRequest
+
+        try:
+            credentials = self._credentials.get_frozen_credentials()  # Renews expiring ones.
+        except self._faults as error:
+            raise _unusable(error) from None
+        request = AWSRequest("POST", url, data=content)
+        SigV4Auth(credentials, "bedrock", self._region).add_auth(request)
+        return {name.lower(): value for name, value in request.headers.items()}
+
+
+def _unusable(error: Exception) -> JudgeUnavailable:
+    return JudgeUnavailable(
+        f"The AWS credentials cannot be used ({error}). Renew them, {USE_A_KEY}"
+    )

@@ -1,0 +1,95 @@
+"""One HTTP attempt: a prompt goes out, and a reply or a sorted fault comes back."""
+
+import json
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import httpx
+
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers import anthropic, aws, bedrock, faults, http, openai
+from ragjudge_core.providers.parameters import Parameters
+from ragjudge_core.providers.presets import PRESETS, may_use_environment
+from ragjudge_core.providers.prompts import Exchange, Prompt, Reply
+from ragjudge_core.records import Connection
+
+# Shorter keys are placeholders such as "none", and hiding those would garble a verdict.
+SHORTEST_SECRET = 8
+# Half a surrogate pair cannot be stored. In a JSON verdict it is still an escape.
+ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+
+
+class Dialect(Protocol):
+    def url(self, connection: Connection) -> str: ...
+    def headers(self, connection: Connection, key: str | None) -> dict[str, str]: ...
+    def body(self, connection: Connection, prompt: Prompt, parameters: Parameters) -> Any: ...
+    def reply(self, response: Any) -> Reply: ...
+
+
+DIALECTS: dict[str, Dialect] = {"openai": openai, "anthropic": anthropic, "bedrock": bedrock}
+
+
+class Endpoint:
+    def __init__(self, connection: Connection, key: str | None) -> None:
+        if key and not (key.isascii() and key.isprintable()):
+            variable = PRESETS[connection.provider].key_variable
+            raise JudgeUnavailable(f"The key holds characters that no key has. Check {variable}.")
+        self._connection = connection
+        self._key = key
+        self._dialect = DIALECTS[PRESETS[connection.provider].dialect]
+        self._url = self._dialect.url(connection)
+        self._headers = self._dialect.headers(connection, key)
+        self._signer = aws.Signer(connection.base_url) if signs(connection, key) else None
+
+    def attempt(self, prompt: Prompt, parameters: Parameters, exchange: Exchange[Any]) -> Reply:
+        """Raises one of `faults`. What was sent, said and spent is noted on `exchange`."""
+        if self._dialect is not openai:  # The others have no JSON mode.
+            parameters = replace(parameters, without=parameters.without | {"json_mode"})
+        exchange.settings = parameters.account(prompt)
+        body = self._dialect.body(self._connection, _fitted(prompt, parameters), parameters)
+        content = json.dumps(body).encode()
+        headers = self._signer.headers(self._url, content) if self._signer else self._headers
+        clean = partial(_cleaned, secret=self._key or headers.get("x-amz-security-token"))
+        try:
+            response = http.post(self._url, headers, content)
+        except (httpx.RequestError, httpx.InvalidURL, UnicodeError) as error:
+            cause = clean(str(error)) or type(error).__name__
+            slow = isinstance(error, httpx.ReadTimeout)
+            raise faults.Transient(f"({cause})", slow=slow) from None
+
+        if response.status >= 300 or faults.error_in(response.body):
+            exchange.reply = clean(_as_text(response.body))
+            raise faults.sort(response, self._connection, clean)
+        try:
+            reply = self._dialect.reply(response.body)
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            exchange.reply = clean(_as_text(response.body))
+            raise faults.Transient("(what came back is not a model's reply)") from None
+        exchange.reply = clean(reply.text)
+        exchange.input_tokens += reply.input_tokens
+        exchange.output_tokens += reply.output_tokens
+        return replace(reply, text=exchange.reply)
+
+
+def signs(connection: Connection, key: str | None) -> bool:
+    """Whether requests go out under the machine's AWS credentials."""
+    return connection.provider == "bedrock" and not key and may_use_environment(connection)
+
+
+def _fitted(prompt: Prompt, parameters: Parameters) -> Prompt:
+    if prompt.schema and not parameters.has("schema") and "JSON" not in prompt.text:
+        request = f"Reply with JSON that fits this schema: {json.dumps(prompt.schema)}"
+        prompt = replace(prompt, user=f"{prompt.user}\n\n{request}")
+    return prompt if parameters.has("system") else replace(prompt, system="", user=prompt.text)
+
+
+def _as_text(body: Any) -> str:
+    return body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
+
+
+def _cleaned(text: str, secret: str | None) -> str:
+    if secret and len(secret) >= SHORTEST_SECRET:
+        text = text.replace(secret, "[key]")
+    return ESCAPES.sub(lambda found: found[1] or "?", text).encode(errors="replace").decode()

@@ -1,0 +1,173 @@
+"""Sort a provider's error by what to do about it.
+
+Throttled           wait, then send the same request
+Transient           send it again a few times
+Rejected            send it with other parameters, or else fail this score
+└── Overflow        the prompt and the room for the reply do not fit together
+JudgeFailed         fail this score
+JudgeUnavailable    pause the run
+"""
+
+import json
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
+from ragjudge_core.providers.http import Response
+from ragjudge_core.providers.presets import PRESETS
+from ragjudge_core.records import Connection
+
+TOO_LONG = "The prompt is too long for the judge. Use a model with a larger context window."
+FILTERED = "The provider's content filter blocked this row."
+
+SPENT = re.compile(
+    r"insufficient_quota|credit.balance|billing_not_active|spend.limit|api usage limits"
+    r"|servicequotaexceeded|insufficient credits"
+)
+DAILY = re.compile(r"per.?day")
+BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|a valid).api.key")
+NO_MODEL = re.compile(
+    r"model_not_found|deploymentnotfound|model identifier is invalid|not a valid model"
+    r"|on-demand throughput|(invalid|unknown) model|model \S+ (not found|does not exist)"
+)
+OVERFLOW = re.compile(
+    r"context_length_exceeded|maximum context length|exceed the configured limit|too long"
+    r"|model's context length|exceed_context_size|exceeds? (the )?(available )?context"
+    r"|maximum number of tokens allowed|too many input tokens|maximum model length"
+)
+FILTER = re.compile(r"content.?filter|responsibleaipolicy|content.policy|moderation|flagged")
+WINDOW = re.compile(r"maximum context length is (\d{1,9})")
+PROMPT_TOKENS = re.compile(r"(\d{1,9}) (?:in the messages|input tokens|of text input)")
+RETRY_DELAY = re.compile(r'"retryDelay": "([\d.]+s)"')
+DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
+SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class Throttled(Exception):
+    def __init__(self, message: str, seconds: float | None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Transient(Exception):
+    def __init__(self, message: str, seconds: float | None = None, *, slow: bool = False) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+        self.slow = slow  # It took minutes to fail, so it is not tried as often.
+
+
+class Rejected(JudgeFailed):
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+
+
+class Overflow(Rejected):
+    @property
+    def room_left(self) -> int:
+        """For a reply, where the server gives the figures."""
+        window, used = WINDOW.search(self.complaint), PROMPT_TOKENS.search(self.complaint)
+        return int(window[1]) - int(used[1]) if window and used else 0
+
+
+def error_in(body: Any) -> Any:
+    """The error that a body holds, even that of a 200, or None."""
+    match body:
+        case {"error": error} | [{"error": error}, *_] if error:
+            return error
+        case {"choices": [{"error": error}, *_]} if error:
+            return error
+    return None
+
+
+def sort(response: Response, connection: Connection, clean: Callable[[str], str]) -> Exception:
+    """`clean` takes the key out of what the provider said."""
+    error = error_in(response.body) or response.body
+    complaint = clean(_complaint(error))
+    whole = json.dumps(error)
+    signs = f"{whole} {response.headers.get('x-amzn-errortype', '')}".lower()
+    status = _status_within(error) if response.status < 300 else response.status
+    said = f"(HTTP {status}: {' '.join(complaint.split())[:300] or 'no reason given'})"
+    name, url, model = connection.name, connection.base_url, connection.model
+    key = f"the key, on the Connections page or in {PRESETS[connection.provider].key_variable}"
+
+    if 300 <= status < 400:
+        return JudgeUnavailable(
+            f"{url} redirects elsewhere (HTTP {status}), and redirects are not followed. "
+            "Give the final address as the base URL."
+        )
+    if status == 402 or SPENT.search(signs) or (status == 429 and DAILY.search(signs)):
+        return JudgeUnavailable(
+            f"The quota or credit of {name} is spent {said}. "
+            "Raise it with the provider or wait until it renews, then resume."
+        )
+    if status == 429 and "request too large" in signs:  # No wait would make it fit.
+        return JudgeFailed(f"The prompt is larger than the account's limit for a minute {said}.")
+    if status == 429:
+        return Throttled(said, wait_asked(response.headers, whole))
+    if status == 401 or BAD_KEY.search(signs):  # Not quoted, since it may hold part of the key.
+        return JudgeUnavailable(f"{name} refused the API key (HTTP {status}). Check {key}.")
+    if FILTER.search(signs) and status in (400, 403, 422):
+        return JudgeFailed(f"{FILTERED} {said}")
+    if status == 403:
+        return JudgeUnavailable(
+            f"{name} denied access {said}. Check {key}, and that the account may use {model}."
+        )
+    if status == 413 or (OVERFLOW.search(signs) and status not in (408, 502, 503, 504)):
+        return Overflow(f"{TOO_LONG} {said}", complaint)
+    if status in (404, 405, 410) or NO_MODEL.search(signs):
+        if "requested parameters" not in signs:
+            return JudgeUnavailable(
+                f"{url} does not serve the model {model} {said}. "
+                "Check the base URL and the model name."
+            )
+    elif status in (408, 409, 424) or (status >= 500 and "response_format" not in complaint):
+        return Transient(said, wait_asked(response.headers, whole))
+    return Rejected(f"The judge rejected the request {said}.", complaint)
+
+
+def wait_asked(headers: Mapping[str, str], body: str = "") -> float | None:
+    """The seconds that a provider asks for, if it does."""
+    return next((wait for wait in _waits(headers, body) if 0 < wait < math.inf), None)
+
+
+def _waits(headers: Mapping[str, str], body: str) -> Iterator[float]:
+    with suppress(KeyError, ValueError):
+        yield float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        yield float(headers["retry-after"])
+    with suppress(KeyError, ValueError, OverflowError):
+        yield parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    yield from map(_seconds, RETRY_DELAY.findall(body))
+    for kind in ("requests", "tokens"):
+        if headers.get(f"x-ratelimit-remaining-{kind}") == "0":
+            # This is the time until the whole allowance is back; part of it comes sooner.
+            yield min(_seconds(headers.get(f"x-ratelimit-reset-{kind}", "")), 60)
+
+
+def _seconds(duration: str) -> float:
+    return sum(float(count) * SECONDS_IN[unit] for count, unit in DURATION.findall(duration))
+
+
+def _complaint(error: Any) -> str:
+    match error:
+        case {"metadata": {"raw": str(upstream)}, "message": str(message)}:
+            return f"{message}: {upstream}"
+        case {"message": str(message), "param": str(parameter)} if parameter not in message:
+            return f"{parameter}: {message}"
+        case {"message": str(message)} | {"Message": str(message)} | str(message):
+            return message
+    return json.dumps(error, ensure_ascii=False)
+
+
+def _status_within(error: Any) -> int:
+    """An error inside a 200 may give the status that it would have had."""
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    if re.fullmatch(r"[45][0-9][0-9]", code):
+        return int(code)
+    return 429 if "rate_limit" in code else 500

@@ -1,0 +1,92 @@
+"""What to send beside the prompt, and what to give up when a model rejects it.
+
+A deployment's name hides its model, so abilities are learnt from rejections, never from names.
+"""
+
+import re
+import threading
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from ragjudge_core.providers.prompts import Prompt
+from ragjudge_core.records import Connection
+
+Feature = Literal["schema", "json_mode", "temperature", "limit_name", "limit", "system", "routing"]
+FIRST_ROOM = 2048
+LEAST_ROOM = 256
+MOST_ROOM = 32768
+
+# How complaints name each feature.
+FORMAT = re.compile(
+    r"response.?format|json.?(schema|object|mode)|output.?(config|format)|text.?format"
+    r"|structured.?output|response.?(schema|mime)|grammar|guided.decoding"
+)
+LIMIT = re.compile(r"max(imum)?.?(completion|output|new)?.?tokens")
+TOO_LARGE = re.compile(r"too large|at most|exceed|less than|greater than|range|\d > \d|<=")
+SYSTEM = re.compile(r"system.?(message|role|prompt|instruction)|'system'|developer instruction")
+ROUTING = re.compile(r"require_parameters|transforms")
+UNNAMED = "handle the requested parameters"  # OpenRouter does not say which.
+
+
+@dataclass(frozen=True)
+class Parameters:
+    without: frozenset[Feature] = frozenset()
+    room: int = FIRST_ROOM  # For the reply and any hidden reasoning, in tokens.
+    most_room: int = MOST_ROOM
+
+    def has(self, feature: Feature) -> bool:
+        return feature not in self.without
+
+    def format(self, prompt: Prompt) -> Literal["JSON schema", "JSON mode", "plain text"]:
+        if prompt.schema and self.has("schema"):
+            return "JSON schema"
+        return "JSON mode" if prompt.schema and self.has("json_mode") else "plain text"
+
+    def account(self, prompt: Prompt) -> str:
+        temperature = "temperature 0" if self.has("temperature") else "default temperature"
+        return f"{self.format(prompt)}, {temperature}"
+
+    def with_more_room(self) -> Self:
+        return replace(self, room=min(4 * self.room, self.most_room))
+
+    def within(self, room: int) -> Self | None:
+        return replace(self, room=room, most_room=room) if LEAST_ROOM <= room < self.room else None
+
+    def conceding(self, complaint: str, prompt: Prompt) -> Self | None:
+        """The next thing to try after this complaint, or None if it is about something else."""
+        complaint = complaint.lower()
+        formats: list[Feature] = ["schema", "json_mode"] if prompt.schema else []
+        if UNNAMED in complaint:  # Try each format with a temperature, then without.
+            restored = replace(self, without=self.without - {"temperature"})
+            return self._dropping("temperature") or restored._dropping(*formats)
+        if "temperature" in complaint and self.has("temperature"):
+            return self._dropping("temperature")
+        if FORMAT.search(complaint) and (plainer := self._dropping(*formats)):
+            return plainer
+        if LIMIT.search(complaint):
+            if TOO_LARGE.search(complaint):
+                return self.within(self.room // 2)
+            return self._dropping("limit_name", "limit")
+        if SYSTEM.search(complaint):
+            return self._dropping("system")
+        return self._dropping("routing") if ROUTING.search(complaint) else None
+
+    def _dropping(self, *features: Feature) -> Self | None:
+        first = next(filter(self.has, features), None)
+        return replace(self, without=self.without | {first}) if first else None
+
+
+_learnt: dict[Connection, Parameters] = {}
+_learning = threading.Lock()
+
+
+def recall(connection: Connection) -> Parameters:
+    return _learnt.get(connection) or Parameters(room=FIRST_ROOM)
+
+
+def remember(connection: Connection, accepted: Parameters, output_tokens: int) -> None:
+    """Only what was accepted is kept, so that one odd row cannot spoil the rest."""
+    with _learning:
+        known = recall(connection)
+        room = max(known.room, accepted.room) if output_tokens > known.room else known.room
+        _learnt[connection] = Parameters(known.without | accepted.without, room)
