@@ -211,7 +211,6 @@ class Connection(Record):
     provider: str
     base_url: str
     model: str
-    context_window: int | None = None  # In tokens, for a server that has to be told.
 
 
 class Judge(Record):

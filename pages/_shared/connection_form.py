@@ -6,6 +6,7 @@ from pages._shared import text
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.connections import NO_KEY
 
 
 @st.dialog("Connection")
@@ -18,13 +19,11 @@ def show(workspace: Workspace, saved: Connection | None = None) -> None:
         disabled=saved is not None,
     )
     preset = PRESETS[provider]
-    start = saved or Connection(
-        name=preset.title, provider=provider, base_url=preset.base_url, model=""
-    )
+    start = saved or Connection(name="", provider=provider, base_url=preset.base_url, model="")
     st.caption(text.plain(preset.hint))
     with st.form(f"connection-{provider}", border=False):
         draft = start.replace(
-            name=st.text_input("Name", start.name),
+            name=st.text_input("Name", start.name, placeholder="The model's name, if left blank"),
             base_url=st.text_input("Base URL", start.base_url),
             model=st.text_input(
                 "Model", start.model, placeholder=f"Such as {preset.example_model}"
@@ -35,7 +34,8 @@ def show(workspace: Workspace, saved: Connection | None = None) -> None:
             type="password",
             help="Stored encrypted, and never shown again. Changing the base URL clears it.",
         )
-        st.caption(text.plain(f"If you leave it blank: {workspace.connections.key_source(start)}"))
+        if (source := workspace.connections.key_source(start)) != NO_KEY:
+            st.caption(text.plain(f"Leave it blank to use: {source}"))
         if st.form_submit_button("Save connection", type="primary"):
             with text.errors_shown():
                 workspace.connections.save(draft, key)

@@ -5,7 +5,6 @@ from typing import Any
 
 import streamlit as st
 
-from pages._shared import text
 from ragjudge_core.records import Dataset, Judge
 from ragjudge_core.reports import wording
 
@@ -25,10 +24,7 @@ def distinct(labels: dict[str, str]) -> dict[str, str]:
 def dataset(label: str, datasets: list[Dataset], first: str | None = None) -> Dataset:
     by_id = {each.id: each for each in datasets}
     labels = distinct(
-        {
-            each.id: f"{each.name} ({wording.counted(each.size, 'row')}, {text.when(each.created)})"
-            for each in datasets
-        }
+        {each.id: f"{each.name} ({wording.counted(each.size, 'row')})" for each in datasets}
     )
     index = list(by_id).index(first) if first in by_id else 0
     return by_id[st.selectbox(label, by_id, index, format_func=labels.__getitem__)]

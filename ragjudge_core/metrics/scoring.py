@@ -93,6 +93,7 @@ def _ask(model: ChatModel, asked: Question | Score) -> Score:
     return (exchange.result or Score(status="failed", rationale=exchange.failure)).replace(
         prompt=asked.prompt.text,
         reply=exchange.reply,
+        settings=exchange.settings,
         input_tokens=exchange.input_tokens,
         output_tokens=exchange.output_tokens,
     )

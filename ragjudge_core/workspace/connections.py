@@ -8,6 +8,7 @@ from ragjudge_core.runs.judges import chat_model, environment_key
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
 
+NO_KEY = "No key"
 PROBE = Sample(row=1, query="How many days are in a week?", answer="Seven.", reference="7 days")
 
 
@@ -40,7 +41,7 @@ class Connections:
 
     def save(self, connection: Connection, key: str = "") -> Connection:
         """A blank key keeps the stored one, unless the address changes."""
-        name = checked_name(connection.name, "connection")
+        name = checked_name(connection.name.strip() or connection.model, "connection")
         if name.casefold() in ("embedded", "code"):
             raise Invalid({"name": f"The name {name} is reserved. Choose another."})
         url = _address(connection.provider, connection.base_url)
@@ -63,7 +64,7 @@ class Connections:
             return "Saved key that cannot be decrypted"
         if variable := environment_key(connection)[0]:
             return f"Key from {variable}"
-        return "AWS credentials" if signs(connection, None) else "No key"
+        return "AWS credentials" if signs(connection, None) else NO_KEY
 
     def test(self, connection: Connection) -> Score:
         """Have the model judge one easy answer. It passes only if its verdict can be read."""

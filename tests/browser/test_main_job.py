@@ -58,7 +58,7 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     see(page, "It works")
     assert "sk-secret" not in page.content()
 
-    visit(page, f"{url}/metrics", "Your metrics")
+    visit(page, f"{url}/metrics", "Open a metric")
     press(page, "Build a metric")
     choose(page, "Start from", "Brand voice")
     fill(page, "Name", "Our voice")

@@ -25,7 +25,7 @@ def test_try_edit_version_and_export_a_rubric(page, url, llm, stand_in, workspac
         ("10", "Two levels have the number 10"),
         ("7", '"Partly on voice" (7)'),
     ):
-        click_cell(page, page.get_by_test_id("stDataFrame"), x=80, row=1.6)
+        click_cell(page, page.get_by_test_id("stDataFrame"), x=80, row=2)
         page.keyboard.press("Enter")
         page.locator(".gdg-input").fill(number)
         page.wait_for_timeout(300)

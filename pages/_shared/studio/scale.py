@@ -46,7 +46,7 @@ def edit(start: Metric, key: str) -> list[Level]:
         num_rows="dynamic",
         hide_index=True,
         placeholder="",
-        row_height=52,
+        row_height=70,
         column_config={
             "value": config.NumberColumn("Number", width=90),
             "label": config.TextColumn("Label", width=120),

@@ -83,7 +83,8 @@ def _verdicts(last: Try, before: Try | None, current: Check) -> None:
             row_detail.verdict(f"Row {sample.row}", sample, score)
             if old != new:
                 st.markdown(f":orange-background[Changed from {text.plain(old)}]")
-            text.facts(f"Q: {sample.query[:200]}", f"A: {(sample.answer or '')[:400]}")
+            text.facts(f"Question: {sample.query[:200]}")
+            text.facts(f"Answer: {(sample.answer or '')[:400]}")
 
 
 def _edits(old: Check, new: Check) -> list[str]:
