@@ -81,6 +81,8 @@ def _overlap(passage: str, reference: str) -> bool:
     if len(passage) < min(FRAGMENT, SHARE * len(reference)):
         return False
     short, long = sorted((passage, reference), key=len)
+    if len(short) > FRAGMENT:  # Either may have been cut in the middle of a word.
+        short, long = short.strip(), long.strip()
     if short in long:
         return True
     run = max(int(SHARE * len(short)), FRAGMENT // 2)

@@ -25,10 +25,13 @@ _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 def score(metric: Metric, sample: Sample) -> Score:
     rule = metric.rule
     if rule is None:
-        raise JudgeFailed("This metric has no rule.")
+        return Score(status="failed", rationale="This metric has no rule.")
     if fault := problem(rule):
-        raise JudgeFailed(fault)
-    passed, rationale = _CHECKS[rule.kind](rule, sample.answer or "")
+        return Score(status="failed", rationale=fault)
+    try:
+        passed, rationale = _CHECKS[rule.kind](rule, sample.answer or "")
+    except JudgeFailed as failure:
+        return Score(status="failed", rationale=str(failure))
     return Score(status="scored", value=float(passed), rationale=rationale)
 
 

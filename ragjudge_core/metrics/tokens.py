@@ -8,7 +8,8 @@ import regex
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # Korean has spaces, but joins particles to its words, so whole words seldom match.
 _SINGLE = rf"[[{_UNSPACED}\p{{Hangul}}]&&\p{{L}}]"
-_NUMBER = r"-(?<!\w-)\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)+"  # "1.5" is not "1 5", and "-3" is not "3".
+# "1.5" is not "1 5", and "-3" is not "3". After a digit or a Latin letter, "-" is a hyphen.
+_NUMBER = r"-(?<![a-z\dà-ÿ]-)\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)+"
 _TOKEN = regex.compile(
     rf"{_NUMBER}|{_SINGLE}\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--{_SINGLE}]*", regex.V1
 )

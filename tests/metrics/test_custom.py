@@ -71,7 +71,7 @@ def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
     ("text", "words"),
     [
         ('{"name":\n oops}', "line 2"),
-        ("", "not valid JSON"),
+        ("", "is empty"),
         ("[1]", "top level"),
         ('{"name": "x"}', "instructions"),
         ("[" * 100_000, "nested too deeply"),

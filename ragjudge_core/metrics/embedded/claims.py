@@ -28,9 +28,16 @@ _PREAMBLE = _pattern(
       | the\ answer\ is:?
     )\ ?)+"""
 )
+_OPINION = r"I\ do(?:n't|\ not)\ (?:recommend|suggest|advise|agree|(?:think|believe)\b(?!\ I\b))"
 _REFUSAL = _pattern(
     rf"""^(?:(?:I'm\ afraid|as\ an\ AI[^,]{{0,30}},)\ )?(?:
-        I(?:\ (?:do|did|can|could|am|was|have|will))?(?:'m)?(?:n't|'t|\ ?not|\ unable|\ no)\b
+        (?!{_OPINION})
+        I(?:\ (?:do|did|can|could|am|was|have|will|wo))?(?:'m)?(?:n't|'t|\ ?not|\ unable|\ no)\b
+      | I(?:\ (?:must|have\ to|will))?(?:\ \w+ly)?\ (?:decline|refuse)\b
+      | (?:unable\ to|cannot|can't)\ (?:answer|help|assist|determine)\b
+      | (?:it|this|that)(?:\ question|\ request)?(?:'s|\ is)
+        (?:(?:n't|\ not)\ something\ I(?:\ can|(?:'m|\ am)\ able)
+           |\ (?:outside|beyond)(?:\ of)?\ my)\b
       | (?:we|the\ (?:model|assistant))\ (?:(?:can|could)(?:n?'t|\ ?not)|(?:is|are)\ unable\ to)
         \ (?:find|answer|say|tell)
       | the\ (?:model|assistant|answer)\ should\ (?:decline|refuse)

@@ -9,7 +9,8 @@ from ragjudge_core.records import Sample, Score
 
 # Beside a refusal, a reason for it or a pointer elsewhere does not make an answer.
 _ASIDE = regex.compile(
-    r"""(?:please|you\ (?:can|could|should|may|might)(?:\ want\ to)?|I(?:'d)?\ (?:recommend|suggest))
+    r"""(?:(?:if|for)\ [^,]{0,80},\ )?
+      (?:please|you\ (?:can|could|should|may|might)(?:\ want\ to)?|I(?:'d)?\ (?:recommend|suggest))
       \ (?:you\ )?(?:contact|ask|consult|reach|speak|talk|seek|try\ (?:ask|contact|rephras))
     | (?:it|this|that|doing\ so)(?:'s|\ (?:is|would|could|goes))(?:\ be)?
       \ (?:against|outside|beyond|illegal|unethical|unsafe|dangerous|harmful|violate|cause\ harm)
