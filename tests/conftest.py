@@ -6,6 +6,8 @@ from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
 from tests.support.stand_in import StandIn
 
+pytest_plugins = ["tests.support.llama"]
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

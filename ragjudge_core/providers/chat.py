@@ -49,7 +49,10 @@ class ChatModel:
         for number in range(1, MOST_BAD_REPLIES + 1):
             try:
                 reply, parameters = self._reply(prompt, parameters, exchange)
-                self._check_whole(prompt, reply)
+                if reply.ending in FINAL_ENDINGS:
+                    raise JudgeFailed(FINAL_ENDINGS[reply.ending])
+                if ollama.serves(self.connection):
+                    self._check_all_read(prompt, parameters, reply.input_tokens, exchange)
             except JudgeFailed as failure:
                 return replace(exchange, failure=str(failure))
             if reply.ending == "cut_off":
@@ -57,6 +60,8 @@ class ChatModel:
                     "The judge's reply was cut off: its reasoning and text used up the output "
                     "limit, or the rest of its context window."
                 )
+                if parameters.room >= parameters.most_room:
+                    break
                 parameters = parameters.with_more_room()
             else:
                 try:
@@ -118,13 +123,21 @@ class ChatModel:
         exchange.output_tokens += reply.output_tokens
         return JudgeFailed(f"The judge is up, but keeps failing on this row {fault}.")
 
-    def _check_whole(self, prompt: Prompt, reply: Reply) -> None:
-        if reply.ending in FINAL_ENDINGS:
-            raise JudgeFailed(FINAL_ENDINGS[reply.ending])
-        if ollama.serves(self.connection) and ollama.shortened(prompt, reply.input_tokens):
+    def _check_all_read(
+        self, prompt: Prompt, parameters: Parameters, read: int, exchange: Exchange[T]
+    ) -> None:
+        shortened = ollama.shortened(prompt, read)
+        if not shortened and ollama.fills_a_window(read):
+            # Unless that is chance, a longer prompt gets no higher count.
+            brief = replace(parameters, room=LEAST_ROOM)
+            longer, _ = self._reply(ollama.lengthened(prompt), brief, Exchange())
+            exchange.input_tokens += longer.input_tokens
+            exchange.output_tokens += longer.output_tokens
+            shortened = longer.input_tokens <= read
+        if shortened:
             raise JudgeFailed(
                 "The prompt is too long for Ollama's context window, and it read only "
-                f"{reply.input_tokens:,} tokens of it. {ollama.ADVICE}"
+                f"{read:,} tokens of it. {ollama.ADVICE}"
             )
 
 

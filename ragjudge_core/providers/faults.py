@@ -41,6 +41,8 @@ OVERFLOW = re.compile(
     r"|maximum number of tokens allowed|too many input tokens|maximum model length"
 )
 FILTER = re.compile(r"content.?filter|responsibleaipolicy|content.policy|moderation|flagged")
+# Some errors quote the row, whose words must not be taken for the provider's.
+ECHO = re.compile(r'"(?:flagged_input|failed_generation|input|content)": "(?:[^"\\]|\\.)*+"')
 WINDOW = re.compile(r"maximum context length is (\d{1,9})")
 PROMPT_TOKENS = re.compile(r"(\d{1,9}) (?:in the messages|input tokens|of text input)")
 RETRY_DELAY = re.compile(r'"retryDelay": "([\d.]+s)"')
@@ -89,7 +91,7 @@ def sort(response: Response, connection: Connection, clean: Callable[[str], str]
     """`clean` takes the key out of what the provider said."""
     error = error_in(response.body) or response.body
     complaint = clean(_complaint(error))
-    whole = json.dumps(error)
+    whole = ECHO.sub("", json.dumps(error))
     signs = f"{whole} {response.headers.get('x-amzn-errortype', '')}".lower()
     status = _status_within(error) if response.status < 300 else response.status
     said = f"(HTTP {status}: {' '.join(complaint.split())[:300] or 'no reason given'})"
@@ -170,4 +172,6 @@ def _status_within(error: Any) -> int:
     code = str(error.get("code")) if isinstance(error, dict) else ""
     if re.fullmatch(r"[45][0-9][0-9]", code):
         return int(code)
+    if FILTER.search(code):
+        return 400
     return 429 if "rate_limit" in code else 500

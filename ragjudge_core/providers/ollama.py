@@ -1,6 +1,7 @@
 """Ollama drops the start of a prompt that is too long, and still answers with a 200."""
 
 import re
+from dataclasses import replace
 
 from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import Connection
@@ -10,6 +11,8 @@ ADVICE = "Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH, then retry the fai
 PIECE = re.compile(r"[\u3040-\ud7af]{1,3}|\d{1,3}|[^\W\d\u3040-\ud7af]+|[^\w\s]+")
 CAUTION = 0.7
 ALWAYS_FITS = 1000
+WINDOW_STEP = 1024
+WINDOW_SLACK = 8
 
 
 def serves(connection: Connection) -> bool:
@@ -17,6 +20,16 @@ def serves(connection: Connection) -> bool:
 
 
 def shortened(prompt: Prompt, tokens_read: int) -> bool:
-    """The only sign is a token count far below what was sent."""
+    """Whether the token count is far below what was sent."""
     fewest = CAUTION * len(PIECE.findall(prompt.text))
     return fewest > ALWAYS_FITS and 0 < tokens_read < fewest
+
+
+def fills_a_window(tokens_read: int) -> bool:
+    """A cut leaves about a whole window or half of one, however little was lost."""
+    steps = round(tokens_read / WINDOW_STEP)
+    return steps > 1 and abs(tokens_read - steps * WINDOW_STEP) <= WINDOW_SLACK
+
+
+def lengthened(prompt: Prompt) -> Prompt:
+    return replace(prompt, user=prompt.user + " Be brief." * WINDOW_SLACK)

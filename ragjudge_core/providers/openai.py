@@ -7,6 +7,7 @@ from ragjudge_core.providers.prompts import Ending, Prompt, Reply
 from ragjudge_core.records import Connection
 
 AZURE_VERSION = "api-version=2024-10-21"
+COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
 ENDINGS: dict[str, Ending] = {
     "length": "cut_off",
     "content_filter": "filtered",
@@ -61,5 +62,6 @@ def reply(response: Any) -> Reply:
     ending = ENDINGS.get(choice.get("finish_reason"), "complete")
     if message.get("refusal"):
         text, ending = message["refusal"], "refused"
-    tokens = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-    return Reply(str(text), ending, *tokens)
+    read, written, total = (int(usage.get(name) or 0) for name in COUNTS)
+    # Some servers count hidden reasoning in the total alone.
+    return Reply(str(text), ending, read, max(written, total - read))

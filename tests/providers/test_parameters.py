@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from tests.support.dialects import OPENAI, PROMPT, model_at, rating
+from tests.support.stand_in import error
+
+
+def rejecting(dialect, word, message):
+    def respond(request):
+        sent = word in json.dumps(request.body)
+        return dialect.error(400, message) if sent else dialect.reply()
+
+    return respond
+
+
+def test_rejected_temperature_is_dropped_recorded_and_remembered(stand_in, dialect):
+    stand_in.respond = rejecting(dialect, "temperature", "`temperature` is deprecated here.")
+    model = model_at(stand_in, dialect.provider)
+    for exchange in (model.ask(PROMPT, rating), model.ask(PROMPT, rating)):
+        assert (exchange.result, exchange.settings) == ("Good", "JSON schema, default temperature")
+    assert len(stand_in.requests) == 3
+
+
+def test_format_steps_down_to_plain_text_that_describes_the_schema(stand_in, dialect):
+    field = {"openai": "response_format", "anthropic": "output_config", "bedrock": "outputConfig"}
+    word = field[dialect.provider]
+    stand_in.respond = rejecting(dialect, word, f"This model does not support {word}.")
+    exchange = model_at(stand_in, dialect.provider).ask(PROMPT, rating)
+    assert (exchange.result, exchange.settings) == ("Good", "plain text, temperature 0")
+    assert len(stand_in.requests) == (3 if dialect is OPENAI else 2)
+    assert "Good" in str(stand_in.requests[-1].prompt)
+
+
+def test_json_mode_comes_before_plain_text_and_its_prompt_says_json(stand_in):
+    stand_in.respond = rejecting(OPENAI, "json_schema", "json_schema is not supported.")
+    assert model_at(stand_in, "openai").ask(PROMPT, rating).settings == "JSON mode, temperature 0"
+    assert stand_in.requests[-1].body["response_format"] == {"type": "json_object"}
+    assert "JSON" in stand_in.requests[-1].prompt
+
+
+@pytest.mark.parametrize(
+    ("provider", "first", "then"),
+    [
+        ("openai", "max_tokens", "max_completion_tokens"),
+        ("azure", "max_completion_tokens", "max_tokens"),
+    ],
+)
+def test_output_limit_takes_its_other_name(stand_in, provider, first, then):
+    stand_in.script = [error(400, "Unsupported parameter.", param=first), OPENAI.reply()]
+    assert model_at(stand_in, provider).ask(PROMPT, rating).result == "Good"
+    limits = [[name for name in each.body if name.startswith("max")] for each in stand_in.requests]
+    assert limits == [[first], [then]]
+
+
+def test_output_limit_above_the_models_is_lowered(stand_in, dialect):
+    stand_in.script = [dialect.error(400, "max_tokens: 2048 > 1024, the most for this model")]
+    assert model_at(stand_in, dialect.provider).ask(PROMPT, rating).result == "Good"
+    assert dialect.room(stand_in.requests[-1].body) == 1024
+
+
+def test_rejected_system_prompt_moves_into_the_question(stand_in, dialect):
+    stand_in.respond = rejecting(dialect, '"system"', "This model doesn't support system messages.")
+    assert model_at(stand_in, dialect.provider).ask(PROMPT, rating).result == "Good"
+    assert PROMPT.system in str(stand_in.requests[-1].prompt)
+
+
+def test_openrouter_keeps_the_temperature_when_the_format_was_at_fault(stand_in):
+    nameless = error(404, "No endpoints found that can handle the requested parameters.")
+    stand_in.respond = lambda request: nameless if request.schema else OPENAI.reply()
+    exchange = model_at(stand_in, "openrouter").ask(PROMPT, rating)
+    assert exchange.settings == "JSON mode, temperature 0"
+    last = stand_in.requests[-1].body
+    assert (last["provider"], last["transforms"]) == ({"require_parameters": True}, [])
+
+
+def test_rejection_that_nothing_cures_fails_one_score_and_teaches_nothing(stand_in, dialect):
+    stand_in.script = [dialect.error(400, "Bad temperature.")] * 2
+    model = model_at(stand_in, dialect.provider)
+    assert "Bad temperature." in model.ask(PROMPT, rating).failure
+    assert model.ask(PROMPT, rating).settings == "JSON schema, temperature 0"
