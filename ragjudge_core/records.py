@@ -95,6 +95,7 @@ class Problem(Record):
     row: int | None = None
     message: str
     blocking: bool = False  # The row gives no sample.
+    cells: dict[str, str] = {}  # What such a row holds, for the user to fix.
 
 
 class Dataset(Record):

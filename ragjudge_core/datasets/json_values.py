@@ -10,7 +10,7 @@ from ragjudge_core.datasets.source import BadRow
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Problem
 
-Found = tuple[int, Any] | Problem
+Found = tuple[int, Any, str] | Problem  # The line, the value and its text.
 
 
 class _AsTyped(float):
@@ -34,12 +34,12 @@ _GAP = re.compile(_BETWEEN)
 OPENING = re.compile(rf'{_BETWEEN}(?:\[\s*)?\{{\s*"')
 
 
-def values(text: TextIO, name: str) -> Iterator[Found]:
+def values(text: TextIO, name: str, first_line: int = 1) -> Iterator[Found]:
     """A record that is not valid gives a problem, and reading goes on at the next one."""
     pending: list[str] = []  # The lines of a record that did not end on its first.
     start = indent = 0
     first = True
-    for number, line in enumerate(text, 1):
+    for number, line in enumerate(text, first_line):
         opening = _after_gap(line, 0)
         opens_record = line.startswith("{", opening)
         if pending and not (opens_record and opening <= indent):
@@ -79,13 +79,14 @@ def _scan(text: str, line: int, name: str) -> Iterator[Found]:
         counted = start
         try:
             value, end = _DECODER.raw_decode(text, start)
-            yield line, storable(value)
+            yield line, storable(value), text[start:end]
         except RecursionError:
             raise too_deep().at("Line", line, name) from None
         except PastLimit as limit:
             raise limit.at("Line", line, name) from None
         except ValueError as error:
-            yield _invalid(error, text, start, line).at("Line", line, name)
+            cells = {"line": text[start:].rstrip()}
+            yield _invalid(error, text, start, line).at("Line", line, name, cells)
             return
 
 

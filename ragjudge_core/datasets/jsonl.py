@@ -1,5 +1,6 @@
 """JSON records as rows: flat ones, ragjudge's own, and Bedrock's."""
 
+import io
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -23,6 +24,7 @@ class _Record(NamedTuple):
     line: int
     shape: str
     flats: list[bedrock.Flat]
+    text: str
 
 
 def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
@@ -43,32 +45,36 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
     def mapping_for(keys: tuple[str, ...]) -> dict[str, str]:
         return columns.match([x for x in keys if x not in extras or x in mapping.values()], chosen)
 
-    def rows() -> Iterator[Row | Problem]:
-        for x in chain(head, records):
+    def rows(found: Iterator[_Record | Problem]) -> Iterator[Row | Problem]:
+        for x in found:
             if isinstance(x, Problem):
                 yield x
             else:
-                yield Row(x.line, [Entry(c, mapping_for(tuple(c)), given) for c, given in x.flats])
+                entries = [Entry(c, mapping_for(tuple(c)), given) for c, given in x.flats]
+                yield Row(x.line, entries, {"line": x.text})
+
+    def reread(line: int, fixed: dict[str, str]) -> Iterator[Row | Problem]:
+        return rows(_records(io.StringIO(fixed.get("line", "")), name, line))
 
     filled = {field for field, key in mapping.items() if any(x.get(key) is not None for x in seen)}
     shapes = {record.shape for record in good}
     format = next((shape for shape in bedrock.SHAPES if shape in shapes), _FLAT)
-    return Source(format, "Line", names, mapping, filled, rows())
+    return Source(format, "Line", names, mapping, filled, rows(chain(head, records)), reread)
 
 
-def _records(text: TextIO, name: str) -> Iterator[_Record | Problem]:
-    for found in json_values.values(text, name):
+def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record | Problem]:
+    for found in json_values.values(text, name, first_line):
         if isinstance(found, Problem):
             yield found
             continue
-        line, value = found
+        line, value, typed = found
         try:
             if not isinstance(value, dict):
                 raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
             check_width(len(value))
-            yield _Record(line, *(bedrock.flatten(value, line) or (_FLAT, [_flat(value)])))
+            yield _Record(line, *(bedrock.flatten(value, line) or (_FLAT, [_flat(value)])), typed)
         except BadRow as bad:
-            yield bad.at("Line", line, name)
+            yield bad.at("Line", line, name, {"line": typed})
         except PastLimit as limit:
             raise limit.at("Line", line, name) from None
 

@@ -28,7 +28,9 @@ _DEFAULTS = ReadOptions()
 class Reading:
     """How a file was understood. Iterate once for its samples and problems, in file order."""
 
-    def __init__(self, source: Source, name: str, separator: str | None) -> None:
+    def __init__(
+        self, source: Source, progress: Callable[[], float], name: str, options: ReadOptions
+    ) -> None:
         self.format = source.format
         self.columns = source.columns
         self.mapping = source.mapping
@@ -36,24 +38,44 @@ class Reading:
         self.sheet = source.sheet
         self._source = source
         self._name = name
-        self._separator = separator
+        self._progress = progress
+        self._separator = options.separator
+        self._fixes = dict(options.fixes)
         self._first_row: dict[int, int] = {}  # By hash, so that no text is held.
+
+    @property
+    def fraction(self) -> float:
+        """How far through the file the iteration is, from 0 to 1."""
+        return self._progress()
 
     def __iter__(self) -> Iterator[Sample | Problem]:
         empty = True
         for row in self._source.rows:
-            for item in [row] if isinstance(row, Problem) else self._read(row):
+            for item in self._read(row):
                 empty = empty and isinstance(item, Problem) and not item.blocking
                 yield item
+        self._progress = lambda: 1.0
         if empty:
             raise UserError(f"{self._name} has a header but no rows. Add a row for each question.")
 
-    def _read(self, row: Row) -> Iterator[Sample | Problem]:
+    def _fixed(self, problem: Problem) -> Iterator[Sample | Problem]:
+        rows = []
+        if problem.blocking and problem.row in self._fixes:
+            rows = list(self._source.reread(problem.row, self._fixes.pop(problem.row)))
+        if not rows:
+            yield problem
+        for row in rows:
+            yield from self._read(row)
+
+    def _read(self, row: Row | Problem) -> Iterator[Sample | Problem]:
+        if isinstance(row, Problem):
+            yield from self._fixed(row)
+            return
         unit = self._source.unit
         try:
             made = [to_sample(entry, row.number, self._separator) for entry in row.entries]
         except BadRow as bad:
-            yield bad.at(unit, row.number, self._name)
+            yield from self._fixed(bad.at(unit, row.number, self._name, row.cells))
             return
         except PastLimit as limit:
             raise limit.at(unit, row.number, self._name) from None
@@ -99,13 +121,13 @@ def read(file: BinaryIO, name: str, options: ReadOptions = _DEFAULTS) -> Reading
     A fault of the whole file raises UserError, here or during iteration.
     """
     name = storable_text(name)
-    return Reading(_open(file, name, options), name, options.separator)
+    return Reading(*_open(file, name, options), name, options)
 
 
-def _open(file: BinaryIO, name: str, options: ReadOptions) -> Source:
+def _open(file: BinaryIO, name: str, options: ReadOptions) -> tuple[Source, Callable[[], float]]:
     """Goes by content, since files are often saved under the wrong extension."""
     chosen = columns.by_field(options.mapping)
-    if file.seek(0, io.SEEK_END) > MAX_FILE:
+    if (size := file.seek(0, io.SEEK_END)) > MAX_FILE:
         raise UserError(f"{name} is larger than the limit of {MAX_FILE // MB} MB. Split it.")
     file.seek(0)
     start = file.read(8)
@@ -116,19 +138,35 @@ def _open(file: BinaryIO, name: str, options: ReadOptions) -> Source:
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         from ragjudge_core.datasets import workbook
 
-        return workbook.source(file, name, chosen, options.sheet)
+        return workbook.source(file, name, chosen, options.sheet), lambda: file.tell() / size
 
-    text = _decoded(file.read(), name)
+    text = _Text(file.read(), name)
     opening = text().read(4096)
     if _OPENS_MARKUP.match(opening):
         raise UserError(f"{name} is a web page or XML. {_SAVE_AS}")
     named_json = name.lower().endswith((".jsonl", ".json", ".ndjson"))
     if json_values.OPENING.match(opening) or (named_json and opening.strip()):
-        return jsonl.source(text(), name, chosen)
-    return delimited.source(text, name, chosen)
+        return jsonl.source(text(), name, chosen), text.fraction
+    return delimited.source(text, name, chosen), text.fraction
 
 
-def _decoded(data: bytes, name: str) -> Callable[[], TextIO]:
+class _Text:
+    """Each call starts the text again from its top."""
+
+    def __init__(self, data: bytes, name: str) -> None:
+        self._data = data
+        self._encoding = _encoding(data, name)
+        self._latest = io.BytesIO(data)
+
+    def __call__(self) -> TextIO:
+        self._latest = io.BytesIO(self._data)
+        return io.TextIOWrapper(self._latest, self._encoding, errors="replace")
+
+    def fraction(self) -> float:
+        return 1.0 if self._latest.closed else self._latest.tell() / len(self._data)
+
+
+def _encoding(data: bytes, name: str) -> str:
     import chardet
 
     if not data:
@@ -139,4 +177,4 @@ def _decoded(data: bytes, name: str) -> Callable[[], TextIO]:
     )["encoding"]
     if encoding is None:
         raise UserError(f"{name} is not text or a workbook. {_SAVE_AS}")
-    return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+    return encoding

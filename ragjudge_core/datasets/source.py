@@ -1,6 +1,6 @@
 """What each format's reader is given, and what it hands back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ class ReadOptions(Record):
     mapping: dict[str, str] = Field(default_factory=dict)
     sheet: str | None = None
     separator: str | None = None  # Splits a passages cell that is plain text.
+    # By row number, the cells to read in place of an unusable row's `Problem.cells`.
+    fixes: dict[int, dict[str, str]] = Field(default_factory=dict)
 
 
 class Entry(NamedTuple):
@@ -27,6 +29,7 @@ class Entry(NamedTuple):
 class Row(NamedTuple):
     number: int
     entries: Sequence[Entry]
+    cells: dict[str, str]  # As the user would edit them.
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Source:
     mapping: dict[str, str]
     filled: set[str]  # The mapped fields that some row has a value for.
     rows: Iterator[Row | Problem]
+    reread: Callable[[int, dict[str, str]], Iterator[Row | Problem]]  # One row, from fixed cells.
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
 
@@ -44,5 +48,6 @@ class Source:
 class BadRow(Exception):
     """The row cannot be used. The message continues "Row 3 of tickets.csv ..."."""
 
-    def at(self, unit: str, number: int, name: str) -> Problem:
-        return Problem(row=number, message=f"{unit} {number} of {name} {self}", blocking=True)
+    def at(self, unit: str, number: int, name: str, cells: dict[str, str]) -> Problem:
+        message = f"{unit} {number} of {name} {self}"
+        return Problem(row=number, message=message, blocking=True, cells=cells)

@@ -1,7 +1,7 @@
 """From a grid of text, with perhaps a title on top, to rows under named columns."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import mode
 from typing import NamedTuple
 
@@ -83,19 +83,25 @@ def source(
             if cells == header.cells and len(cells) > 1:
                 message = f"Row {number} of {name} repeats the header, so it was left out."
                 yield Problem(row=number, message=message)
-            elif len(cells) <= len(names):
-                cells += [""] * (len(names) - len(cells))
-                yield Row(number, [Entry(dict(zip(names, cells, strict=True)), used, {})])
-            elif sheet is not None:  # A note beside the table cannot have shifted its cells.
-                wider = _names(header.cells + [""] * (len(cells) - len(names)))
-                yield Row(number, [Entry(dict(zip(wider, cells, strict=True)), used, {})])
             else:
-                yield BadRow(
-                    f"has {len(cells)} cells, but the header has {len(names)}. Put double quotes"
-                    " around a cell that holds the separator, or skip the row."
-                ).at("Row", number, name)
+                yield row(number, cells)
 
-    return Source(format, "Row", names, mapping, filled, rows(), list(sheets), sheet)
+    def row(number: int, cells: list[str]) -> Row | Problem:
+        surplus = len(cells) - len(names)
+        keys = _names(header.cells + [""] * surplus) if surplus > 0 else names
+        named = dict(zip_longest(keys, cells, fillvalue=""))
+        if surplus > 0 and sheet is None:  # In a sheet, a note beside the table shifts nothing.
+            return BadRow(
+                f"has {len(cells)} cells, but the header has {len(names)}. Put double quotes"
+                " around a cell that holds the separator, or skip the row."
+            ).at("Row", number, name, named)
+        return Row(number, [Entry(named, used, {})], named)
+
+    def reread(number: int, fixed: dict[str, str]) -> Iterator[Row | Problem]:
+        beyond = [cell for column, cell in fixed.items() if column not in names]
+        yield row(number, tidy(number, [fixed.get(x, "") for x in names] + beyond, name))
+
+    return Source(format, "Row", names, mapping, filled, rows(), reread, list(sheets), sheet)
 
 
 # A blank cell of these is empty if another row fills the column, and otherwise not supplied.
