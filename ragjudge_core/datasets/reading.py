@@ -15,12 +15,9 @@ from ragjudge_core.records import Problem, Sample
 _SAVE_AS = "Save the table as csv, xlsx or JSONL."
 _REFUSED = {
     b"%PDF-": f"is a PDF, which has no rows to read. {_SAVE_AS}",
-    b"\xd0\xcf\x11\xe0": (
-        "is an old .xls workbook, or one with a password."
-        " Open it in Excel and save it as xlsx with no password."
-    ),
     b"\x1f\x8b": "is compressed. Unpack it first.",
 }
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Office also wraps an encrypted xlsx in this container.
 _OPENS_MARKUP = re.compile(r"\s*<(!doctype|html|\?xml)", re.IGNORECASE)
 _DEFAULTS = ReadOptions()
 
@@ -36,6 +33,7 @@ class Reading:
         self.mapping = source.mapping
         self.sheets = source.sheets
         self.sheet = source.sheet
+        self.notes = source.notes
         self._source = source
         self._name = name
         self._progress = progress
@@ -135,6 +133,8 @@ def _open(file: BinaryIO, name: str, options: ReadOptions) -> tuple[Source, Call
     for signature, reason in _REFUSED.items():
         if start.startswith(signature):
             raise UserError(f"{name} {reason}")
+    if start.startswith(_OLD_OFFICE):
+        raise UserError(f"{name} {_old_office(file.read())}")
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         from ragjudge_core.datasets import workbook
 
@@ -148,6 +148,15 @@ def _open(file: BinaryIO, name: str, options: ReadOptions) -> tuple[Source, Call
     if json_values.OPENING.match(opening) or (named_json and opening.strip()):
         return jsonl.source(text(), name, chosen), text.fraction
     return delimited.source(text, name, chosen), text.fraction
+
+
+def _old_office(data: bytes) -> str:
+    if "EncryptedPackage".encode("utf-16-le") in data:
+        return (
+            "is protected by a password. In Excel, clear it under File, Info, Protect Workbook,"
+            " and save a copy."
+        )
+    return "is an old .xls workbook or Office document. Save the table as xlsx or csv."
 
 
 class _Text:

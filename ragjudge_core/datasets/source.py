@@ -43,6 +43,7 @@ class Source:
     reread: Callable[[int, dict[str, str]], Iterator[Row | Problem]]  # One row, from fixed cells.
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
+    notes: list[str] = field(default_factory=list)  # The choices made, each as a sentence.
 
 
 class BadRow(Exception):
