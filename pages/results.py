@@ -1,14 +1,20 @@
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from pages._shared import cards, charts, links, row_detail, row_table, run_controls, sign_in, text
+from pages._shared import (
+    cards,
+    groups,
+    links,
+    row_detail,
+    row_table,
+    run_controls,
+    sign_in,
+    text,
+)
 from ragjudge_core.records import Metric
-from ragjudge_core.reports import wording
 from ragjudge_core.reports.exports import FORMATS
 
-MOST_CHARTED = 25
 workspace = sign_in.workspace()
 
 if "run" not in st.query_params:
@@ -33,17 +39,18 @@ with st.container(horizontal=True, vertical_alignment="center"):
     st.title(text.plain(run.name), anchor=False, width="content")
     run_controls.badge(run)
     st.space("stretch")
-    with st.popover("Download", icon=":material/download:"):
-        for extension in FORMATS:
-            st.download_button(
-                extension.upper(),
-                partial(workspace.results.export, run, extension),
-                f"ragjudge-{run.id}.{extension}",
-                on_click="ignore",
-                width="stretch",
-            )
+    downloads = st.popover("Download", icon=":material/download:")
     with st.popover("Pass marks", disabled=all(c.metric.scale != "numeric" for c in run.checks)):
         metrics = [with_pass_mark(check.metric) for check in run.checks]
+    for format, file in FORMATS.items():
+        suffix = "" if format == file.extension else f"-{format}"
+        downloads.download_button(
+            file.title,
+            partial(workspace.results.export, run, format, metrics),
+            f"ragjudge-{run.id}{suffix}.{file.extension}",
+            on_click="ignore",
+            width="stretch",
+        )
     run_controls.buttons(workspace, run)
 run_controls.facts(workspace, run)
 if run.description:
@@ -66,11 +73,11 @@ if run.active:
 if not run.done:
     st.stop()
 
-categories = workspace.results.categories(run)
-rows_tab, categories_tab = st.tabs(["Rows", "By category"], on_change="rerun")
+columns = workspace.datasets.get(run.dataset_id).columns
+rows_tab, groups_tab = st.tabs(["Rows", "By category"], on_change="rerun")
 
 with rows_tab:
-    wanted = row_table.filters(metrics, categories)
+    wanted = row_table.filters(workspace, run, metrics, columns)
     if row := row_table.show(workspace, run, metrics, wanted):
         with st.container(border=True, key="detail"):
             heading = st.container(horizontal=True, vertical_alignment="center")
@@ -81,22 +88,6 @@ with rows_tab:
                 links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
             row_detail.show(row, metrics, wanted.metric)
 
-if categories_tab.open:
-    with categories_tab:
-        if not categories:
-            st.info("Add a category column to the dataset to see which topics score worst.")
-            st.stop()
-        for metric in metrics:
-            groups = workspace.results.by_category(run, metric)
-            st.subheader(text.plain(metric.title), anchor=False)
-            table, chart = st.columns(2)
-            cells = [
-                (name, wording.headline(each), wording.likely_range(each), each.scored)
-                for name, each in groups.items()
-            ]
-            columns = ["Category", "Result", "Likely range", "Rows scored"]
-            table.dataframe(pd.DataFrame(cells, columns=columns), hide_index=True)
-            with_means = [(name, each) for name, each in groups.items() if each.mean is not None]
-            if with_means:
-                with chart:
-                    charts.means(f"categories-{metric.name}", dict(with_means[:MOST_CHARTED]))
+if groups_tab.open:
+    with groups_tab:
+        groups.show(workspace, run, metrics, columns)

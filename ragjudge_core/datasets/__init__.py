@@ -6,7 +6,7 @@ reading      picks the format, then turns rows into samples and warnings
   jsonl      JSON records, with `bedrock` to flatten that shape
 columns      which column holds which field
 passages     what one passages cell holds
-writing      csv and the templates
+writing      samples as a file, through `layout` and `spreadsheets`, or `bedrock_writing`
 """
 
 from pathlib import Path
@@ -14,17 +14,19 @@ from pathlib import Path
 from ragjudge_core.datasets.columns import FIELDS, UnmappedColumns
 from ragjudge_core.datasets.reading import Reading, read
 from ragjudge_core.datasets.source import ReadOptions
-from ragjudge_core.datasets.writing import csv_bytes, template
+from ragjudge_core.datasets.templates import template
+from ragjudge_core.datasets.writing import FORMATS, write
 
 SAMPLE = Path(__file__).parent / "samples" / "support.jsonl"
 
 __all__ = [
     "FIELDS",
+    "FORMATS",
     "SAMPLE",
     "ReadOptions",
     "Reading",
     "UnmappedColumns",
-    "csv_bytes",
     "read",
     "template",
+    "write",
 ]

@@ -1,13 +1,23 @@
 """A run's rows as a file, in the order of the dataset."""
 
-import json
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from ragjudge_core.datasets import csv_bytes
-from ragjudge_core.records import Row, Run
+from ragjudge_core.datasets.bedrock_writing import needs_rag_shape
+from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
+from ragjudge_core.datasets.writing import jsonl_bytes
+from ragjudge_core.records import Row, Run, Sample
+from ragjudge_core.reports import bedrock, sheets
+from ragjudge_core.reports.summary import summarise
 from ragjudge_core.store import Store
 
 PAGE = 500
+
+
+class Format(NamedTuple):
+    title: str
+    extension: str
+    write: Callable[[Store, Run], bytes]
 
 
 def all_rows(store: Store, run: Run) -> Iterator[Row]:
@@ -15,21 +25,27 @@ def all_rows(store: Store, run: Run) -> Iterator[Row]:
         yield from store.results.rows(run, range(start, start + PAGE))
 
 
-def jsonl(store: Store, run: Run) -> bytes:
-    lines = (json.dumps(_line(row), ensure_ascii=False) + "\n" for row in all_rows(store, run))
-    return "".join(lines).encode()
+def _all_samples(store: Store, run: Run) -> Iterator[Sample]:
+    for start in range(0, run.size, PAGE):
+        yield from store.datasets.samples(run.dataset_id, start, PAGE)
 
 
-def csv(store: Store, run: Run) -> bytes:
-    names = [check.metric.name for check in run.checks]
-    header = ["row", "id", "query", "llm_answer", "contexts", "reference", "category"]
-    header += [
-        name + part for name in names for part in ("", "_level", "_label", "_status", "_rationale")
-    ]
-    return csv_bytes(header, (_cells(row, names) for row in all_rows(store, run)))
+def _rows_sheet(store: Store, run: Run) -> Sheet:
+    return sheets.rows_sheet(run, _all_samples(store, run), all_rows(store, run))
 
 
-FORMATS: dict[str, Callable[[Store, Run], bytes]] = {"csv": csv, "jsonl": jsonl}
+def _csv(store: Store, run: Run) -> bytes:
+    sheet = _rows_sheet(store, run)
+    return csv_bytes(sheet.header, sheet.rows)
+
+
+def _xlsx(store: Store, run: Run) -> bytes:
+    summaries = [summarise(store, run, check.metric) for check in run.checks]
+    return xlsx_bytes(sheets.summary_sheet(run, summaries), _rows_sheet(store, run))
+
+
+def _jsonl(store: Store, run: Run) -> bytes:
+    return jsonl_bytes(map(_line, all_rows(store, run)))
 
 
 def _line(row: Row) -> dict[str, object]:
@@ -37,15 +53,20 @@ def _line(row: Row) -> dict[str, object]:
     return row.sample.model_dump(mode="json") | {"scores": scores}
 
 
-def _cells(row: Row, names: list[str]) -> list[str | float | None]:
-    sample = row.sample
-    texts = [passage.text for passage in sample.contexts or []]
-    contexts = None if sample.contexts is None else json.dumps(texts, ensure_ascii=False)
-    cells: list[str | float | None] = [sample.row, sample.id, sample.query, sample.answer, contexts]
-    cells += [sample.reference, sample.category]
-    for name in names:
-        if score := row.scores.get(name):
-            cells += [score.value, score.level, score.label, score.status, score.rationale]
-        else:
-            cells += [None, None, None, "pending", None]
-    return cells
+def _bedrock(store: Store, run: Run) -> bytes:
+    rag = any(map(needs_rag_shape, _all_samples(store, run)))
+    return jsonl_bytes(bedrock.records(run, all_rows(store, run), rag=rag))
+
+
+def _naver(store: Store, run: Run) -> bytes:
+    rows = (sheets.naver_cells(run, row) for row in all_rows(store, run))
+    return csv_bytes(sheets.NAVER_HEADER, rows)
+
+
+FORMATS = {
+    "csv": Format("CSV", "csv", _csv),
+    "xlsx": Format("Excel", "xlsx", _xlsx),
+    "jsonl": Format("JSONL", "jsonl", _jsonl),
+    "bedrock": Format("Bedrock result JSONL", "jsonl", _bedrock),
+    "naver": Format("NAVER columns", "csv", _naver),
+}

@@ -9,6 +9,8 @@ from ragjudge_core.stats import mean_interval
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BINS, Tally
 
+BLANK = "(blank)"
+
 
 class Summary(Record):
     metric: Metric
@@ -31,12 +33,12 @@ def summarise(store: Store, run: Run, metric: Metric) -> Summary:
     return _add_up(metric, store.results.tallies(run, metric))
 
 
-def by_category(store: Store, run: Run, metric: Metric) -> dict[str, Summary]:
-    """The weakest category first."""
+def by_group(store: Store, run: Run, metric: Metric, column: str) -> dict[str, Summary]:
+    """A summary for each value in a column, the weakest first."""
     groups = defaultdict(list)
-    for tally in store.results.tallies(run, metric, by_category=True):
-        groups[tally.category or "(no category)"].append(tally)
-    summaries = {category: _add_up(metric, tallies) for category, tallies in groups.items()}
+    for tally in store.results.tallies(run, metric, column):
+        groups[tally.group or BLANK].append(tally)
+    summaries = {group: _add_up(metric, tallies) for group, tallies in groups.items()}
     return dict(sorted(summaries.items(), key=lambda item: (_goodness(item[1]), item[0])))
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Literal
 
 from ragjudge_core.errors import NotFound
@@ -17,11 +18,11 @@ class Results:
     def summaries(self, run: Run) -> list[Summary]:
         return [self.summary(run, check.metric) for check in run.checks]
 
-    def by_category(self, run: Run, metric: Metric) -> dict[str, Summary]:
-        return summary.by_category(self._store, run, metric)
+    def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
+        return summary.by_group(self._store, run, metric, column)
 
-    def categories(self, run: Run) -> list[str]:
-        return self._store.results.categories(run)
+    def groups(self, run: Run, column: str) -> list[str]:
+        return self._store.results.groups(run, column)
 
     def rows(
         self, run: Run, wanted: RowFilter, limit: int, offset: int = 0
@@ -36,8 +37,11 @@ class Results:
             raise NotFound("This run has no such row. Check the link.")
         return self._store.results.rows(run, [int(number) - 1])[0]
 
-    def export(self, run: Run, format: str) -> bytes:
-        return exports.FORMATS[format](self._store, run)
+    def export(self, run: Run, format: str, metrics: Sequence[Metric] = ()) -> bytes:
+        """`metrics` stand in for the run's own of the same name, to bring other pass marks."""
+        given = {metric.name: metric for metric in metrics}
+        checks = [x.replace(metric=given.get(x.metric.name, x.metric)) for x in run.checks]
+        return exports.FORMATS[format].write(self._store, run.replace(checks=checks))
 
     def first_reason(
         self, run: Run, metric: Metric, status: Literal["failed", "not_applicable"]

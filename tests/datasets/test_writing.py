@@ -4,7 +4,8 @@ import io
 
 import pytest
 
-from ragjudge_core.datasets import csv_bytes, template
+from ragjudge_core.datasets import template
+from ragjudge_core.datasets.spreadsheets import csv_bytes
 from tests.datasets.files import opened, problems, samples, texts
 
 
