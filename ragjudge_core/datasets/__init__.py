@@ -3,8 +3,8 @@
 reading      picks the format, then turns rows into samples and warnings
   delimited  csv    ┐ through `tables`, which finds the header
   workbook   xlsx   ┘
-  jsonl      JSON records, with `bedrock` to flatten that shape
-columns      which column holds which field
+  jsonl      JSON records, with `bedrock`, `chats` and `nested` to flatten those shapes
+columns      which column holds which field, from `names` and `ambiguous`
 passages     what one passages cell holds
 writing      samples as a file, through `layout` and `spreadsheets`, or `bedrock_writing`
 """

@@ -16,33 +16,54 @@ SHAPES = (
     "Bedrock RAG questions JSONL",
     "Bedrock model evaluation JSONL",
 )
-_MODEL_KEYS = ("modelResponses", "referenceResponse", "inputRecord")
+NOT_DATASETS = {
+    "customMetricDefinition": "a Bedrock custom metric, not a dataset",
+    "evaluationConfig": "a Bedrock job's settings, not its dataset",
+}
+_MARKS = {"conversationturns", "modelresponses", "referenceresponse", "inputrecord"}
 _KEYS = (
     "conversationTurns inputRecord prompt referenceResponse referenceResponses referenceContexts"
     " modelResponses response output text retrievedPassages retrievedResults retrievalResults"
     " citations generatedResponsePart textResponsePart retrievedReferences content"
+    " modelIdentifier"
 )
 _SPELLING = {key.casefold(): key for key in _KEYS.split()}
 
 
 def flatten(record: dict[str, Any], line: int) -> tuple[str, list[Flat]] | None:
     """The record's shape and samples, or None if it is not Bedrock's."""
+    if _MARKS.isdisjoint(map(str.casefold, record)):
+        return None
     record = _object(record, "")
     if "conversationTurns" in record:
         flats = _conversation(record, line)
         keys = {key for cells, _ in flats for key in cells}
         return SHAPES[0 if "response" in keys else 1 if "retrievalResults" in keys else 2], flats
-    if any(key in record for key in _MODEL_KEYS):
-        return SHAPES[3], _model_responses(_with_input(record))
-    return None
+    return SHAPES[3], _model_responses(_with_input(record))
 
 
 def _model_responses(record: dict[str, Any]) -> list[Flat]:
     responses = _list(record.pop("modelResponses", None)) or [{}]
     if len(responses) > MAX_TURNS:
         raise PastLimit(f"has more than the limit of {MAX_TURNS} model responses. Split it.")
-    replies = [{"response": x} if isinstance(x, str) else x for x in responses]
-    return [(record | _object(reply, "modelResponses"), {}) for reply in replies]
+    replies = [
+        record | _object({"response": x} if isinstance(x, str) else x, "modelResponses")
+        for x in responses
+    ]
+    if len(replies) > 1:
+        _name_apart(replies)
+    return [(reply, {}) for reply in replies]
+
+
+def _name_apart(replies: list[dict[str, Any]]) -> None:
+    """Each model's responses make a dataset, so no two on a line may share a name."""
+    taken = set()
+    for number, reply in enumerate(replies, 1):
+        model = str(reply.get("modelIdentifier") or "").strip() or f"model {number}"
+        while model in taken:
+            model = f"{model} ({number})"
+        taken.add(model)
+        reply["modelIdentifier"] = model
 
 
 def _conversation(record: dict[str, Any], line: int) -> list[Flat]:

@@ -1,4 +1,4 @@
-"""JSON records as rows: flat ones, ragjudge's own, and Bedrock's."""
+"""JSON records as rows: flat ones, nested ones, conversations, ragjudge's own, and Bedrock's."""
 
 import io
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TextIO
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ragjudge_core.datasets import bedrock, columns, json_values
+from ragjudge_core.datasets import ambiguous, bedrock, chats, columns, json_values, nested
 from ragjudge_core.datasets.limits import PastLimit, check_width
 from ragjudge_core.datasets.source import BadRow, Entry, Row, Source
 from ragjudge_core.errors import UserError
@@ -37,13 +37,17 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
     seen = [cells for record in good for cells, _ in record.flats]
     key_sets = dict.fromkeys(tuple(cells) for cells in seen)
     names = list(dict.fromkeys(chain.from_iterable(key_sets)))
-    mapping = columns.require(name, names, chosen)
+    for key in bedrock.NOT_DATASETS.keys() & names:
+        raise UserError(f"{name} is {bedrock.NOT_DATASETS[key]}. Give a file of questions here.")
+    choices = ambiguous.decide(list(key_sets), chosen)
+    mapping = columns.require(name, names, chosen, choices=choices)
     # A key that gave way to a better name on one line must not stand in for it on another.
-    extras = {x for keys in key_sets for x in {*keys} - {*columns.match(keys, chosen).values()}}
+    extras = {x for k in key_sets for x in {*k} - {*columns.match(k, chosen, choices).values()}}
 
     @lru_cache(maxsize=256)
     def mapping_for(keys: tuple[str, ...]) -> dict[str, str]:
-        return columns.match([x for x in keys if x not in extras or x in mapping.values()], chosen)
+        usable = [x for x in keys if x not in extras or x in mapping.values()]
+        return columns.match(usable, chosen, choices)
 
     def rows(found: Iterator[_Record | Problem]) -> Iterator[Row | Problem]:
         for x in found:
@@ -58,8 +62,10 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
 
     filled = {field for field, key in mapping.items() if any(x.get(key) is not None for x in seen)}
     shapes = {record.shape for record in good}
-    format = next((shape for shape in bedrock.SHAPES if shape in shapes), _FLAT)
-    return Source(format, "Line", names, mapping, filled, rows(chain(head, records)), reread)
+    format = next((shape for shape in (*bedrock.SHAPES, chats.SHAPE) if shape in shapes), _FLAT)
+    notes = columns.notes(names, mapping, choices)
+    body = rows(chain(head, records))
+    return Source(format, "Line", names, mapping, filled, body, reread, notes=notes)
 
 
 def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record | Problem]:
@@ -72,11 +78,17 @@ def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record |
             if not isinstance(value, dict):
                 raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
             check_width(len(value))
-            yield _Record(line, *(bedrock.flatten(value, line) or (_FLAT, [_flat(value)])), typed)
+            yield _Record(line, *(bedrock.flatten(value, line) or _other(value, line)), typed)
         except BadRow as bad:
             yield bad.at("Line", line, name, {"line": typed})
         except PastLimit as limit:
             raise limit.at("Line", line, name) from None
+
+
+def _other(record: dict[str, Any], line: int) -> tuple[str, list[bedrock.Flat]]:
+    cells = nested.flatten(record)
+    turns = chats.flatten(cells, line)
+    return (chats.SHAPE, turns) if turns else (_FLAT, [_flat(cells)])
 
 
 def _flat(record: dict[str, Any]) -> bedrock.Flat:

@@ -9,8 +9,11 @@ from ragjudge_core.datasets.limits import storable, too_deep
 from ragjudge_core.datasets.source import BadRow
 from ragjudge_core.records import Passage
 
-_TEXT_KEYS = ("text", "content", "page_content", "passage", "chunk", "document", "body")
-_NAME_KEYS = ("name", "title", "source", "id")
+_TEXT_KEYS = (
+    *("text", "content", "page_content", "passage", "chunk", "document", "body"),
+    *("pagecontent", "document.content", "chunk_text", "snippet"),
+)
+_NAME_KEYS = ("name", "title", "source", "doc_uri", "id", "document.id")
 
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _STRINGS = re.compile(_STRING, re.DOTALL)
@@ -24,22 +27,33 @@ _ESCAPE = re.compile(
 )
 _OPENS_A_LIST = re.compile(r"""\[[\s\[]*+(?:['"{“‘]|Document\()""")
 # Prose has a space after its semicolons, and a Markdown table has spaces or a rule.
-_JOINT = re.compile(r"[^\s|;][|;][^\s|;]")
+_JOINT = re.compile(r"[|;](?<=[^\s|;].)(?=[^\s|;])")
+# A table's rule, or a line with a bar at each end.
+_TABLE = re.compile(r"\|[ :]*+--|--[ :]*+\||^ *+\|.*\| *$", re.MULTILINE)
 
 
-def parse(cell: Any, separator: str | None = None) -> tuple[list[Passage], str | None]:
-    """The passages, and a warning to follow "Row 3 of tickets.csv" if they are in doubt."""
+def parse(
+    cell: Any, separator: str | None = None, *, piped: bool = False
+) -> tuple[list[Passage], str | None]:
+    """The passages, and a warning to follow "Row 3 of tickets.csv" if they are in doubt.
+
+    `piped` says that the file's tool joins passages with "|".
+    """
     if not isinstance(cell, str):
         return from_json(cell), None
     text = cell.strip()
     if not text:
         return [], None
-    if (items := _structure(text)) is not None:
+    if (items := structure(text)) is not None:
         try:
-            return from_json(storable(items)), None
+            return from_json(items), None
         except BadRow:
             if isinstance(items, list):
                 return [Passage(text=cell)], _kept_whole("a list with no text in some items")
+    if piped and not separator:
+        if _TABLE.search(text):
+            return [Passage(text=cell)], _kept_whole('divided by "|" like a Markdown table')
+        separator = "|"
     if separator:
         return [Passage(text=x.strip()) for x in text.split(separator) if x.strip()], None
     return [Passage(text=cell)], _doubt(text)
@@ -83,11 +97,11 @@ def _passage(item: Any) -> Passage:
     return Passage(text=text or "", name=name, metadata=others | metadata)
 
 
-def _structure(text: str) -> list[Any] | dict[Any, Any] | None:
+def structure(text: str) -> list[Any] | dict[Any, Any] | None:
     """The list or object that the whole text spells, if it does."""
     if call := _NUMPY_CALL.fullmatch(text):
         text = call[1]
-    if text[0] + text[-1] not in ("[]", "{}"):
+    if text[:1] + text[-1:] not in ("[]", "{}"):
         return None
     try:
         value = json.loads(text, strict=False)
@@ -97,6 +111,7 @@ def _structure(text: str) -> list[Any] | dict[Any, Any] | None:
         value = _python_literal(text)
     if isinstance(value, list) and value and all(isinstance(x, int | float) for x in value):
         return None  # "[1]" is a footnote mark.
+    value = storable(value)
     return value if isinstance(value, list | dict) else None
 
 
@@ -126,9 +141,9 @@ def _unquoted(literal: str) -> str:
 def _doubt(text: str) -> str | None:
     if _OPENS_A_LIST.match(text):
         return _kept_whole("like a list, but its quotes or brackets do not match")
-    if (joint := _JOINT.search(text)) and "---" not in text:
+    if ("|" in text or ";" in text) and (joint := _JOINT.search(text)) and "---" not in text:
         return (
-            f'has "{joint[0][1]}" in its passages cell, which was kept as one passage.'
+            f'has "{joint[0]}" in its passages cell, which was kept as one passage.'
             " If that divides passages, give it as the separator."
         )
     return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, TextIO
 
-from ragjudge_core.datasets import columns, delimited, json_values, jsonl
+from ragjudge_core.datasets import columns, delimited, json_values, jsonl, screening
 from ragjudge_core.datasets.entries import to_sample
 from ragjudge_core.datasets.limits import MAX_FILE, MB, PastLimit, storable_text
 from ragjudge_core.datasets.source import BadRow, ReadOptions, Row, Source
@@ -82,9 +82,7 @@ class Reading:
             yield sample
             warnings += [*doubts, *self._gaps(sample), *self._repeats(sample, row.number)]
         if len(made) > 1 and made[0][0].conversation is None:
-            warnings.append(
-                f"has {len(made)} model responses. Each is a sample, and a run averages them all."
-            )
+            warnings.append(f"has {len(made)} model responses. Each is a sample of its own model.")
         for warning in dict.fromkeys(warnings):
             yield Problem(row=row.number, message=f"{unit} {row.number} of {self._name} {warning}")
 
@@ -93,8 +91,8 @@ class Reading:
             yield "has an empty answer. It counts as a reply that says nothing."
         if sample.contexts is not None and not any(x.text.strip() for x in sample.contexts):
             yield "has no passages. It counts as a search that found nothing."
-        texts = [sample.query, sample.answer or "", *(x.text for x in sample.contexts or ())]
-        if any("\ufffd" in text for text in texts):
+        texts = [sample.query, sample.answer or "", *[x.text for x in sample.contexts or ()]]
+        if "\ufffd" in "".join(texts):
             yield 'has characters that could not be read, shown as "\ufffd". Check its text.'
         for field, title in (("answer", "an answer"), ("contexts", "passages")):
             if field in self._source.filled and getattr(sample, field) is None:
@@ -125,7 +123,7 @@ def read(file: BinaryIO, name: str, options: ReadOptions = _DEFAULTS) -> Reading
 def _open(file: BinaryIO, name: str, options: ReadOptions) -> tuple[Source, Callable[[], float]]:
     """Goes by content, since files are often saved under the wrong extension."""
     chosen = columns.by_field(options.mapping)
-    if (size := file.seek(0, io.SEEK_END)) > MAX_FILE:
+    if file.seek(0, io.SEEK_END) > MAX_FILE:
         raise UserError(f"{name} is larger than the limit of {MAX_FILE // MB} MB. Split it.")
     file.seek(0)
     start = file.read(8)
@@ -138,16 +136,20 @@ def _open(file: BinaryIO, name: str, options: ReadOptions) -> tuple[Source, Call
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         from ragjudge_core.datasets import workbook
 
-        return workbook.source(file, name, chosen, options.sheet), lambda: file.tell() / size
+        return workbook.source(file, name, chosen, options.sheet)
 
-    text = _Text(file.read(), name)
+    text = _Text(data := file.read(), name)
     opening = text().read(4096)
     if _OPENS_MARKUP.match(opening):
         raise UserError(f"{name} is a web page or XML. {_SAVE_AS}")
     named_json = name.lower().endswith((".jsonl", ".json", ".ndjson"))
     if json_values.OPENING.match(opening) or (named_json and opening.strip()):
+        for number, line in screening.long_or_deep_lines(data):
+            # Reading a line is what refuses it.
+            list(json_values.values(io.StringIO(text.decode(line)), name, number))
         return jsonl.source(text(), name, chosen), text.fraction
-    return delimited.source(text, name, chosen), text.fraction
+    suspect = screening.has_long_row(data)
+    return delimited.source(text, name, chosen, check_first=suspect), text.fraction
 
 
 def _old_office(data: bytes) -> str:
@@ -170,6 +172,9 @@ class _Text:
     def __call__(self) -> TextIO:
         self._latest = io.BytesIO(self._data)
         return io.TextIOWrapper(self._latest, self._encoding, errors="replace")
+
+    def decode(self, part: bytes) -> str:
+        return part.decode(self._encoding, errors="replace")
 
     def fraction(self) -> float:
         return 1.0 if self._latest.closed else self._latest.tell() / len(self._data)

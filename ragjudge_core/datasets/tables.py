@@ -5,7 +5,7 @@ from itertools import islice, zip_longest
 from statistics import mode
 from typing import NamedTuple
 
-from ragjudge_core.datasets import columns
+from ragjudge_core.datasets import ambiguous, columns
 from ragjudge_core.datasets.limits import PastLimit, check_width, storable_text
 from ragjudge_core.datasets.source import BadRow, Entry, Row, Source
 from ragjudge_core.errors import UserError
@@ -101,7 +101,8 @@ def source(
         beyond = [cell for column, cell in fixed.items() if column not in names]
         yield row(number, tidy(number, [fixed.get(x, "") for x in names] + beyond, name))
 
-    return Source(format, "Row", names, mapping, filled, rows(), reread, list(sheets), sheet)
+    notes = columns.notes(names, used, ambiguous.decide([names], chosen))
+    return Source(format, "Row", names, mapping, filled, rows(), reread, list(sheets), sheet, notes)
 
 
 # A blank cell of these is empty if another row fills the column, and otherwise not supplied.

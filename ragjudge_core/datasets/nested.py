@@ -1,0 +1,69 @@
+"""MLflow's and Phoenix's nested objects, opened into columns such as "inputs.question"."""
+
+from typing import Any
+
+from ragjudge_core.datasets import passages
+from ragjudge_core.datasets.names import FIELD_OF, OF_FIELD, WRAPPERS, known
+
+_MESSAGE_KEYS = {"content", "text", "role", "type"}
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and known(key) in WRAPPERS and not is_message(value):
+            cells |= _opened(key, value)
+        else:
+            cells[key] = value
+    if "trace" in cells and (retrieved := _retrieved(cells["trace"])) is not None:
+        cells.setdefault("retrieved_context", retrieved)
+    return cells
+
+
+def is_message(value: dict[str, Any]) -> bool:
+    return value.keys() <= _MESSAGE_KEYS
+
+
+def from_cell(cell: str, column: str, field: str) -> Any:
+    """The field's value, where a table's cell spells one of these objects."""
+    # Under the commoner names, such as "response", an object may well be the answer itself.
+    if known(column) not in ("inputs", "outputs", "expectations", "request"):
+        return cell
+    inner = {known(x): value for x, value in _opened(column, _object(cell)).items()}
+    return next((inner[name] for name in OF_FIELD[field] if name in inner), cell)
+
+
+def _opened(key: str, value: dict[str, Any]) -> dict[str, Any]:
+    choices = value.get("choices")
+    if isinstance(choices, list) and choices and (reply := _object(choices[0]).get("message")):
+        return {key: passages.content_text(reply)}
+    cells = {f"{key}.{name}": x for name, x in value.items()}
+    for name, x in list(cells.items()):
+        if known(name) == "expectedretrievedcontext" and _only_addresses(x):
+            cells[f"{name}.doc_uri"] = cells.pop(name)
+    holds = WRAPPERS[known(key)]
+    if holds == "reference" or any(FIELD_OF.get(known(x)) == holds for x in cells):
+        return cells
+    if holds == "answer":  # An answer that is itself an object is judged whole.
+        return {key: value} | {x: cell for x, cell in cells.items() if known(x) in FIELD_OF}
+    return {key: next(iter(value.values()))} if len(value) == 1 else cells
+
+
+def _only_addresses(value: Any) -> bool:
+    return isinstance(value, list) and any(_object(x).keys() == {"doc_uri"} for x in value)
+
+
+def _retrieved(trace: Any) -> Any:
+    """What the last retriever in an MLflow trace gave back."""
+    spans = _object(_object(trace).get("data")).get("spans")
+    for span in reversed(spans if isinstance(spans, list) else []):
+        attributes = _object(_object(span).get("attributes"))
+        if attributes.get("mlflow.spanType") in ("RETRIEVER", '"RETRIEVER"'):
+            return attributes.get("mlflow.spanOutputs")
+    return None
+
+
+def _object(value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        value = passages.structure(value)
+    return value if isinstance(value, dict) else {}
