@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
@@ -20,7 +20,8 @@ class Record(BaseModel):
 class Passage(Record):
     text: str
     name: str | None = None
-    metadata: dict[str, Any] = {}
+    # Factories, here and in Sample: pydantic deep-copies a plain default, which slows an import.
+    metadata: dict[str, Any] = Field(default_factory=dict)
 
 
 class Citation(Record):
@@ -44,15 +45,15 @@ class Sample(Record):
     answer: str | None = None
     contexts: list[Passage] | None = None
     reference: str | None = None
-    other_references: list[str] = []  # As acceptable as `reference`.
+    other_references: list[str] = Field(default_factory=list)  # As acceptable as `reference`.
     reference_contexts: list[Passage] | None = None
     citations: list[Citation] | None = None
     category: str | None = None
     conversation: str | None = None
-    history: list[Turn] = []
+    history: list[Turn] = Field(default_factory=list)
     model: str | None = None
     knowledge_base: str | None = None
-    extra: dict[str, str] = {}
+    extra: dict[str, str] = Field(default_factory=dict)
 
     @property
     def references(self) -> list[str]:
@@ -108,7 +109,7 @@ class Dataset(Record):
 
     @property
     def columns(self) -> list[str]:
-        return columns_in(self.supplied)
+        return sorted(columns_in(self.supplied), key=lambda name: name != "category")
 
 
 # Metrics
@@ -347,7 +348,8 @@ class Row(Record):
 class RowFilter(Record):
     metric: Metric  # What `show` and `order` refer to.
     search: str = ""
-    category: str | None = None
+    column: str = "category"
+    group: str | None = None  # The value in that column.
     show: Literal["all", "failing", "passing", "not_applicable", "failed"] = "all"
     label: str | None = None
     order: Literal["worst", "best", "file"] = "worst"

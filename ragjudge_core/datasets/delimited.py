@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,9 @@ _FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", 
 _MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")  # The fence and rule of a table copied from a chat.
 
 
-def source(text: Callable[[], TextIO], name: str, chosen: dict[str, str]) -> Source:
+def source(
+    text: Callable[[], TextIO], name: str, chosen: dict[str, str], *, check_first: bool
+) -> Source:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     trials = {mark: _try(_lines(text, mark, name, strict=False), chosen) for mark in _FORMATS}
     mark = max(trials, key=lambda mark: trials[mark][0])
@@ -28,6 +31,8 @@ def source(text: Callable[[], TextIO], name: str, chosen: dict[str, str]) -> Sou
     grid = partial(_lines, text, mark, name, strict=True)
     if not recognised:
         tables.top(grid())  # A broken quote explains a missing header better than "no column".
+    if check_first:
+        deque(_split(text, mark, name, strict=True), maxlen=0)
     one_column = header is not None and len(header.cells) == 1
     return tables.source(grid, header, name, chosen, format=_FORMATS["," if one_column else mark])
 
@@ -51,13 +56,20 @@ def _try(
 def _lines(
     text: Callable[[], TextIO], mark: str, name: str, *, strict: bool
 ) -> Iterator[tables.Line]:
+    for number, cells in _split(text, mark, name, strict=strict):
+        row = tables.tidy(number, cells, name)
+        if not all(map(_MARKDOWN.fullmatch, filter(None, row))):
+            yield number, row
+
+
+def _split(
+    text: Callable[[], TextIO], mark: str, name: str, *, strict: bool
+) -> Iterator[tables.Line]:
     number = 0
     try:
         reader = csv.reader(text(), delimiter=mark, skipinitialspace=True, strict=strict)
         for number, cells in enumerate(reader, 1):
-            row = tables.tidy(number, cells, name)
-            if not all(map(_MARKDOWN.fullmatch, filter(None, row))):
-                yield number, row
+            yield number, cells
     except csv.Error as error:
         raise UserError(f"Row {number + 1} of {name} {_explain(error)}") from None
 
@@ -69,7 +81,9 @@ def _explain(error: csv.Error) -> str:
             " Shorten it, or close its quote if that is missing."
         )
     if "end of data" in str(error):
-        return "opens a quote that is never closed. Close it, or check that the file is whole."
+        return (
+            "opens a quote that is never closed. Close it, or check that the file is not cut off."
+        )
     return (
         "has a quote that is not closed at the end of its cell. Put the whole cell in double"
         ' quotes, and write each quote inside it twice ("").'

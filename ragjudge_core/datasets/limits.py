@@ -38,7 +38,13 @@ def storable_text(text: str) -> str:
         raise PastLimit(f"has a cell longer than the limit of {MAX_CELL:,} characters. Shorten it.")
     # PostgreSQL cannot store a NUL, and UTF-8 cannot hold half of a surrogate pair.
     text = text.replace("\x00", "")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    if text.isascii():
+        return text
+    try:
+        text.encode("utf-16")  # Many times quicker than the search.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def storable(value: Any, depth: int = 0) -> Any:

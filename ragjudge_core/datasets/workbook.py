@@ -2,17 +2,16 @@
 
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from typing import Any, BinaryIO
 
-import openpyxl
 from openpyxl.utils.escape import unescape
 
-from ragjudge_core.datasets import columns, tables
+from ragjudge_core.datasets import columns, lazy_book, tables
 from ragjudge_core.datasets.limits import MAX_UNPACKED, MB
 from ragjudge_core.datasets.shown import shown
 from ragjudge_core.datasets.source import Source
@@ -25,7 +24,10 @@ _LAST_ROW = 1_048_576  # Excel's own.
 warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 
-def source(file: BinaryIO, name: str, chosen: dict[str, str], wanted: str | None) -> Source:
+def source(
+    file: BinaryIO, name: str, chosen: dict[str, str], wanted: str | None
+) -> tuple[Source, Callable[[], float]]:
+    """The table, and how far through it the reading is."""
     with _damage_reported(name):
         _check_archive(file, name)
         book = _Book(file, name)
@@ -50,19 +52,22 @@ def source(file: BinaryIO, name: str, chosen: dict[str, str], wanted: str | None
             f'Only the sheet "{sheet}" of {name} was read. To read {columns.listed(others)},'
             " choose that sheet."
         )
-        return replace(table, rows=chain([Problem(message=message)], table.rows))
-    return table
+        table = replace(table, rows=chain([Problem(message=message)], table.rows))
+    return table, partial(book.fraction, sheet)
 
 
 class _Book:
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._name = name
-        self._load = cache(partial(openpyxl.load_workbook, file, read_only=True, keep_links=False))
-        worksheets = self._load(data_only=False).worksheets
+        self._load = cache(partial(lazy_book.sheets, file))
+        worksheets = self._load(data_only=False).values()
         self.sheets = [x.title for x in worksheets]
         self.visible = [x.title for x in worksheets if x.sheet_state == "visible"]
         if not self.sheets:
             raise UserError(f"{name} has no sheet of cells. Add one with a row for each question.")
+
+    def fraction(self, sheet: str) -> float:
+        return float(self._load(data_only=False)[sheet].fraction())
 
     def lines(self, sheet: str) -> Iterator[tables.Line]:
         with _damage_reported(self._name):
@@ -76,8 +81,7 @@ class _Book:
                     yield number, row
 
     def _rows(self, sheet: str, *, data_only: bool) -> Iterator[tuple[int, Any]]:
-        worksheet: Any = self._load(data_only=data_only)[sheet]
-        worksheet.reset_dimensions()  # Some writers state them wrongly.
+        worksheet = self._load(data_only=data_only)[sheet]
         for number, cells in enumerate(worksheet.iter_rows(), 1):
             if number > _LAST_ROW:
                 raise ValueError("row number out of range")

@@ -16,7 +16,8 @@ class Store:
         self.home = home
         self.engine = open_database(home)
         self.vault = Vault(home / "secret.key")
-        self.datasets = Datasets(self.engine)
+        self.datasets = Datasets(self.engine, home)
+        self.datasets.sweep_imports()
         self.metrics = Metrics(self.engine)
         self.connections = Connections(self.engine, self.vault)
         self.runs = Runs(self.engine)

@@ -1,46 +1,44 @@
 from collections import Counter
-from collections.abc import Iterable
-from datetime import timedelta
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Dataset, Sample
-from ragjudge_core.store.tables import datasets, new_id, now, runs, samples
+from ragjudge_core.store.tables import datasets, group_key, new_id, now, runs, samples
 
-BATCH = 1000
-ABANDONED_AFTER = timedelta(hours=1)
+LONGEST_GROUP = 200  # A longer cell is prose, and rows are not grouped by it.
+BATCH_CHARACTERS = 2_000_000
+_UNFINISHED = datasets.c.state == "importing"
 
 
 class Datasets:
     """A dataset's samples never change, so a run freezes them by holding the dataset's id."""
 
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, home: Path) -> None:
         self._engine = engine
+        self._home = home
 
     def add(self, name: str, creator: str, source: Iterable[Sample]) -> Dataset:
         """Store in batches, so runs can write in between. It is listed only once it is whole."""
+        self.sweep_imports()
         dataset = Dataset(
             id=new_id(), name=name, size=0, supplied={}, creator=creator, created=now()
         )
-        created = dataset.created.isoformat()
-        with self._engine.begin() as db:
-            db.execute(
-                datasets.insert().values(id=dataset.id, created=created, state="importing", body="")
-            )
+        row = {"id": dataset.id, "created": dataset.created.isoformat(), "body": ""}
         supplied: Counter[str] = Counter()
-        numbered = enumerate(source)
-        try:
-            while batch := list(islice(numbered, BATCH)):
-                supplied.update(field for _, sample in batch for field in sample.supplied)
+        with self._importing(dataset.id):
+            with self._engine.begin() as db:
+                db.execute(datasets.insert().values(**row, state="importing"))
+            for batch in _batches(dataset.id, source, supplied):
                 with self._engine.begin() as db:
-                    db.execute(samples.insert(), [_columns(dataset.id, *item) for item in batch])
-        except BaseException:
-            self.delete(dataset.id)
-            raise
-        dataset = dataset.replace(size=supplied["query"], supplied=dict(supplied))
-        self._change(dataset.id, state="listed", body=dataset.model_dump_json())
+                    db.execute(samples.insert(), batch)
+            dataset = dataset.replace(size=supplied["query"], supplied=dict(supplied))
+            self._change(dataset.id, state="listed", body=dataset.model_dump_json())
         return dataset
 
     def listed(self) -> list[Dataset]:
@@ -76,22 +74,61 @@ class Datasets:
     def sweep(self) -> None:
         """Remove hidden datasets that no run uses, and imports whose process died."""
         unused = (datasets.c.state == "hidden") & datasets.c.id.not_in(sa.select(runs.c.dataset_id))
-        abandoned = (datasets.c.state == "importing") & (
-            datasets.c.created < (now() - ABANDONED_AFTER).isoformat()
-        )
         with self._engine.begin() as db:
-            db.execute(datasets.delete().where(unused | abandoned))
+            db.execute(datasets.delete().where(unused))
+        self.sweep_imports()
+
+    def sweep_imports(self) -> None:
+        """The system frees a dead process's lock, so an import that holds none is abandoned."""
+        with self._engine.connect() as db:
+            unfinished = db.scalars(sa.select(datasets.c.id).where(_UNFINISHED)).all()
+        for dataset_id in unfinished:
+            with suppress(Timeout), self._importing(dataset_id):
+                pass
+
+    @contextmanager
+    def _importing(self, dataset_id: str) -> Iterator[None]:
+        """Holds an import's lock, and at the end removes the dataset unless it is whole."""
+        path = self._home / f"import-{dataset_id}.lock"
+        lock = FileLock(path, blocking=False)
+        lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+            path.unlink(missing_ok=True)
+            with self._engine.begin() as db:
+                db.execute(datasets.delete().where(_UNFINISHED, datasets.c.id == dataset_id))
 
     def _change(self, dataset_id: str, **values: str) -> None:
         with self._engine.begin() as db:
             db.execute(datasets.update().where(datasets.c.id == dataset_id), values)
 
 
-def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, object]:
+def _batches(
+    dataset_id: str, source: Iterable[Sample], supplied: Counter[str]
+) -> Iterator[list[dict[str, Any]]]:
+    batch, size = [], 0
+    for position, sample in enumerate(source):
+        supplied.update(sample.supplied)
+        batch.append(_columns(dataset_id, position, sample))
+        size += len(batch[-1]["body"])
+        if size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, Any]:
     return {
         "dataset_id": dataset_id,
         "position": position,
-        "category": sample.category,
+        "groups": {
+            group_key(name): cell
+            for name, cell in sample.columns.items()
+            if 0 < len(cell) <= LONGEST_GROUP
+        },
         "search": f"{sample.id or ''}\n{sample.query}\n{sample.answer or ''}".casefold(),
         "body": sample.model_dump_json(exclude_defaults=True),
     }

@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 import subprocess
 import sys
 import zipfile
@@ -13,7 +14,7 @@ from ragjudge_core.datasets import SAMPLE, read
 from ragjudge_core.datasets.limits import MAX_CELL, MAX_FILE
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Sample
-from tests.datasets.files import jsonl, opened, problems, samples
+from tests.datasets.files import jsonl, opened, problems, samples, xlsx
 
 
 def zipped(name):
@@ -30,6 +31,9 @@ FAULTS = [
     (bytes(range(256)) * 8, "not text"),
     (b"%PDF-1.7\n", "PDF"),
     (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old .xls"),
+    (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "protected by a password"),
+    ('query,answer\na,"the file ends he', "Row 2 .* never closed.* cut off"),
+    (zipped("xl/workbook.xml")[:-30], "damaged or cut off"),
     (gzip.compress(b"query\na\n"), "compressed"),
     (zipped("word/document.xml"), "not an xlsx"),
     ("<!DOCTYPE html><p>Sign in", "web page"),
@@ -55,6 +59,44 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
         file.truncate(MAX_FILE + 1)
         with pytest.raises(UserError, match="limit of 200 MB"):
             read(file, "big.csv")
+
+
+@pytest.mark.parametrize(
+    ("top", "last", "message"),
+    [
+        ("query\n", "a" * (MAX_CELL + 1), "Row 302 .* 1,000,000"),
+        ("query\n", '"' + 'a""\n' * (MAX_CELL // 2) + '"', "Row 302 .* 1,000,000"),
+        ("", jsonl({"query": "a" * (MAX_CELL + 1)}), "Line 301 .* 1,000,000"),
+        ("", '{"a": ' * 60 + "1" + "}" * 60, "Line 301 .* 50 levels"),
+    ],
+    ids=["plain cell", "cell of many lines", "JSON string", "nesting"],
+)
+def test_a_limit_passed_at_the_end_is_refused_before_any_row_is_given(top, last, message):
+    row = "q" * 4000
+    with pytest.raises(UserError, match=message):
+        opened(top + (row + "\n" if top else jsonl({"query": row})) * 300 + last)
+
+
+def test_what_only_looks_past_a_limit_is_read():
+    full = "a" * MAX_CELL
+    assert len(samples(f'query,answer\n5" disk,b\n{full},{full}\n')) == 2
+    assert len(samples(jsonl({"query": "[" * 60}, {"query": full, "answer": full}))) == 2
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "xlsx"])
+def test_the_fraction_read_rises_to_one(kind):
+    queries = [random.Random(x).randbytes(200).hex() for x in range(1000)]
+    reading = opened(
+        {
+            "csv": "\n".join(["query", *queries]),
+            "jsonl": jsonl(*({"query": x} for x in queries)),
+            "xlsx": xlsx(Data=[[x] for x in ["query", *queries]]),
+        }[kind]
+    )
+    seen = [reading.fraction for _ in reading]
+    assert seen == sorted(seen)
+    assert 0.4 < seen[500] < 0.6
+    assert reading.fraction == 1
 
 
 def test_repeats_and_empty_cells_are_warnings():

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.large_files import HEADER as COLUMNS
+from benchmarks.large_files import write_xlsx
 from ragjudge_core.datasets import UnmappedColumns, workbook
 from ragjudge_core.datasets.shown import shown
 from ragjudge_core.errors import UserError
@@ -109,3 +111,13 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
     assert len(data) < 50_000
     with pytest.raises(UserError, match="unpacks to more than"):
         opened(data)
+
+
+def test_shared_strings_are_read_in_any_order_with_their_runs_and_no_phonetic_guide(tmp_path):
+    write_xlsx(tmp_path / "a.xlsx", iter([dict.fromkeys(COLUMNS, "x") | {"id": "styled"}]))
+    runs = "<r><t>東</t></r><r><t>京</t></r><rPh><t>トウキョウ</t></rPh>"
+    data = rewritten((tmp_path / "a.xlsx").read_bytes(), b"<t>styled</t>", runs.encode())
+    [sample] = samples(rewritten(data, b"<v>7</v>", b"<v>0</v>"))
+    assert (sample.id, sample.query, sample.answer) == ("東京", "id", "x")
+    with pytest.raises(UserError, match="damaged"):
+        samples(rewritten(data, b"<v>7</v>", b"<v>99</v>"))

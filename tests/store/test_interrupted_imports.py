@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+
+from ragjudge_core.records import Sample
+from ragjudge_core.store import Store
+from ragjudge_core.store.tables import datasets, samples
+
+STALLED_IMPORT = """
+import pathlib, sys
+from ragjudge_core.records import Sample
+from ragjudge_core.store import Store
+
+def rows():
+    yield from (Sample(row=x, query="q" * 900_000) for x in range(4))
+    print("stalled", flush=True)
+    sys.stdin.read()
+
+Store(pathlib.Path(sys.argv[1])).datasets.add("Large", "", rows())
+"""
+
+
+def held(store):
+    """How many datasets, samples and import locks there are."""
+    with store.engine.connect() as db:
+        rows = [db.scalar(sa.select(sa.func.count()).select_from(x)) for x in (datasets, samples)]
+    return (*rows, len(list(store.home.glob("import-*"))))
+
+
+@pytest.fixture
+def stalled(tmp_path):
+    command = [sys.executable, "-c", STALLED_IMPORT, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline().strip() == b"stalled"
+        yield process
+
+
+@pytest.mark.parametrize("interruption", [KeyboardInterrupt, OSError])
+def test_an_interrupted_import_leaves_nothing(tmp_path, interruption):
+    store = Store(tmp_path)
+
+    def rows():
+        yield from (Sample(row=x, query="q" * 900_000) for x in range(4))
+        assert held(store) == (1, 3, 1)
+        raise interruption
+
+    with pytest.raises(interruption):
+        store.datasets.add("Large", "", rows())
+    assert held(store) == (0, 0, 0)
+
+
+def test_a_killed_import_is_gone_when_the_folder_is_next_opened(tmp_path, stalled):
+    stalled.kill()
+    stalled.wait()
+    assert held(Store(tmp_path)) == (0, 0, 0)
+
+
+def test_a_killed_import_is_gone_with_the_next_import(tmp_path, stalled):
+    store = Store(tmp_path)
+    stalled.kill()
+    stalled.wait()
+    store.datasets.add("Small", "", [Sample(row=1, query="q")])
+    assert held(store) == (1, 1, 0)
+
+
+def test_a_slow_import_is_left_to_finish(tmp_path, stalled):
+    store = Store(tmp_path)
+    store.datasets.sweep()
+    assert (held(store), store.datasets.listed()) == ((1, 3, 1), [])
+    stalled.communicate()
+    assert [x.size for x in store.datasets.listed()] == [4]
+    assert held(store) == (1, 4, 0)
