@@ -2,8 +2,9 @@
 
 reading      picks the format, then turns rows into samples and warnings
   delimited  csv    ┐ through `tables`, which finds the header
-  workbook   xlsx   ┘
+  workbook   xlsx   ┘ opened by `lazy_book`
   jsonl      JSON records, with `bedrock`, `chats` and `nested` to flatten those shapes
+screening    where a large file may pass a limit
 columns      which column holds which field, from `names` and `ambiguous`
 passages     what one passages cell holds
 writing      samples as a file, through `layout` and `spreadsheets`, or `bedrock_writing`

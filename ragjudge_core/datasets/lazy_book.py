@@ -8,7 +8,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
-from openpyxl.xml.functions import iterparse  # type: ignore[attr-defined]
+from openpyxl.xml.functions import iterparse
 
 _ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
 
@@ -36,8 +36,9 @@ class _Sheet(ReadOnlyWorksheet):
         return 1.0 if self._latest.closed else self._latest.tell() / size
 
     def _get_source(self) -> IO[bytes]:
-        self._latest = super()._get_source()  # type: ignore[misc]
-        return self._latest
+        part: IO[bytes] = super()._get_source()  # type: ignore[misc]
+        self._latest = part
+        return part
 
     def _get_size(self) -> None:
         """Some writers state the size wrongly, and others not at all."""
