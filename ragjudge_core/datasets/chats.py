@@ -57,7 +57,7 @@ def _side(message: Any) -> str | None:
     if not isinstance(message, dict):
         return None
     role = message.get("role") or message.get("type")
-    return _SIDES.get(role.casefold()) if isinstance(role, str) else None
+    return _SIDES.get(known(role)) if isinstance(role, str) else None
 
 
 def _turns(messages: list[Any]) -> list[dict[str, Any]]:
