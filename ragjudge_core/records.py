@@ -289,7 +289,7 @@ class Check(Record):
 
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
-Origin = Literal["page", "command"]
+Origin = Literal["page", "command", "import"]
 
 
 class RunOptions(Record):

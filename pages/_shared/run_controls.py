@@ -23,6 +23,8 @@ EMBEDDED_NOTE = (
 
 def badge(run: Run) -> None:
     st.badge(run.status.capitalize(), color=COLOURS.get(run.status, "gray"))
+    if run.origin == "import":
+        st.badge("Imported", color="violet")
 
 
 def facts(workspace: Workspace, run: Run) -> None:
@@ -53,14 +55,8 @@ def buttons(workspace: Workspace, run: Run) -> None:
             consequence = "Scores so far are kept, and you can resume later."
             dialogs.confirm("Stop this run?", consequence, "Stop run", lambda: runs.stop(run.id))
         return
-    if run.status != "completed" and st.button("Resume", key=f"resume-{run.id}", type="primary"):
-        runs.resume(run.id)
-        st.rerun()
-    if run.failed and st.button(f"Retry {run.failed:,} failed", key=f"retry-{run.id}"):
-        runs.resume(run.id, retry_failures=True)
-        st.rerun()
-    if st.button("Run again", key=f"again-{run.id}"):
-        links.go("results", run=runs.again(run.id).id)
+    if run.origin != "import":
+        _ways_on(workspace, run)
     if st.button("Delete", key=f"delete-{run.id}"):
 
         def delete() -> None:
@@ -69,6 +65,18 @@ def buttons(workspace: Workspace, run: Run) -> None:
 
         consequence = f"“{run.name}” and its scores will be gone for good. Its dataset stays."
         dialogs.confirm("Delete this run?", consequence, "Delete run", delete)
+
+
+def _ways_on(workspace: Workspace, run: Run) -> None:
+    runs = workspace.runs
+    if run.status != "completed" and st.button("Resume", key=f"resume-{run.id}", type="primary"):
+        runs.resume(run.id)
+        st.rerun()
+    if run.failed and st.button(f"Retry {run.failed:,} failed", key=f"retry-{run.id}"):
+        runs.resume(run.id, retry_failures=True)
+        st.rerun()
+    if st.button("Run again", key=f"again-{run.id}"):
+        links.go("results", run=runs.again(run.id).id)
 
 
 def live_progress(workspace: Workspace, run: Run) -> None:

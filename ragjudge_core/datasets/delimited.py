@@ -12,6 +12,7 @@ from typing import TextIO
 from ragjudge_core.datasets import tables
 from ragjudge_core.datasets.limits import MAX_CELL
 from ragjudge_core.datasets.source import Source
+from ragjudge_core.datasets.spreadsheets import unprotected
 from ragjudge_core.errors import UserError
 
 _FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", "|": "csv with |"}
@@ -57,7 +58,7 @@ def _lines(
     text: Callable[[], TextIO], mark: str, name: str, *, strict: bool
 ) -> Iterator[tables.Line]:
     for number, cells in _split(text, mark, name, strict=strict):
-        row = tables.tidy(number, cells, name)
+        row = tables.tidy(number, list(map(unprotected, cells)), name)
         if not all(map(_MARKDOWN.fullmatch, filter(None, row))):
             yield number, row
 

@@ -9,7 +9,15 @@ from typing import Annotated, Any, NamedTuple, TextIO
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from ragjudge_core.datasets import ambiguous, bedrock, chats, columns, json_values, nested
+from ragjudge_core.datasets import (
+    ambiguous,
+    bedrock,
+    bedrock_results,
+    chats,
+    columns,
+    json_values,
+    nested,
+)
 from ragjudge_core.datasets.limits import PastLimit, check_width
 from ragjudge_core.datasets.source import BadRow, Entry, Row, Source
 from ragjudge_core.errors import UserError
@@ -25,6 +33,7 @@ class _Record(NamedTuple):
     shape: str
     flats: list[bedrock.Flat]
     text: str
+    results: list[Any]
 
 
 def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
@@ -55,7 +64,7 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
                 yield x
             else:
                 entries = [Entry(c, mapping_for(tuple(c)), given) for c, given in x.flats]
-                yield Row(x.line, entries, {"line": x.text})
+                yield Row(x.line, entries, {"line": x.text}, x.results)
 
     def reread(line: int, fixed: dict[str, str]) -> Iterator[Row | Problem]:
         return rows(_records(io.StringIO(fixed.get("line", "")), name, line))
@@ -65,7 +74,10 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
     format = next((shape for shape in (*bedrock.SHAPES, chats.SHAPE) if shape in shapes), _FLAT)
     notes = columns.notes(names, mapping, choices)
     body = rows(chain(head, records))
-    return Source(format, "Line", names, mapping, filled, body, reread, notes=notes)
+    scored = any(record.results for record in good)
+    return Source(
+        format, "Line", names, mapping, filled, body, reread, notes=notes, has_results=scored
+    )
 
 
 def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record | Problem]:
@@ -78,7 +90,9 @@ def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record |
             if not isinstance(value, dict):
                 raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
             check_width(len(value))
-            yield _Record(line, *(bedrock.flatten(value, line) or _other(value, line)), typed)
+            results = bedrock_results.take(value)
+            shape, flats = bedrock.flatten(value, line) or _other(value, line)
+            yield _Record(line, shape, flats, typed, results)
         except BadRow as bad:
             yield bad.at("Line", line, name, {"line": typed})
         except PastLimit as limit:

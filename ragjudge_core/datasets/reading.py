@@ -5,7 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, TextIO
 
-from ragjudge_core.datasets import columns, delimited, json_values, jsonl, screening
+from ragjudge_core.datasets import (
+    bedrock_results,
+    columns,
+    delimited,
+    json_values,
+    jsonl,
+    screening,
+)
 from ragjudge_core.datasets.entries import to_sample
 from ragjudge_core.datasets.limits import MAX_FILE, MB, PastLimit, storable_text
 from ragjudge_core.datasets.source import BadRow, ReadOptions, Row, Source
@@ -34,6 +41,7 @@ class Reading:
         self.sheets = source.sheets
         self.sheet = source.sheet
         self.notes = source.notes
+        self.has_results = source.has_results  # It could be imported as a finished run.
         self._source = source
         self._name = name
         self._progress = progress
@@ -55,6 +63,19 @@ class Reading:
         self._progress = lambda: 1.0
         if empty:
             raise UserError(f"{self._name} has a header but no rows. Add a row for each question.")
+
+    def with_results(self) -> Iterator[tuple[Sample, list[bedrock_results.Result]]]:
+        """In place of iterating: each sample with its scores. An unusable row is an error."""
+        for row in self._source.rows:
+            items = list(self._read(row))
+            if faults := [x.message for x in items if isinstance(x, Problem) and x.blocking]:
+                raise UserError(faults[0])
+            if isinstance(row, Row):
+                samples = [x for x in items if isinstance(x, Sample)]
+                try:
+                    yield from bedrock_results.paired(samples, row.results)
+                except BadRow as bad:
+                    raise UserError(f"Line {row.number} of {self._name} {bad}") from None
 
     def _fixed(self, problem: Problem) -> Iterator[Sample | Problem]:
         rows = []

@@ -30,6 +30,7 @@ class Row(NamedTuple):
     number: int
     entries: Sequence[Entry]
     cells: dict[str, str]  # As the user would edit them.
+    results: Sequence[Any] = ()  # In a Bedrock result file, the scores of each entry.
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Source:
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
     notes: list[str] = field(default_factory=list)  # The choices made, each as a sentence.
+    has_results: bool = False
 
 
 class BadRow(Exception):

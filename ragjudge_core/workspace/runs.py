@@ -1,6 +1,8 @@
 import threading
 from collections.abc import Sequence
+from typing import BinaryIO
 
+from ragjudge_core import datasets
 from ragjudge_core.errors import Invalid, UserError
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import (
@@ -14,6 +16,7 @@ from ragjudge_core.records import (
     RunOptions,
     title_of,
 )
+from ragjudge_core.runs.importing import import_run
 from ragjudge_core.runs.lease import settled
 from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
@@ -82,9 +85,19 @@ class Runs:
             options=options or RunOptions(),
         )
 
+    def import_results(self, name: str, file: BinaryIO, file_name: str) -> Run:
+        """A Bedrock result file as a dataset and a completed run."""
+        reading = datasets.read(file, file_name)
+        if not reading.has_results:
+            raise UserError(
+                f"{file_name} holds no Bedrock scores. Choose an evaluation job's output JSONL,"
+                " or add this file as a dataset."
+            )
+        return import_run(self._store, checked_name(name, "run"), self._person, reading)
+
     def again(self, run_id: str) -> Run:
         """A new run with the same frozen inputs."""
-        run = self.get(run_id)
+        run = self._own(run_id)
         dataset = self._store.datasets.get(run.dataset_id)
         return self.start(
             run.name,
@@ -104,7 +117,7 @@ class Runs:
 
     def resume(self, run_id: str, *, retry_failures: bool = False, background: bool = True) -> None:
         """Queue what is missing. Failed scores count as missing only if asked."""
-        if self.get(run_id).status in ("running", "stopping"):
+        if self._own(run_id).status in ("running", "stopping"):
             raise UserError("This run is still being worked on.")
         if retry_failures:
             self._store.runs.forget_failures(run_id)
@@ -120,6 +133,12 @@ class Runs:
             raise UserError("Stop the run before you delete it.")
         self._store.runs.delete(run_id)
         self._store.datasets.sweep()
+
+    def _own(self, run_id: str) -> Run:
+        run = self.get(run_id)
+        if run.origin == "import":
+            raise UserError("This run was imported, so it has no judge here. Start a new run.")
+        return run
 
 
 def require_scorable(checks: Sequence[Check]) -> None:
