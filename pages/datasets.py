@@ -1,9 +1,10 @@
 from functools import partial
+from io import BytesIO
 
 import streamlit as st
 
 from pages._shared import dialogs, links, samples, sign_in, text, upload
-from ragjudge_core.datasets import template
+from ragjudge_core.datasets import FORMATS, template
 from ragjudge_core.records import FIELD_TITLES, Dataset
 from ragjudge_core.reports import wording
 
@@ -26,20 +27,30 @@ def look(dataset: Dataset) -> None:
 
 
 st.title("Datasets", anchor=False)
+turn = st.session_state.get("uploads", 0)
 file = st.file_uploader(
-    "Upload a csv or xlsx with the columns `query`, `llm_answer` and `contexts` (`reference` and "
-    "`category` are optional), or an Amazon Bedrock JSONL file.",
-    key=f"upload-{st.session_state.get('uploads', 0)}",
+    "Upload questions, answers and passages as csv, tsv, xlsx, JSONL or JSON. Files from Amazon "
+    "Bedrock, NAVER, Ragas, DeepEval, Azure, Phoenix and MLflow are read as they are.",
+    key=f"upload-{turn}",
 )
+pasted = ""
+if not file:
+    with st.expander("Or paste rows"):
+        pasted = st.text_area(
+            "Rows from a spreadsheet with their header, or JSON", key=f"paste-{turn}"
+        )
 if file:
     with text.errors_shown():
-        upload.show(workspace, file)
+        upload.show(workspace, file, file.name, file.file_id)
+elif pasted.strip():
+    with text.errors_shown():
+        upload.show(workspace, BytesIO(pasted.encode()), "The pasted text", f"paste-{hash(pasted)}")
 else:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Templates with sample rows:", width="content")
+        st.caption("Templates hold a few sample rows:", width="content")
         for extension in ("csv", "xlsx", "jsonl"):
             st.download_button(
-                extension.upper(),
+                f"{extension.upper()} template",
                 partial(template, extension),
                 f"ragjudge-template.{extension}",
                 on_click="ignore",
@@ -65,6 +76,16 @@ for dataset in saved:
             links.go("new_run", dataset=dataset.id)
         if st.button("View", key=f"view-{dataset.id}"):
             look(dataset)
+        with st.popover("Download", key=f"download-{dataset.id}"):
+            for name, format in FORMATS.items():
+                st.download_button(
+                    format.title,
+                    partial(workspace.datasets.export, dataset, name),
+                    f"{dataset.name}.{format.extension}",
+                    key=f"{name}-{dataset.id}",
+                    on_click="ignore",
+                    width="stretch",
+                )
         if st.button("Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
         if st.button("Delete", key=f"delete-{dataset.id}"):

@@ -21,9 +21,9 @@ SHOWS = {
 }
 
 
-def filters(metrics: list[Metric], categories: list[str]) -> RowFilter:
+def filters(workspace: Workspace, run: Run, metrics: list[Metric], columns: list[str]) -> RowFilter:
     by_name = {metric.name: metric for metric in metrics}
-    common: dict[str, Any] = {"on_change": close_row, "width": 190}
+    common: dict[str, Any] = {"on_change": close_row, "width": 165}
     with st.container(horizontal=True):
         search = st.text_input("Search", placeholder="Question or answer", on_change=close_row)
         name = st.selectbox("Metric", by_name, format_func=lambda n: by_name[n].title, **common)
@@ -32,15 +32,17 @@ def filters(metrics: list[Metric], categories: list[str]) -> RowFilter:
         order = st.selectbox("Order", orders, format_func=ORDERS.__getitem__, **common)
         shows = [show for show in SHOWS if metric.can_pass or show not in ("failing", "passing")]
         show = st.selectbox("Show", shows, format_func=SHOWS.__getitem__, **common)
-        label = category = None
+        label = column = group = None
         if metric.scale == "categorical":
             labels = [level.label for level in metric.levels]
             label = st.selectbox("Label", labels, index=None, placeholder="Any", **common)
-        if categories:
-            category = st.selectbox("Category", categories, index=None, placeholder="Any", **common)
-    return RowFilter(
-        metric=metric, search=search.strip(), order=order, show=show, label=label, category=category
-    )
+        if columns:
+            column = st.selectbox("Column", columns, index=None, placeholder="Any", **common)
+        if column:
+            groups = workspace.results.groups(run, column)
+            group = st.selectbox("Value", groups, index=None, placeholder="Any", **common)
+    wanted = RowFilter(metric=metric, search=search.strip(), order=order, show=show, label=label)
+    return wanted.replace(column=column, group=group) if group else wanted
 
 
 def close_row() -> None:

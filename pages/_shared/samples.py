@@ -11,19 +11,16 @@ MOST_PASSAGES = 10
 def table(samples: list[Sample]) -> None:
     """Each passage has its own column, which shows how a cell was split."""
     frame = pd.DataFrame([_cells(sample) for sample in samples]).dropna(axis="columns", how="all")
-    narrow = ("Row", "Passages", "Category")
+    narrow = ("Row", "Passages", "Reference passages", "Category", "Model")
     widths = {str(name): st.column_config.Column(width=230) for name in frame if name not in narrow}
     height = min(len(samples), 7) * 35 + 38
     st.dataframe(frame, hide_index=True, placeholder="", column_config=widths, height=height)
 
 
 def problems(found: list[Problem]) -> None:
-    cells = [
-        (problem.row, "Cannot be used" if problem.blocking else "Note", problem.message)
-        for problem in sorted(found, key=lambda problem: not problem.blocking)
-    ]
+    cells = [(problem.row, problem.message) for problem in found]
     st.dataframe(
-        pd.DataFrame(cells, columns=["Row", "Kind", "What to know"]),
+        pd.DataFrame(cells, columns=["Row", "What to know"]),
         hide_index=True,
         placeholder="",
         column_config={
@@ -45,5 +42,8 @@ def _cells(sample: Sample) -> dict[str, object]:
             for n in range(MOST_PASSAGES)
         },
         "Reference": sample.reference,
+        "Reference passages": sample.reference_contexts and len(sample.reference_contexts),
         "Category": sample.category,
+        "Model": sample.model,
+        **{f"{name} (kept)": cell[:200] for name, cell in sample.extra.items()},
     }

@@ -16,7 +16,7 @@ from ragjudge_core.errors import UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-File = Annotated[Path, Argument(help="A dataset: csv, xlsx or JSONL.")]
+File = Annotated[Path, Argument(help="A dataset: csv, tsv, xlsx, JSONL or JSON.")]
 Mapping = Annotated[
     list[str] | None,
     Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column. Repeatable."),
@@ -24,7 +24,7 @@ Mapping = Annotated[
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Separator = Annotated[str | None, Option(help="What separates the passages in a plain cell.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
-Out = Annotated[Path | None, Option(help="Write the rows and their scores to a .csv or .jsonl.")]
+Out = Annotated[Path | None, Option(help="Write the scored rows to a .csv, .xlsx or .jsonl.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -109,17 +109,19 @@ def run(
         check(source.metric(workspace, given), *judges) for given in metric or DEFAULT_METRICS
     ]
     require_scorable(checks)
-    dataset = source.store(workspace)
-    started = workspace.runs.start(
-        name or dataset.name,
-        dataset,
-        checks,
-        description=description,
-        tags=tag or [],
-        options=RunOptions(concurrency=concurrency),
-        origin="command",
-    )
-    evaluating.finish(workspace, started, out, as_json)
+    stored = source.store(workspace)
+    for number, dataset in enumerate(stored, 1):
+        started = workspace.runs.start(
+            name or dataset.name,
+            dataset,
+            checks,
+            description=description,
+            tags=tag or [],
+            options=RunOptions(concurrency=concurrency),
+            origin="command",
+        )
+        its_out = out.with_stem(f"{out.stem}-{number}") if out and len(stored) > 1 else out
+        evaluating.finish(workspace, started, its_out, as_json)
 
 
 @app.command()
@@ -144,6 +146,42 @@ def resume(
     found = workspace.runs.get(run)
     workspace.runs.resume(run, retry_failures=found.status == "completed", background=False)
     evaluating.finish(workspace, found, out, as_json)
+
+
+@app.command()
+def export(
+    run: Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")],
+    out: Annotated[Path, Option(help="The file to write: .csv, .xlsx or .jsonl.")],
+    format: Annotated[
+        str | None, Option(help="bedrock (.jsonl) or naver (.csv), for that service's shape.")
+    ] = None,
+) -> None:
+    """Write a run's rows and scores to a file."""
+    from ragjudge_core.cli import console, evaluating, files
+
+    workspace = evaluating.open_workspace()
+    files.check_out(out, format=format)
+    found = workspace.runs.get(run)
+    files.write(out, workspace.results.export(found, format or files.format_of(out)))
+    if found.done < found.total:
+        console.tell(f"The run is {found.status}, with {found.done:,} of {found.total:,} scores.")
+
+
+@app.command("import")
+def import_results(
+    file: Annotated[Path, Argument(help="The output JSONL of a Bedrock evaluation job.")],
+    name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Bring in a Bedrock result file as a finished run."""
+    from ragjudge_core.cli import console, evaluating, files
+    from ragjudge_core.workspace.names import LONGEST
+
+    workspace = evaluating.open_workspace()
+    with files.opened(file) as opened:
+        imported = workspace.runs.import_results(name or file.name[:LONGEST], opened, file.name)
+    console.tell(f"Run {imported.id}")
+    evaluating.print_summary(imported, workspace.results.summaries(imported), as_json)
 
 
 def main() -> None:

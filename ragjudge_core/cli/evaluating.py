@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import typer
-from rich.progress import BarColumn, Progress, TextColumn
 
 from ragjudge_core.cli import console, files
 from ragjudge_core.records import Run
@@ -31,14 +30,7 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
     _work(workspace, run)
     run = workspace.runs.get(run.id)
     summaries = workspace.results.summaries(run)
-    if as_json:
-        print(json.dumps(summary.as_json(run, summaries), ensure_ascii=False))
-    else:
-        rows = [
-            [s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)]
-            for s in summaries
-        ]
-        console.table(["Metric", "Result", "Likely range", "Rows"], rows)
+    print_summary(run, summaries, as_json)
     if out:
         files.write(out, workspace.results.export(run, files.format_of(out)))
     for each in summaries:
@@ -51,6 +43,17 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
         raise typer.Exit(UNFINISHED)
     if any(each.failed and not each.scored for each in summaries):
         raise typer.Exit(UNFINISHED)
+
+
+def print_summary(run: Run, summaries: list[summary.Summary], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary.as_json(run, summaries), ensure_ascii=False))
+    else:
+        rows = [
+            [s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)]
+            for s in summaries
+        ]
+        console.table(["Metric", "Result", "Likely range", "Rows"], rows)
 
 
 def _warn_of_missing_fields(workspace: Workspace, run: Run) -> None:
@@ -84,12 +87,9 @@ def _work(workspace: Workspace, run: Run) -> None:
 
 
 def _watch(workspace: Workspace, run_id: str, outcome: Future[None]) -> None:
-    columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console.stderr, auto_refresh=False) as progress:
-        bar = progress.add_task("")
+    with console.progress_bar() as advance:
         while True:
             ended = wait([outcome], timeout=0.5).done
-            fraction, text = wording.progress(workspace.runs.get(run_id))
-            progress.update(bar, completed=100 * fraction, description=text, refresh=True)
+            advance(*wording.progress(workspace.runs.get(run_id)))
             if ended:
                 return

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ragjudge_core import datasets
+from ragjudge_core.cli import console
 from ragjudge_core.cli.console import tell
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics.bedrock import MOST_BYTES
 from ragjudge_core.records import Dataset, Metric, Problem, Sample
 from ragjudge_core.reports.exports import FORMATS
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.datasets import usable
+from ragjudge_core.workspace.datasets import PROGRESS_ROWS, side_by_side, usable
 from ragjudge_core.workspace.names import LONGEST
 
 SHOWN_WARNINGS = 20
@@ -36,9 +37,21 @@ class Source:
             for sample in self._checked(reading):
                 print(sample.model_dump_json())
 
-    def store(self, workspace: Workspace) -> Dataset:
+    def store(self, workspace: Workspace) -> list[Dataset]:
+        """One dataset, or one for each model where rows hold the answers of several."""
         with self._reading() as reading:
-            return workspace.datasets.add(self.path.name[:LONGEST], self._checked(reading))
+            models = side_by_side(islice(usable(reading), PROGRESS_ROWS))
+        if models:
+            with self._reading() as reading:
+                models = side_by_side(usable(reading))
+        return workspace.datasets.add_each_model(self.path.name[:LONGEST], models, self._samples)
+
+    def _samples(self) -> Iterator[Sample]:
+        with self._reading() as reading, console.progress_bar() as advance:
+            for count, sample in enumerate(self._checked(reading), 1):
+                if count % PROGRESS_ROWS == 0:
+                    advance(reading.fraction, f"Importing: {count:,} rows")
+                yield sample
 
     def metric(self, workspace: Workspace, given: str) -> Metric:
         """By name, or from a JSON file, whose variables may name this dataset's columns."""
@@ -62,6 +75,9 @@ class Source:
             yield datasets.read(file, self.path.name, options)
 
     def _checked(self, reading: datasets.Reading) -> Iterator[Sample]:
+        self._warnings = self._unusable = 0
+        for note in reading.notes:
+            tell(note)
         yield from usable(reading, self._report)
         if self._warnings > SHOWN_WARNINGS:
             tell(f"There are {self._warnings - SHOWN_WARNINGS:,} more warnings.")
@@ -89,12 +105,15 @@ def format_of(out: Path) -> str:
     return out.suffix.lower().removeprefix(".")
 
 
-def check_out(out: Path | None, source: Path | None = None) -> None:
+def check_out(out: Path | None, source: Path | None = None, format: str | None = None) -> None:
     """Refuse a bad --out before the run is paid for."""
     if out is None:
         return
-    if format_of(out) not in FORMATS:
-        raise UserError(f"--out {out} should end in one of: {', '.join(f'.{f}' for f in FORMATS)}.")
+    if format is not None and format not in FORMATS:
+        raise UserError(f"--format {format} should be one of: {', '.join(FORMATS)}.")
+    endings = dict.fromkeys(f".{FORMATS[x].extension}" for x in ([format] if format else FORMATS))
+    if out.suffix.lower() not in endings:
+        raise UserError(f"--out {out} should end in {' or '.join(endings)}.")
     if source and out.resolve() == source.resolve():
         raise UserError(f"--out {out} would overwrite the dataset. Choose another name.")
     if out.is_dir() or not out.parent.is_dir() or not os.access(out.parent, os.W_OK):

@@ -102,8 +102,6 @@ class Reading:
         for sample, doubts in made:
             yield sample
             warnings += [*doubts, *self._gaps(sample), *self._repeats(sample, row.number)]
-        if len(made) > 1 and made[0][0].conversation is None:
-            warnings.append(f"has {len(made)} model responses. Each is a sample of its own model.")
         for warning in dict.fromkeys(warnings):
             yield Problem(row=row.number, message=f"{unit} {row.number} of {self._name} {warning}")
 

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ragjudge_core.records import TOLERANCE, Metric, Row, RowFilter, Run, Sample, Score
-from ragjudge_core.store.tables import samples, score_bodies, scores
+from ragjudge_core.store.tables import group_key, samples, score_bodies, scores
 
 BINS = 10
+MOST_GROUPS = 1000
 
 
 class Tally(NamedTuple):
     """The totals of a group of scores that share a status, a label and a histogram bin."""
 
-    category: str | None
+    group: str | None
     status: str
     label: str | None
     bin: int | None
@@ -29,10 +30,10 @@ class Results:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
-    def tallies(self, run: Run, metric: Metric, *, by_category: bool = False) -> list[Tally]:
+    def tallies(self, run: Run, metric: Metric, by: str | None = None) -> list[Tally]:
         edges = [(scores.c.value < (n + 1) / BINS - TOLERANCE, n) for n in range(BINS - 1)]
         groups = [
-            (samples.c.category if by_category else sa.null()).label("category"),
+            (sa.null() if by is None else _group(by)).label("segment"),
             scores.c.status,
             scores.c.label,
             sa.case(*edges, (scores.c.value.is_not(None), BINS - 1)).label("bin"),
@@ -44,20 +45,19 @@ class Results:
             sa.func.coalesce(sa.func.sum(scores.c.value * scores.c.value), 0.0),
             sa.func.count(sa.case((_passes(metric), 1))),
         ).where(scores.c.run_id == run.id, scores.c.metric == metric.name)
-        if by_category:
+        if by is not None:
             query = query.where(
                 samples.c.dataset_id == run.dataset_id, samples.c.position == scores.c.position
             )
         with self._engine.connect() as db:
-            found = db.execute(query.group_by(*groups[0 if by_category else 1 :]))
+            found = db.execute(query.group_by(*groups[1 if by is None else 0 :]))
             return [Tally._make(row) for row in found]
 
-    def categories(self, run: Run) -> list[str]:
-        query = sa.select(samples.c.category).where(
-            samples.c.dataset_id == run.dataset_id, samples.c.category.is_not(None)
-        )
+    def groups(self, run: Run, column: str) -> list[str]:
+        """The values in one of the dataset's columns, up to MOST_GROUPS of them."""
+        query = sa.select(_group(column)).where(samples.c.dataset_id == run.dataset_id)
         with self._engine.connect() as db:
-            return sorted(db.scalars(query.distinct()))
+            return sorted(filter(None, db.scalars(query.distinct().limit(MOST_GROUPS))))
 
     def find(self, run: Run, wanted: RowFilter, limit: int, offset: int) -> tuple[list[int], int]:
         """One page of the positions that match, in order, and how many match in all."""
@@ -101,6 +101,11 @@ class Results:
         ]
 
 
+def _group(column: str) -> sa.ColumnElement[str]:
+    cell: sa.ColumnElement[str] = samples.c.groups[group_key(column)].as_string()
+    return cell
+
+
 def _passes(metric: Metric) -> sa.ColumnElement[bool]:
     if metric.scale == "categorical":
         return scores.c.label.in_(metric.passing_labels)
@@ -118,8 +123,8 @@ def _conditions(metric: Metric, wanted: RowFilter) -> list[sa.ColumnElement[bool
     }.get(wanted.show, [scores.c.status == wanted.show])
     if wanted.search:
         conditions.append(samples.c.search.contains(wanted.search.casefold(), autoescape=True))
-    if wanted.category is not None:
-        conditions.append(samples.c.category == wanted.category)
+    if wanted.group is not None:
+        conditions.append(_group(wanted.column) == wanted.group)
     if wanted.label is not None:
         conditions.append(scores.c.label == wanted.label)
     return conditions

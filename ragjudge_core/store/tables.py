@@ -7,6 +7,7 @@ import secrets
 from datetime import UTC, datetime
 
 from sqlalchemy import (
+    JSON,
     Boolean,
     Column,
     Float,
@@ -33,7 +34,7 @@ samples = Table(
     schema,
     Column("dataset_id", Text, ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
-    Column("category", Text),
+    Column("groups", JSON, nullable=False),  # Its short cells, under `group_key`.
     Column("search", Text, nullable=False),
     Column("body", Text, nullable=False),
 )
@@ -94,6 +95,11 @@ score_bodies = Table(
     Column("metric", Text, primary_key=True),
     Column("body", Text, nullable=False),
 )
+
+
+def group_key(column: str) -> str:
+    """A column's name in a form that is safe in any database's JSON path."""
+    return f"c{column.encode().hex()}"
 
 
 def new_id() -> str:

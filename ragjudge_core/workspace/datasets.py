@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -8,11 +9,17 @@ from ragjudge_core.datasets import Reading
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import FIELD_TITLES, Dataset, Problem, Sample
 from ragjudge_core.store import Store
-from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.names import LONGEST, checked_name
 
 PREVIEW_ROWS = 50
+PROGRESS_ROWS = 1000
+UNNAMED = "unnamed model"
 LISTED_PROBLEMS = 500
 SAMPLE_NAME = "Sample: support questions"
+
+
+class NoUsableRow(UserError):
+    pass
 
 
 @dataclass
@@ -24,6 +31,7 @@ class Preview:
     supplied: Counter[str] = field(default_factory=Counter)
     unusable: int = 0
     warnings: int = 0
+    models: list[str] = field(default_factory=list)  # Each becomes a dataset, if there are any.
 
     @property
     def size(self) -> int:
@@ -44,7 +52,8 @@ class Datasets:
     def samples(self, dataset_id: str, start: int = 0, count: int = PREVIEW_ROWS) -> list[Sample]:
         return self._store.datasets.samples(dataset_id, start, count)
 
-    def preview(self, reading: Reading) -> Preview:
+    def preview(self, reading: Reading, on_progress: Callable[[Preview], None]) -> Preview:
+        """`on_progress` is first called as soon as there are rows enough to show."""
         preview = Preview()
 
         def note(problem: Problem) -> None:
@@ -53,11 +62,44 @@ class Datasets:
             if (preview.unusable if problem.blocking else preview.warnings) <= LISTED_PROBLEMS:
                 preview.problems.append(problem)
 
-        for sample in usable(reading, note):
-            preview.supplied.update(sample.supplied)
-            if len(preview.samples) < PREVIEW_ROWS:
-                preview.samples.append(sample)
+        def counted() -> Iterator[Sample]:
+            for sample in usable(reading, note):
+                preview.supplied.update(sample.supplied)
+                if len(preview.samples) < PREVIEW_ROWS:
+                    preview.samples.append(sample)
+                if preview.size % PROGRESS_ROWS == PREVIEW_ROWS:
+                    on_progress(preview)
+                yield sample
+
+        # A file with no usable row still has rows to put right.
+        try:
+            preview.models = side_by_side(counted())
+        except NoUsableRow:
+            if not any(problem.cells for problem in preview.problems):
+                raise
         return preview
+
+    def add_each_model(
+        self, name: str, models: list[str], samples: Callable[[], Iterable[Sample]]
+    ) -> list[Dataset]:
+        """One dataset, or one for each of `models`. If one fails, none is kept."""
+        if not models:
+            return [self.add(name, samples())]
+        with ExitStack() as undo:
+            added = []
+            for model in models:
+                its = (sample for sample in samples() if (sample.model or UNNAMED) == model)
+                added.append(self.add(f"{name[: LONGEST // 2]} ({model[: LONGEST // 3]})", its))
+                undo.callback(self._store.datasets.delete, added[-1].id)
+            undo.pop_all()
+        return added
+
+    def export(self, dataset: Dataset, format: str) -> bytes:
+        return datasets.write(self.each_sample(dataset), format)
+
+    def each_sample(self, dataset: Dataset) -> Iterator[Sample]:
+        for start in range(0, dataset.size, PROGRESS_ROWS):
+            yield from self.samples(dataset.id, start, PROGRESS_ROWS)
 
     def add(self, name: str, samples: Iterable[Sample]) -> Dataset:
         """If reading the samples fails part of the way, nothing is stored."""
@@ -93,7 +135,19 @@ def usable(
             first_fault = first_fault or (item.message if item.blocking else "")
             on_problem(item)
     if not any_usable:
-        raise UserError(f"No row of this file can be used. {first_fault}")
+        raise NoUsableRow(f"No row of this file can be used. {first_fault}")
+
+
+def side_by_side(samples: Iterable[Sample]) -> list[str]:
+    """The models of a file whose rows each hold the answers of several. Otherwise none."""
+    names: dict[str, None] = {}
+    last, several = None, False
+    for sample in samples:
+        names[sample.model or UNNAMED] = None
+        if last and last.row == sample.row and sample.conversation is None:
+            several |= last.model != sample.model
+        last = sample
+    return list(names) if several else []
 
 
 def what_it_lacks(supplied: dict[str, int]) -> str | None:

@@ -11,14 +11,10 @@ from tests.support.browser import (
     press,
     see,
     tick,
+    upload,
     visit,
 )
 from tests.support.product import FIXTURES
-
-
-def upload(page, name, data):
-    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-    page.locator("input[type=file]").set_input_files(file)
 
 
 def test_upload_evaluate_read_and_download(page, url):
@@ -91,7 +87,7 @@ def test_one_click_scores_the_sample(page, url):
 
 def test_datasets_are_explained_renamed_and_deleted(page, url, workspace):
     visit(page, f"{url}/datasets", "Templates")
-    assert download(page, "CSV") == template("csv")
+    assert download(page, "CSV template") == template("csv")
     upload(page, "empty.csv", b"")
     see(page, "empty.csv is empty")
     upload(page, "asks.csv", b"Ask,Team\nWhy?,Sales\n,Sales\n")

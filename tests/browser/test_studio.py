@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, click_cell, download, fill, press, see, visit
+from tests.support.browser import choose, download, edit_cell, fill, press, see, visit
 from tests.support.stand_in import completion
 
 
@@ -25,11 +25,7 @@ def test_try_edit_version_and_export_a_rubric(page, url, llm, stand_in, workspac
         ("10", "Two levels have the number 10"),
         ("7", '"Partly on voice" (7)'),
     ):
-        click_cell(page, page.get_by_test_id("stDataFrame"), x=80, row=2)
-        page.keyboard.press("Enter")
-        page.locator(".gdg-input").fill(number)
-        page.wait_for_timeout(300)
-        page.keyboard.press("Enter")
+        edit_cell(page, page.get_by_test_id("stDataFrame"), x=80, row=2, text=number)
         page.get_by_role("tab", name="Prompt").click()
         see(page, message)
     press(page, "Save metric")

@@ -36,7 +36,6 @@ def test_several_model_responses_are_all_kept_with_a_warning():
     responses = [{"response": x, "modelIdentifier": x} for x in "ab"]
     data = jsonl({"prompt": "q", "modelResponses": responses})
     assert [x.model for x in samples(data)] == ["a", "b"]
-    assert "2 model responses" in problems(data)[0].message
 
 
 def test_a_live_line_supplies_no_answer_or_passages():

@@ -87,3 +87,17 @@ def download(page, name):
     with page.expect_download() as pending:
         page.get_by_test_id("stDownloadButton").get_by_text(name, exact=True).first.click()
     return pending.value.path().read_bytes()
+
+
+def upload(page, name, data):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+    page.locator("input[type=file]").first.set_input_files(file)
+
+
+def edit_cell(page, grid, x, row, text):
+    click_cell(page, grid, x, row)
+    page.keyboard.press("Enter")
+    page.locator(".gdg-input").fill(text)
+    page.wait_for_timeout(300)
+    page.keyboard.press("Enter")
+    settle(page)

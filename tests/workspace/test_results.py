@@ -39,8 +39,8 @@ def test_summary_counts_only_scored_rows(workspace, run):
 
 
 def test_weakest_category_comes_first(workspace, run):
-    means = [(name, each.mean) for name, each in workspace.results.by_category(run, METRIC).items()]
-    assert means == [("b", pytest.approx(1 / 9)), ("(no category)", 1), ("a", 1)]
+    means = [(name, each.mean) for name, each in workspace.results.by_group(run, METRIC).items()]
+    assert means == [("b", pytest.approx(1 / 9)), ("(blank)", 1), ("a", 1)]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_weakest_category_comes_first(workspace, run):
         ({"metric": METRIC.replace(higher_is_better=False), "show": "failing"}, [0, 4]),
         ({"show": "failing"}, [1, 2]),
         ({"show": "not_applicable"}, [3]),
-        ({"category": "a", "order": "file"}, [0, 3]),
+        ({"group": "a", "order": "file"}, [0, 3]),
         ({"search": "üNÏQUE 100% no. 2"}, [2]),
         ({"search": "_"}, []),
     ],

@@ -54,7 +54,7 @@ def upgrade() -> None:
         "samples",
         sa.Column("dataset_id", sa.Text(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
-        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("groups", sa.JSON(), nullable=False),
         sa.Column("search", sa.Text(), nullable=False),
         sa.Column("body", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], ondelete="CASCADE"),

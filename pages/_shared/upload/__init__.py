@@ -1,0 +1,108 @@
+"""From an uploaded file or pasted text to a stored dataset, by way of a preview."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import BinaryIO
+
+import streamlit as st
+
+from pages._shared import links, samples, text
+from pages._shared.upload import fixes, options
+from ragjudge_core import datasets
+from ragjudge_core.datasets import Reading, ReadOptions, UnmappedColumns
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Sample
+from ragjudge_core.reports import wording
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.datasets import PROGRESS_ROWS, Preview, usable, what_it_lacks
+
+
+def show(workspace: Workspace, file: BinaryIO, file_name: str, key: str) -> None:
+    """`key` tells this file from every other."""
+    chosen = options.chosen(key)
+    chosen = chosen.replace(fixes=fixes.made(key, chosen))
+
+    def read() -> Reading:
+        file.seek(0)
+        return datasets.read(file, file_name, chosen)
+
+    try:
+        reading = read()
+    except UnmappedColumns as error:
+        st.warning(text.plain(str(error)))
+        options.show(key, error.columns, error.mapping, error.sheets, expanded=True)
+        return
+    except UserError:
+        options.offer_reset(key)
+        raise
+    options.show(
+        key, reading.columns, reading.mapping, reading.sheets, expanded=bool(chosen.mapping)
+    )
+    preview = _preview(workspace, key, chosen, reading)
+    if not preview.size:
+        fixes.show(key, chosen, preview)
+        return
+
+    st.subheader(f"{wording.counted(preview.size, 'row')} ready", anchor=False)
+    text.facts(
+        reading.format,
+        f"sheet {reading.sheet}" if len(reading.sheets) > 1 else "",
+        *(f"{datasets.FIELDS[field]}: {column}" for field, column in reading.mapping.items()),
+    )
+    choices = [*reading.notes, _models(preview), what_it_lacks(preview.supplied)]
+    if lines := [text.plain(choice) for choice in choices if choice]:
+        st.info("  \n".join(lines))
+    samples.table(preview.samples)
+    fixes.show(key, chosen, preview)
+    if notes := [problem for problem in preview.problems if not problem.blocking]:
+        with st.expander(f"{wording.counted(preview.warnings, 'note')} on rows", len(notes) < 6):
+            samples.problems(notes)
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Dataset name", PurePath(file_name).stem, width=400)
+        evaluate = st.button("Save and evaluate", type="primary")
+        save = st.button("Save")
+        as_run = reading.has_results and st.button("Import with its scores")
+    if as_run:
+        file.seek(0)
+        run = workspace.runs.import_results(name, file, file_name)
+        links.go("results", run=run.id)
+    if evaluate or save:
+        saved = workspace.datasets.add_each_model(name, preview.models, lambda: _saving(read()))
+        st.session_state.uploads = st.session_state.get("uploads", 0) + 1
+        if evaluate:
+            links.go("new_run", dataset=saved[0].id)
+        st.rerun()
+
+
+def _models(preview: Preview) -> str:
+    if not preview.models:
+        return ""
+    return f"Each model's answers become a dataset of their own: {', '.join(preview.models)}."
+
+
+def _saving(reading: Reading) -> Iterator[Sample]:
+    bar = st.progress(0.0, "Saving")
+    for count, sample in enumerate(usable(reading)):
+        if count % PROGRESS_ROWS == 0:
+            bar.progress(reading.fraction, f"Saving: {count:,} rows")
+        yield sample
+
+
+def _preview(workspace: Workspace, key: str, chosen: ReadOptions, reading: Reading) -> Preview:
+    """Checking a large file is slow, so its first rows show meanwhile, and it is done once."""
+    bar, first_rows = st.empty(), st.empty()
+
+    def progress(so_far: Preview) -> None:
+        bar.progress(reading.fraction, f"Checking every row: {so_far.size:,} so far")
+        if so_far.size < PROGRESS_ROWS:
+            with first_rows:
+                samples.table(so_far.samples)
+
+    if st.session_state.get("previewed") != (key, chosen):
+        st.session_state.preview = workspace.datasets.preview(reading, progress)
+        st.session_state.previewed = (key, chosen)
+        bar.empty()
+        first_rows.empty()
+    preview: Preview = st.session_state.preview
+    return preview

@@ -1,0 +1,48 @@
+import json
+
+from tests.support.browser import choose, download, edit_cell, fill, press, see, upload, visit
+
+
+def test_pasted_rows_are_fixed_in_the_grid_and_downloaded(page, url, workspace):
+    visit(page, f"{url}/datasets", "Templates")
+    page.get_by_text("Or paste rows").click()
+    fill(page, "Rows from a spreadsheet", "Question\tAnswer\tTeam\nWhy?\t007\tSales\n\tSoon.\tOps")
+    see(page, "1 row cannot be used")
+    edit_cell(page, page.get_by_test_id("stDataFrame").last, x=620, row=0, text="When?")
+    press(page, "Apply fixes")
+    see(page, "2 rows ready")
+    page.get_by_role("button", name="Save", exact=True).click()
+    press(page, "Download")
+    (dataset,) = workspace.datasets.all()
+    rows = [(s.query, s.answer, s.extra) for s in workspace.datasets.samples(dataset.id)]
+    assert rows == [("Why?", "007", {"Team": "Sales"}), ("When?", "Soon.", {"Team": "Ops"})]
+    assert b"When?" in download(page, "CSV")
+
+
+def test_each_model_becomes_a_dataset_and_any_column_filters(page, url, workspace):
+    lines = [
+        {
+            "prompt": f"Question {n}?",
+            "referenceResponse": "Yes",
+            "team": team,
+            "modelResponses": [
+                {"response": "Yes", "modelIdentifier": "old"},
+                {"response": "No", "modelIdentifier": "new"},
+            ],
+        }
+        for n, team in enumerate(["Sales", "Ops", "Ops"])
+    ]
+    visit(page, f"{url}/datasets", "Templates")
+    upload(page, "two.jsonl", "\n".join(map(json.dumps, lines)).encode())
+    see(page, "a dataset of their own: old, new")
+    press(page, "Save and evaluate")
+    assert {(d.name, d.size) for d in workspace.datasets.all()} == {
+        ("two (old)", 3),
+        ("two (new)", 3),
+    }
+    page.get_by_text("Exact match", exact=True).click()
+    press(page, "Start run")
+    see(page, "Completed")
+    choose(page, "Column", "team")
+    choose(page, "Value", "Ops")
+    see(page, "2 rows. Click one")
