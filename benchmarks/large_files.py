@@ -1,6 +1,6 @@
 """Importing csv, JSONL and xlsx of 20 and 200 MB, each in a process of its own.
 
-python -m benchmarks.large_files [MB ...]
+python -m benchmarks.large_files [csv] [jsonl] [xlsx] [MB ...]
 
 A workbook is sized by its cells' text, and holds it in shared strings as Excel does.
 """
@@ -139,9 +139,13 @@ def alone(measure: Callable[[Path], Cost], path: Path) -> Cost:
         return process.submit(measure, path).result()
 
 
-def main(sizes: list[int]) -> None:
+WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "xlsx": write_xlsx}
+
+
+def main(suffixes: list[str], sizes: list[int]) -> None:
     too_long = dict.fromkeys(HEADER, "x") | {"query": "a" * (MAX_CELL + 1)}
-    for suffix, write in {"csv": write_csv, "jsonl": write_jsonl, "xlsx": write_xlsx}.items():
+    for suffix in suffixes:
+        write = WRITERS[suffix]
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / f"large.{suffix}"
@@ -154,9 +158,14 @@ def main(sizes: list[int]) -> None:
                     base = alone(with_pandas, path)
                     ratios = f"{took.seconds / base.seconds:.1f} ({took.cpu / base.cpu:.1f} by CPU)"
                     print(f"  pandas.read_csv in {base}, a ratio of {ratios}")
+                    write(path, (row | {"llm_answer": ""} for row in records(size)))
+                    print(f"  with no answers, first samples in {alone(preview, path)}")
                 write(path, chain(records(size), [too_long]))
                 print(f"  too long a last cell refused in {alone(refusal, path)}", flush=True)
 
 
 if __name__ == "__main__":
-    main([int(x) for x in sys.argv[1:]] or [20, 200])
+    main(
+        [x for x in sys.argv[1:] if x in WRITERS] or list(WRITERS),
+        [int(x) for x in sys.argv[1:] if x not in WRITERS] or [20, 200],
+    )

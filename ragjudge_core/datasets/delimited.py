@@ -35,7 +35,8 @@ def source(
     if check_first:
         deque(_split(text, mark, name, strict=True), maxlen=0)
     one_column = header is not None and len(header.cells) == 1
-    return tables.source(grid, header, name, chosen, format=_FORMATS["," if one_column else mark])
+    format = _FORMATS["," if one_column else mark]
+    return tables.source(grid, header, name, chosen, format=format, skim=grid)
 
 
 def _try(
@@ -55,9 +56,11 @@ def _try(
 
 
 def _lines(
-    text: Callable[[], TextIO], mark: str, name: str, *, strict: bool
+    text: Callable[[], TextIO], mark: str, name: str, wanted: tables.Wanted = any, *, strict: bool
 ) -> Iterator[tables.Line]:
     for number, cells in _split(text, mark, name, strict=strict):
+        if not wanted(cells):
+            continue
         row = tables.tidy(number, list(map(unprotected, cells)), name)
         if not all(map(_MARKDOWN.fullmatch, filter(None, row))):
             yield number, row

@@ -62,6 +62,8 @@ def _references(value: Any, mapping: dict[str, str]) -> list[str]:
 
 def _prose(value: Any) -> str:
     """Text, which may come wrapped as a message; any other structure stays as its JSON."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list) and len(value) == 1:
         return _prose(value[0])
     if isinstance(value, dict) and nested.is_message(value):
@@ -70,6 +72,8 @@ def _prose(value: Any) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | dict | bool):
         return json.dumps(value, ensure_ascii=False)
     return str(value)

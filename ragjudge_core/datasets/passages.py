@@ -15,6 +15,7 @@ _TEXT_KEYS = (
 )
 _NAME_KEYS = ("name", "title", "source", "doc_uri", "id", "document.id")
 
+_DECODER = json.JSONDecoder(strict=False)
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _STRINGS = re.compile(_STRING, re.DOTALL)
 # An unclosed string takes the rest of the text, so that no quote is scanned from twice.
@@ -64,9 +65,12 @@ def from_json(value: Any) -> list[Passage]:
         return [_passage(value)]
     passages = []
     for item in value:
-        if isinstance(item, list):
+        if isinstance(item, str):
+            if item.strip():
+                passages.append(Passage(text=item))
+        elif isinstance(item, list):
             passages += from_json(item)
-        elif item is not None and not (isinstance(item, str) and not item.strip()):
+        elif item is not None:
             passages.append(_passage(item))
     return passages
 
@@ -104,7 +108,7 @@ def structure(text: str) -> list[Any] | dict[Any, Any] | None:
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return None
     try:
-        value = json.loads(text, strict=False)
+        value = _DECODER.decode(text)
     except RecursionError:
         raise too_deep() from None
     except ValueError:

@@ -111,7 +111,7 @@ class Reading:
         if sample.contexts is not None and not any(x.text.strip() for x in sample.contexts):
             yield "has no passages. It counts as a search that found nothing."
         texts = [sample.query, sample.answer or "", *[x.text for x in sample.contexts or ()]]
-        if "\ufffd" in "".join(texts):
+        if any("\ufffd" in text for text in texts):
             yield 'has characters that could not be read, shown as "\ufffd". Check its text.'
         for field, title in (("answer", "an answer"), ("contexts", "passages")):
             if field in self._source.filled and getattr(sample, field) is None:

@@ -15,6 +15,8 @@ HEADER_WITHIN = 30  # Rows that are not empty.
 
 Line = tuple[int, list[str]]
 Grid = Callable[[], Iterator[Line]]  # Each call starts again from the top.
+Wanted = Callable[[list[str]], bool]
+Skim = Callable[[Wanted], Iterator[Line]]  # A grid that passes over unwanted rows, untidied.
 
 
 class Header(NamedTuple):
@@ -65,21 +67,23 @@ def source(
     format: str,
     sheets: Sequence[str] = (),
     sheet: str | None = None,
+    skim: Skim | None = None,
 ) -> Source:
     if header is None:
         raise UserError(f"{name} is empty. Add a header and a row for each question.")
     names = _names(header.cells)
     mapping = columns.require(name, names, chosen, sheets)
 
-    def body() -> Iterator[Line]:
-        return (line for line in grid() if line[0] > header.number)
+    def body(lines: Iterator[Line]) -> Iterator[Line]:
+        return (line for line in lines if line[0] > header.number)
 
-    filled = _filled(body(), {x: names.index(mapping[x]) for x in mapping if x in _MAY_BE_EMPTY})
+    positions = {x: names.index(mapping[x]) for x in mapping if x in _MAY_BE_EMPTY}
+    filled = _filled(lambda wanted: body(skim(wanted) if skim else grid()), positions)
     used = {x: column for x, column in mapping.items() if x in filled or x not in _MAY_BE_EMPTY}
 
     def rows() -> Iterator[Row | Problem]:
         yield from _rivals(header, names, mapping, name)
-        for number, cells in body():
+        for number, cells in body(grid()):
             if cells == header.cells and len(cells) > 1:
                 message = f"Row {number} of {name} repeats the header, so it was left out."
                 yield Problem(row=number, message=message)
@@ -109,10 +113,14 @@ def source(
 _MAY_BE_EMPTY = ("answer", "contexts")
 
 
-def _filled(lines: Iterator[Line], positions: dict[str, int]) -> set[str]:
+def _filled(skim: Skim, positions: dict[str, int]) -> set[str]:
     filled: set[str] = set()
-    for _, cells in lines:
-        filled.update(field for field, at in positions.items() if at < len(cells) and cells[at])
+
+    def newly(cells: list[str]) -> set[str]:
+        return {field for field, at in positions.items() if at < len(cells) and cells[at]} - filled
+
+    for _, cells in skim(lambda cells: bool(newly(cells))):
+        filled |= newly(cells)
         if len(filled) == len(positions):
             break
     return filled

@@ -33,6 +33,8 @@ def open_database(home: Path) -> sa.Engine:
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    # Holds several samples to a page. It takes effect only in a new store, and only before WAL.
+    connection.execute("PRAGMA page_size = 16384")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
 
