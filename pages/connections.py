@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages._shared import connection_form, dialogs, sign_in, text
 from ragjudge_core.providers.presets import PRESETS
+from ragjudge_core.reports import costs
 
 workspace = sign_in.workspace()
 
@@ -28,6 +29,7 @@ for connection in connections:
                     connection.model,
                     connection.base_url,
                     workspace.connections.key_source(connection),
+                    *costs.of_connection(connection),
                 )
             testing = st.button("Test", key=f"test-{connection.id}")
             if st.button("Edit", key=f"edit-{connection.id}"):

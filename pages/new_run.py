@@ -1,10 +1,21 @@
 import streamlit as st
 
-from pages._shared import connection_form, links, metric_ticks, pickers, run_controls, sign_in, text
+from pages._shared import (
+    connection_form,
+    costs,
+    links,
+    metric_ticks,
+    pickers,
+    run_controls,
+    sign_in,
+    text,
+)
 from ragjudge_core.metrics import catalogue
+from ragjudge_core.records import RunOptions
 from ragjudge_core.workspace.datasets import what_it_lacks
 from ragjudge_core.workspace.runs import DEFAULT_METRICS, check
 
+TRIAL_ROWS = 20
 workspace = sign_in.workspace()
 st.title("New run", anchor=False)
 
@@ -42,6 +53,8 @@ with summary, st.container(border=True):
         k = st.number_input(
             "Ranking metrics count the top", 1, value=None, placeholder="All passages"
         )
+        at_once = st.number_input("Calls at once", 1, 512, None, placeholder="Found by itself")
+        options = RunOptions(concurrency=at_once, cache=costs.reuse())
 
     chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
     groups = {
@@ -59,10 +72,25 @@ with summary, st.container(border=True):
         for each in checks
     ]
 
-    if st.button("Start run", type="primary", width="stretch"):
+    if checks:
+        costs.estimate(workspace.runs.estimate(dataset, checks, options))
+    paid = any(each.judge.connection for each in checks)
+    budget = costs.budget() if paid else None
+    whole = st.button("Start run", type="primary", width="stretch")
+    trial = dataset.size > TRIAL_ROWS and st.button(
+        f"Trial on {TRIAL_ROWS} random rows", width="stretch"
+    )
+    if whole or trial:
         with text.errors_shown():
             run = workspace.runs.start(
-                name, dataset, checks, description=description, tags=tags.split(",")
+                name,
+                dataset,
+                checks,
+                description=description,
+                tags=tags.split(","),
+                options=options,
+                budget=budget,
+                trial=TRIAL_ROWS if trial else None,
             )
             links.go("results", run=run.id)
     st.caption("The run goes on in the background, even if you close this tab.")

@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages._shared import (
     cards,
+    costs,
     groups,
     links,
     row_detail,
@@ -74,7 +75,7 @@ if not run.done:
     st.stop()
 
 columns = workspace.datasets.get(run.dataset_id).columns
-rows_tab, groups_tab = st.tabs(["Rows", "By category"], on_change="rerun")
+rows_tab, groups_tab, cost_tab = st.tabs(["Rows", "By category", "Cost"], on_change="rerun")
 
 with rows_tab:
     wanted = row_table.filters(workspace, run, metrics, columns)
@@ -91,3 +92,7 @@ with rows_tab:
 if groups_tab.open:
     with groups_tab:
         groups.show(workspace, run, metrics, columns)
+
+if cost_tab.open:
+    with cost_tab:
+        costs.spent(workspace, run)

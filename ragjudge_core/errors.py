@@ -4,7 +4,8 @@ UserError
 ├── NotFound            a dataset, metric, connection or run that is not there
 ├── Invalid             a form with problems, each tied to its field
 ├── JudgeFailed         one score could not be had; the run goes on
-└── JudgeUnavailable    no score can be had from this judge; the run pauses
+├── JudgeUnavailable    no score can be had from this judge; the run pauses
+└── StoreUnavailable    the disk is full, or the database is locked or away; the run pauses
 """
 
 
@@ -28,3 +29,11 @@ class JudgeFailed(UserError):
 
 class JudgeUnavailable(UserError):
     pass
+
+
+class StoreUnavailable(UserError):
+    pass
+
+
+class Halted(Exception):
+    """The run was stopped before this call was made. No user sees this one."""

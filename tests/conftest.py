@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from ragjudge_core.providers import parameters
+from ragjudge_core.providers.pacing import pacer
 from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
 from tests.support.stand_in import StandIn
@@ -42,7 +44,10 @@ def workspace(home):
 
 
 @pytest.fixture
-def stand_in():
+def stand_in(monkeypatch):
+    # What was learnt of an earlier server on the same port does not hold for this one.
+    monkeypatch.setattr(pacer, "_pacers", {})
+    monkeypatch.setattr(parameters, "_learnt", {})
     with StandIn() as server:
         yield server
 

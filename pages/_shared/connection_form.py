@@ -1,5 +1,7 @@
 """The dialog that adds or changes a connection."""
 
+from typing import Any
+
 import streamlit as st
 
 from pages._shared import text
@@ -36,7 +38,27 @@ def show(workspace: Workspace, saved: Connection | None = None) -> None:
         )
         if (source := workspace.connections.key_source(start)) != NO_KEY:
             st.caption(text.plain(f"Leave it blank to use: {source}"))
+        with st.expander("Prices and caps", expanded=start.priced):
+            draft = _figures(draft)
         if st.form_submit_button("Save connection", type="primary"):
             with text.errors_shown():
                 workspace.connections.save(draft, key)
                 st.rerun()
+
+
+def _figures(draft: Connection) -> Connection:
+    left, right = st.columns(2)
+    price: dict[str, Any] = {"min_value": 0.0, "format": "%g", "placeholder": "Unknown"}
+    cap: dict[str, Any] = {"min_value": 1, "placeholder": "No cap"}
+    return draft.replace(
+        input_price=left.number_input("$ a million tokens in", value=draft.input_price, **price),
+        output_price=right.number_input(
+            "$ a million tokens out", value=draft.output_price, **price
+        ),
+        requests_per_minute=left.number_input(
+            "Requests a minute", value=draft.requests_per_minute, **cap
+        ),
+        tokens_per_minute=right.number_input(
+            "Tokens a minute", value=draft.tokens_per_minute, **cap
+        ),
+    )

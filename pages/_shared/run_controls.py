@@ -4,10 +4,11 @@ from typing import Literal
 
 import streamlit as st
 
-from pages._shared import dialogs, links, text
+from pages._shared import costs, dialogs, links, text
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
+from ragjudge_core.reports.costs import total
 from ragjudge_core.workspace import Workspace
 
 COLOURS: dict[str, Literal["blue", "green", "orange"]] = {
@@ -23,6 +24,8 @@ EMBEDDED_NOTE = (
 
 def badge(run: Run) -> None:
     st.badge(run.status.capitalize(), color=COLOURS.get(run.status, "gray"))
+    if run.trial_of:
+        st.badge("Trial", color="violet")
     if run.origin == "import":
         st.badge("Imported", color="violet")
 
@@ -42,7 +45,9 @@ def facts(workspace: Workspace, run: Run) -> None:
 def progress(run: Run) -> None:
     if run.status != "completed":
         fraction, words = wording.progress(run)
-        st.progress(fraction, text.plain(words))
+        st.progress(fraction, text.plain(" · ".join(filter(None, [words, *wording.pace(run)]))))
+    if run.status == "running" and run.pulse.last_error:
+        text.facts(f"Last error: {run.pulse.last_error}")
     if run.status == "paused":
         st.warning(text.plain(run.reason))
 
@@ -70,13 +75,39 @@ def buttons(workspace: Workspace, run: Run) -> None:
 def _ways_on(workspace: Workspace, run: Run) -> None:
     runs = workspace.runs
     if run.status != "completed" and st.button("Resume", key=f"resume-{run.id}", type="primary"):
+        if run.budget is not None:
+            _resume_within_budget(workspace, run)
+            return
         runs.resume(run.id)
         st.rerun()
     if run.failed and st.button(f"Retry {run.failed:,} failed", key=f"retry-{run.id}"):
         runs.resume(run.id, retry_failures=True)
         st.rerun()
-    if st.button("Run again", key=f"again-{run.id}"):
-        links.go("results", run=runs.again(run.id).id)
+    if st.button("Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"):
+        _again(workspace, run)
+
+
+@st.dialog("Resume")
+def _resume_within_budget(workspace: Workspace, run: Run) -> None:
+    st.text(total(run, workspace.results.usage(run)))
+    with st.form("resume", border=False):
+        budget = costs.budget(value=run.budget)
+        if st.form_submit_button("Resume run", type="primary"):
+            with text.errors_shown():
+                workspace.runs.set_budget(run.id, budget)
+                workspace.runs.resume(run.id)
+                st.rerun()
+
+
+@st.dialog("Start a new run with these settings")
+def _again(workspace: Workspace, run: Run) -> None:
+    with text.errors_shown():
+        dataset = workspace.datasets.get(run.trial_of or run.dataset_id)
+        cache = costs.reuse() if any(check.judge.connection for check in run.checks) else True
+        options = run.options.replace(cache=cache)
+        costs.estimate(workspace.runs.estimate(dataset, run.checks, options))
+        if st.button("Start run", type="primary"):
+            links.go("results", run=workspace.runs.again(run.id, cache=cache).id)
 
 
 def live_progress(workspace: Workspace, run: Run) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import StoreUnavailable, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -25,6 +25,7 @@ Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 Separator = Annotated[str | None, Option(help="What separates the passages in a plain cell.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
 Out = Annotated[Path | None, Option(help="Write the scored rows to a .csv, .xlsx or .jsonl.")]
+Budget = Annotated[float | None, Option(min=0, help="Pause before this many dollars are spent.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -80,8 +81,20 @@ def run(
     custom_base_url: Annotated[str | None, Option(help="Where that judge is served.")] = None,
     language: Annotated[str | None, Option(help="The language of an LLM's rationales.")] = None,
     concurrency: Annotated[
-        int | None, Option(min=1, max=512, help="Calls to an LLM judge at once.")
+        int | None, Option(min=1, max=512, help="Calls at once; found by itself if not given.")
     ] = None,
+    cache: Annotated[bool, Option(help="Reuse judgments of the very same prompt.")] = True,
+    budget: Budget = None,
+    price: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="IN OUT", help="PROVIDER:MODEL's dollars for a million tokens."),
+    ] = None,
+    rpm: Annotated[int | None, Option(min=1, help="PROVIDER:MODEL's requests a minute.")] = None,
+    tpm: Annotated[int | None, Option(min=1, help="PROVIDER:MODEL's tokens a minute.")] = None,
+    trial: Annotated[int | None, Option(min=1, help="Take only this many rows, at random.")] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Print the calls, cost and time, and run nothing.")
+    ] = False,
     name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
     description: Annotated[str, Option(help="What this run is about.")] = "",
     tag: Annotated[list[str] | None, Option(help="A tag for the run. Repeatable.")] = None,
@@ -99,7 +112,7 @@ def run(
 
     workspace = evaluating.open_workspace()
     files.check_out(out, file)
-    judges = [workspace.connections.judge(judge, base_url).writing_in(language)]
+    judges = [workspace.connections.judge(judge, base_url, price, rpm, tpm).writing_in(language)]
     if custom_judge:
         judges.append(
             workspace.connections.judge(custom_judge, custom_base_url).writing_in(language)
@@ -109,15 +122,23 @@ def run(
         check(source.metric(workspace, given), *judges) for given in metric or DEFAULT_METRICS
     ]
     require_scorable(checks)
+    workspace.runs.require_prices(checks, budget)
+    options = RunOptions(concurrency=concurrency, cache=cache)
     stored = source.store(workspace)
     for number, dataset in enumerate(stored, 1):
+        if estimate:
+            evaluating.print_estimate(workspace.runs.estimate(dataset, checks, options), as_json)
+            workspace.datasets.delete(dataset.id)
+            continue
         started = workspace.runs.start(
             name or dataset.name,
             dataset,
             checks,
             description=description,
             tags=tag or [],
-            options=RunOptions(concurrency=concurrency),
+            options=options,
+            budget=budget,
+            trial=trial,
             origin="command",
         )
         its_out = out.with_stem(f"{out.stem}-{number}") if out and len(stored) > 1 else out
@@ -135,6 +156,7 @@ def runs(as_json: Json = False) -> None:
 @app.command()
 def resume(
     run: Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")],
+    budget: Budget = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -144,6 +166,8 @@ def resume(
     workspace = evaluating.open_workspace()
     files.check_out(out)
     found = workspace.runs.get(run)
+    if budget is not None:
+        workspace.runs.set_budget(run, budget)
     workspace.runs.resume(run, retry_failures=found.status == "completed", background=False)
     evaluating.finish(workspace, found, out, as_json)
 
@@ -181,7 +205,7 @@ def import_results(
     with files.opened(file) as opened:
         imported = workspace.runs.import_results(name or file.name[:LONGEST], opened, file.name)
     console.tell(f"Run {imported.id}")
-    evaluating.print_summary(imported, workspace.results.summaries(imported), as_json)
+    evaluating.print_summary(workspace, imported, as_json)
 
 
 def main() -> None:
@@ -191,4 +215,4 @@ def main() -> None:
         app(prog_name="ragjudge")
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(3 if isinstance(error, StoreUnavailable) else 2)

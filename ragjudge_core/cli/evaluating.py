@@ -5,13 +5,14 @@ import json
 import threading
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import typer
 
 from ragjudge_core.cli import console, files
-from ragjudge_core.records import Run
-from ragjudge_core.reports import summary, wording
+from ragjudge_core.records import Estimate, Run
+from ragjudge_core.reports import costs, wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import what_it_lacks
 from ragjudge_core.workspace.runs import data_obstacle
@@ -30,7 +31,7 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
     _work(workspace, run)
     run = workspace.runs.get(run.id)
     summaries = workspace.results.summaries(run)
-    print_summary(run, summaries, as_json)
+    print_summary(workspace, run, as_json)
     if out:
         files.write(out, workspace.results.export(run, files.format_of(out)))
     for each in summaries:
@@ -45,15 +46,25 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
         raise typer.Exit(UNFINISHED)
 
 
-def print_summary(run: Run, summaries: list[summary.Summary], as_json: bool) -> None:
+def print_summary(workspace: Workspace, run: Run, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(summary.as_json(run, summaries), ensure_ascii=False))
+        print(json.dumps(workspace.results.as_json(run), ensure_ascii=False))
     else:
         rows = [
             [s.metric.name, wording.headline(s), wording.likely_range(s), wording.counts(s)]
-            for s in summaries
+            for s in workspace.results.summaries(run)
         ]
         console.table(["Metric", "Result", "Likely range", "Rows"], rows)
+        usage = workspace.results.usage(run)
+        if any(each.calls or each.cached for each in usage.values()):
+            console.tell(costs.total(run, usage))
+
+
+def print_estimate(found: Estimate, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(asdict(found) | ({"cost": None} if found.unpriced else {})))
+    else:
+        console.table(["Estimate", ""], [*map(list, costs.estimate_lines(found).items())])
 
 
 def _warn_of_missing_fields(workspace: Workspace, run: Run) -> None:
@@ -90,6 +101,8 @@ def _watch(workspace: Workspace, run_id: str, outcome: Future[None]) -> None:
     with console.progress_bar() as advance:
         while True:
             ended = wait([outcome], timeout=0.5).done
-            advance(*wording.progress(workspace.runs.get(run_id)))
+            run = workspace.runs.get(run_id)
+            fraction, text = wording.progress(run)
+            advance(fraction, ", ".join(filter(None, [text, *wording.pace(run)])))
             if ended:
                 return

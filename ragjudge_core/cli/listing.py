@@ -1,7 +1,7 @@
 import json
 
 from ragjudge_core.cli import console
-from ragjudge_core.reports import summary, wording
+from ragjudge_core.reports import wording
 from ragjudge_core.workspace import Workspace
 
 LISTED = {"name", "aliases", "title", "version", "description", "needs", "optional", "levels"}
@@ -23,9 +23,9 @@ def metrics(as_json: bool) -> None:
 
 def runs(as_json: bool) -> None:
     workspace = Workspace()
-    found = [(run, workspace.results.summaries(run)) for run in workspace.runs.newest()]
+    found = workspace.runs.newest()
     if as_json:
-        print(json.dumps([summary.as_json(*each) for each in found], ensure_ascii=False))
+        print(json.dumps([workspace.results.as_json(run) for run in found], ensure_ascii=False))
         return
     rows = [
         [
@@ -33,8 +33,8 @@ def runs(as_json: bool) -> None:
             f"{run.created.astimezone():%Y-%m-%d %H:%M}",
             run.name,
             run.status,
-            ", ".join(f"{each.metric.name} {wording.headline(each)}" for each in summaries),
+            ", ".join(wording.headlines(workspace.results.summaries(run))),
         ]
-        for run, summaries in found
+        for run in found
     ]
     console.table(["Run", "Started", "Name", "Status", "Results"], rows)

@@ -1,7 +1,10 @@
 """Score one sample on one metric."""
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 
+from ragjudge_core.errors import JudgeFailed
 from ragjudge_core.metrics import (
     overlap,
     passages,
@@ -16,8 +19,19 @@ from ragjudge_core.metrics.embedded import SCORERS as EMBEDDED_METHODS
 from ragjudge_core.metrics.questions import Question
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import FIELD_TITLES, Check, Judge, Metric, Sample, Score, title_of
+from ragjudge_core.providers.prompts import Prompt
+from ragjudge_core.records import (
+    FIELD_TITLES,
+    Check,
+    Connection,
+    Judge,
+    Metric,
+    Sample,
+    Score,
+    title_of,
+)
 
+NOTHING_CACHED: Mapping[str, Score] = {}
 CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
     "exact_match": overlap.exact_match,
     "token_f1": overlap.token_f1,
@@ -56,12 +70,17 @@ def question(metric: Metric, sample: Sample, language: str | None = None) -> Que
     return asked.explained_in(language) if language and isinstance(asked, Question) else asked
 
 
-def score(check: Check, sample: Sample, model: ChatModel | Models) -> Score:
+def score(
+    check: Check,
+    sample: Sample,
+    model: ChatModel | Models,
+    cached: Mapping[str, Score] = NOTHING_CACHED,
+) -> Score:
     metric, method = check.metric, check.metric.method
     if lacking := _lacking(needs(metric, check.judge), sample):
         result = lacking
     elif isinstance(model, ChatModel):
-        result = _ask(model, question(metric, sample, check.judge.language))
+        result = _ask(model, question(metric, sample, check.judge.language), cached)
         if metric.basis:
             basis = FIELD_TITLES.get(variables.basis_of(metric, sample) or "")
             method += f", against the {basis}" if basis else ", by the judge's own knowledge"
@@ -86,14 +105,34 @@ def _lacking(fields: list[str], sample: Sample) -> Score | None:
     return None
 
 
-def _ask(model: ChatModel, asked: Question | Score) -> Score:
+def prompts(checks: Iterable[Check], samples: list[Sample]) -> list[Prompt]:
+    """Those that an LLM judge would be sent."""
+    asked = (question(c.metric, sample, c.judge.language) for c in checks for sample in samples)
+    return [each.prompt for each in asked if isinstance(each, Question)]
+
+
+def cache_key(connection: Connection, prompt: Prompt) -> str:
+    parts = [connection.provider, connection.endpoint, prompt.system, str(prompt.schema)]
+    return hashlib.sha256(f"{parts}{prompt.user}".encode()).hexdigest()[:32]
+
+
+def _ask(model: ChatModel, asked: Question | Score, cached: Mapping[str, Score]) -> Score:
     if isinstance(asked, Score):
         return asked
+    key = cache_key(model.connection, asked.prompt)
+    if (earlier := cached.get(key)) and earlier.reply:
+        # It is read again, since the same words may now stand for other numbers.
+        with suppress(JudgeFailed):
+            kept = earlier.model_dump(include={"prompt", "reply", "settings"})
+            return asked.read(earlier.reply).replace(**kept, cache_key=key, cached=True, cost=0)
     exchange = model.ask(asked.prompt, asked.read)
     return (exchange.result or Score(status="failed", rationale=exchange.failure)).replace(
         prompt=asked.prompt.text,
         reply=exchange.reply,
+        cache_key=key if exchange.result else None,
         settings=exchange.settings,
+        calls=exchange.calls,
         input_tokens=exchange.input_tokens,
         output_tokens=exchange.output_tokens,
+        cost=model.cost(exchange),
     )

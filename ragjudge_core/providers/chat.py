@@ -1,26 +1,22 @@
 """Ask a remote model one question, until its reply can be read or there is no point going on."""
 
-import random
-import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
 from ragjudge_core.providers import faults, ollama
 from ragjudge_core.providers.endpoint import Endpoint
+from ragjudge_core.providers.pacing import Caps, Line, Terms
 from ragjudge_core.providers.parameters import LEAST_ROOM, Parameters, recall, remember
+from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.providers.prompts import Exchange, Prompt, Reply
 from ragjudge_core.records import Connection
 
 T = TypeVar("T")
 MOST_BAD_REPLIES = 4
-MOST_FAULTS = 6
-FIRST_WAIT = 0.25
-LONGEST_WAIT = 30
-# Seconds of throttling for one question: in a run, and with someone waiting at a page.
-PATIENCE = 900
-PATIENCE_AT_A_PAGE = 30
+USUAL_REPLY_TOKENS = 150
 PING = Prompt("", "Reply with OK.")
 FINAL_ENDINGS = {
     "refused": "The judge refused to assess this row.",
@@ -29,18 +25,23 @@ FINAL_ENDINGS = {
 }
 
 
-class Halted(Exception):
-    """The run was stopped before this question got its answer."""
-
-
 class ChatModel:
     def __init__(
-        self, connection: Connection, key: str | None, halt: threading.Event | None = None
+        self,
+        connection: Connection,
+        key: str | None,
+        terms: Terms | None = None,
+        caps: Caps | None = None,
     ) -> None:
         self.connection = connection
+        local = PRESETS[connection.provider].local
+        self.line = Line(connection.name, connection.endpoint, terms or Terms(), caps, local=local)
         self._endpoint = Endpoint(connection, key)
-        self._halt = halt or threading.Event()
-        self._patience = PATIENCE if halt else PATIENCE_AT_A_PAGE
+
+    def cost(self, exchange: Exchange[T]) -> float | None:
+        if exchange.uncounted:
+            return None
+        return self.connection.cost(exchange.input_tokens, exchange.output_tokens)
 
     def ask(self, prompt: Prompt, read: Callable[[str], T]) -> Exchange[T]:
         """`read` turns the reply into a result, or raises JudgeFailed to have it asked again."""
@@ -76,25 +77,16 @@ class ChatModel:
     def _reply(
         self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T]
     ) -> tuple[Reply, Parameters]:
-        """Get past throttling, passing faults and rejected parameters."""
-        throttles, throttled_for, strikes = 0, 0.0, 0
-        while not self._halt.is_set():
+        """Get past rejected parameters."""
+        while True:
             try:
-                reply = self._endpoint.attempt(prompt, parameters, exchange)
-            except faults.Throttled as fault:
-                throttles += 1
-                wait = _wait(fault.seconds, throttles)
-                if (throttled_for := throttled_for + wait) > self._patience:
-                    raise JudgeUnavailable(
-                        f"{self.connection.name} is over its rate limit for too long to wait "
-                        f"{fault}. Try again later, or raise the limit with the provider."
-                    ) from None
-                self._halt.wait(wait)
+                reply = self.line.call(
+                    partial(self._endpoint.attempt, prompt, parameters, exchange),
+                    prompt.tokens + USUAL_REPLY_TOKENS,
+                    self._endpoint.most_cost(prompt, parameters),
+                )
             except faults.Transient as fault:
-                strikes += MOST_FAULTS // 2 if fault.slow else 1
-                if strikes >= MOST_FAULTS:
-                    raise self._row_or_endpoint(fault, parameters, exchange) from None
-                self._halt.wait(min(_wait(fault.seconds, strikes), LONGEST_WAIT))
+                raise self._row_or_endpoint(fault, parameters, exchange) from None
             except faults.Rejected as fault:
                 if isinstance(fault, faults.Overflow):
                     other = parameters.within(fault.room_left)
@@ -106,21 +98,21 @@ class ChatModel:
             else:
                 remember(self.connection, parameters, reply.output_tokens)
                 return reply, parameters
-        raise Halted
 
     def _row_or_endpoint(
         self, fault: faults.Transient, parameters: Parameters, exchange: Exchange[T]
     ) -> Exception:
         """A trivial question tells a row that breaks the server from a server that is down."""
+        brief = replace(parameters, room=LEAST_ROOM)
+        ping = partial(self._endpoint.attempt, PING, brief, Exchange())
         try:
-            reply = self._endpoint.attempt(PING, replace(parameters, room=LEAST_ROOM), Exchange())
+            reply = self.line.once(ping, PING.tokens, self._endpoint.most_cost(PING, brief))
         except (faults.Transient, faults.Throttled, JudgeFailed):
             return JudgeUnavailable(
                 f"{self.connection.base_url} cannot be reached or keeps failing {fault}. "
                 "Check the base URL, and that the server is running."
             )
-        exchange.input_tokens += reply.input_tokens
-        exchange.output_tokens += reply.output_tokens
+        exchange.count(reply)
         return JudgeFailed(f"The judge is up, but keeps failing on this row {fault}.")
 
     def _check_all_read(
@@ -131,8 +123,7 @@ class ChatModel:
             # Unless that is chance, a longer prompt gets no higher count.
             brief = replace(parameters, room=LEAST_ROOM)
             longer, _ = self._reply(ollama.lengthened(prompt), brief, Exchange())
-            exchange.input_tokens += longer.input_tokens
-            exchange.output_tokens += longer.output_tokens
+            exchange.count(longer)
             shortened = longer.input_tokens <= read
         if shortened:
             raise JudgeFailed(
@@ -147,10 +138,3 @@ def _text_of(reply: Reply) -> str:
     if not reply.text.strip():
         raise JudgeFailed("The judge's reply is empty.")
     return reply.text
-
-
-def _wait(asked: float | None, count: int) -> float:
-    """Jitter keeps threads that failed together from coming back together."""
-    if asked:
-        return asked * random.uniform(1, 1.2)
-    return min(FIRST_WAIT * 2.0 ** min(count - 1, 10), LONGEST_WAIT) * random.uniform(0.5, 1)

@@ -10,6 +10,7 @@ import httpx
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers import anthropic, aws, bedrock, faults, http, openai
+from ragjudge_core.providers.pacing import Turn
 from ragjudge_core.providers.parameters import Parameters
 from ragjudge_core.providers.presets import PRESETS, may_use_environment
 from ragjudge_core.providers.prompts import Exchange, Prompt, Reply
@@ -43,7 +44,9 @@ class Endpoint:
         self._headers = self._dialect.headers(connection, key)
         self._signer = aws.Signer(connection.base_url) if signs(connection, key) else None
 
-    def attempt(self, prompt: Prompt, parameters: Parameters, exchange: Exchange[Any]) -> Reply:
+    def attempt(
+        self, prompt: Prompt, parameters: Parameters, exchange: Exchange[Any], turn: Turn
+    ) -> Reply:
         """Raises one of `faults`. What was sent, said and spent is noted on `exchange`."""
         if self._dialect is not openai:  # The others have no JSON mode.
             parameters = replace(parameters, without=parameters.without | {"json_mode"})
@@ -59,6 +62,7 @@ class Endpoint:
             slow = isinstance(error, httpx.ReadTimeout)
             raise faults.Transient(f"({cause})", slow=slow) from None
 
+        turn.headers = response.headers
         if response.status >= 300 or faults.error_in(response.body):
             exchange.reply = clean(_as_text(response.body))
             raise faults.sort(response, self._connection, clean)
@@ -68,9 +72,16 @@ class Endpoint:
             exchange.reply = clean(_as_text(response.body))
             raise faults.Transient("(what came back is not a model's reply)") from None
         exchange.reply = clean(reply.text)
-        exchange.input_tokens += reply.input_tokens
-        exchange.output_tokens += reply.output_tokens
+        exchange.count(reply)
+        turn.tokens_used = reply.input_tokens + reply.output_tokens
+        if reply.input_tokens:
+            turn.cost = self._connection.cost(reply.input_tokens, reply.output_tokens) or 0
+        else:
+            turn.cost = self.most_cost(prompt, parameters)
         return replace(reply, text=exchange.reply)
+
+    def most_cost(self, prompt: Prompt, parameters: Parameters) -> float:
+        return self._connection.cost(prompt.most_tokens, parameters.room) or 0
 
 
 def signs(connection: Connection, key: str | None) -> bool:

@@ -1,12 +1,13 @@
 """The one way out to a remote model. Redirects are not followed, since they would carry the key."""
 
 import json
-import ssl
 import threading
 import time
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -14,21 +15,34 @@ from ragjudge_core.errors import JudgeFailed
 
 SECONDS_TO_REPLY = 300
 MOST_MEGABYTES = 4
-HEADERS = {"content-type": "application/json", "accept-encoding": "identity"}
+HEADERS = {
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    "user-agent": "ragjudge",
+}
 _thread = threading.local()
+_first_use = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Response:
     status: int
-    headers: httpx.Headers
+    headers: dict[str, str]  # With names in lower case.
     body: Any  # Parsed JSON, or else text.
 
 
 def post(url: str, headers: dict[str, str], content: bytes) -> Response:
     deadline = time.monotonic() + SECONDS_TO_REPLY
     received = bytearray()
-    with _client().stream("POST", url, headers=headers, content=content) as response:
+    timeout = httpx.Timeout(SECONDS_TO_REPLY, connect=5).as_dict()
+    request = httpx.Request(
+        "POST",
+        _parsed(url),
+        headers=HEADERS | headers,
+        content=content,
+        extensions={"timeout": timeout},
+    )
+    with closing(_transport(request.url).handle_request(request)) as response:
         for chunk in response.iter_bytes():
             received += chunk
             if len(received) > MOST_MEGABYTES * 2**20:
@@ -40,18 +54,24 @@ def post(url: str, headers: dict[str, str], content: bytes) -> Response:
         body = json.loads(text)
     except (ValueError, RecursionError):
         body = text
-    return Response(response.status_code, response.headers, body)
+    return Response(response.status_code, dict(response.headers.items()), body)
 
 
-def _client() -> httpx.Client:
-    # A client for each thread takes half the CPU of a shared one.
-    if not hasattr(_thread, "client"):
-        timeout = httpx.Timeout(SECONDS_TO_REPLY, connect=5)
-        _thread.client = httpx.Client(verify=_ssl_context(), timeout=timeout, headers=HEADERS)
-    client: httpx.Client = _thread.client
-    return client
+def _transport(url: httpx.URL) -> httpx.HTTPTransport:
+    # One for each thread, with no Client around it, takes a third of the CPU of a shared Client.
+    transports: dict[str | None, httpx.HTTPTransport] = vars(_thread).setdefault("transports", {})
+    if (proxy := _proxy(url.scheme, url.netloc.decode())) not in transports:
+        with _first_use:  # Loading the certificates is slow, so one thread does it for all.
+            transports[proxy] = httpx.HTTPTransport(verify=_ssl_context(), proxy=proxy)
+    return transports[proxy]
 
 
 @cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+def _proxy(scheme: str, host: str) -> str | None:
+    proxies = {} if proxy_bypass(host) else getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+_ssl_context = cache(httpx.create_ssl_context)
+_parsed = lru_cache(httpx.URL)

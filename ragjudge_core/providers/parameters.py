@@ -76,12 +76,12 @@ class Parameters:
         return replace(self, without=self.without | {first}) if first else None
 
 
-_learnt: dict[Connection, Parameters] = {}
+_learnt: dict[str, Parameters] = {}
 _learning = threading.Lock()
 
 
 def recall(connection: Connection) -> Parameters:
-    return _learnt.get(connection) or Parameters(room=FIRST_ROOM)
+    return _learnt.get(connection.endpoint) or Parameters(room=FIRST_ROOM)
 
 
 def remember(connection: Connection, accepted: Parameters, output_tokens: int) -> None:
@@ -89,4 +89,4 @@ def remember(connection: Connection, accepted: Parameters, output_tokens: int) -
     with _learning:
         known = recall(connection)
         room = max(known.room, accepted.room) if output_tokens > known.room else known.room
-        _learnt[connection] = Parameters(known.without | accepted.without, room)
+        _learnt[connection.endpoint] = Parameters(known.without | accepted.without, room)

@@ -1,6 +1,7 @@
 """What is said to a model, and what comes back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 T = TypeVar("T")
@@ -16,6 +17,17 @@ class Prompt:
     def text(self) -> str:
         """The whole prompt, as it is shown and stored."""
         return f"{self.system}\n\n{self.user}" if self.system else self.user
+
+    @cached_property
+    def most_tokens(self) -> int:
+        """No tokenizer makes more than one of each byte. The rest allows for the chat's frame."""
+        return len(self.text.encode()) + len(str(self.schema)) + 200
+
+    @cached_property
+    def tokens(self) -> int:
+        """A guess: four letters make a token, and so does one character of most other scripts."""
+        text = self.text
+        return (len(text) + (len(text.encode()) - len(text)) * 3 // 2) // 4 + 10
 
 
 Ending = Literal["complete", "cut_off", "garbled", "refused", "filtered", "overflow"]
@@ -38,6 +50,14 @@ class Exchange(Generic[T]):
     result: T | None = None
     failure: str = ""
     reply: str | None = None
+    calls: int = 0
+    uncounted: bool = False  # A reply came without its token counts.
     input_tokens: int = 0
     output_tokens: int = 0
     settings: str = ""  # What was really sent, such as "JSON schema, temperature 0".
+
+    def count(self, reply: Reply) -> None:
+        self.calls += 1
+        self.uncounted |= not reply.input_tokens
+        self.input_tokens += reply.input_tokens
+        self.output_tokens += reply.output_tokens

@@ -1,15 +1,19 @@
 """A metric's scores over a run, added up. Only scores with the status `scored` enter a mean."""
 
+import time
 from collections import Counter, defaultdict
 from math import inf
 from typing import Any
 
-from ragjudge_core.records import Metric, Record, Run
+from ragjudge_core.records import Metric, Record, Run, Usage
 from ragjudge_core.stats import mean_interval
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BINS, Tally
 
 BLANK = "(blank)"
+MOST_KEPT = 1000
+SHARE_OF_TIME = 0.02
+_recent: dict[object, tuple[object, float, "Summary"]] = {}
 
 
 class Summary(Record):
@@ -33,6 +37,19 @@ def summarise(store: Store, run: Run, metric: Metric) -> Summary:
     return _add_up(metric, store.results.tallies(run, metric))
 
 
+def recent(store: Store, run: Run, metric: Metric) -> Summary:
+    """Many people may watch one run, so adding it up may take only a small share of the time."""
+    key, state = (store, run.id, metric.model_dump_json()), (run.done, run.failed)
+    began = time.monotonic()
+    if (kept := _recent.get(key)) and (kept[0] == state or (run.active and began < kept[1])):
+        return kept[2]
+    found = summarise(store, run, metric)
+    if len(_recent) > MOST_KEPT:
+        _recent.clear()
+    _recent[key] = (state, began + (time.monotonic() - began) / SHARE_OF_TIME, found)
+    return found
+
+
 def by_group(store: Store, run: Run, metric: Metric, column: str) -> dict[str, Summary]:
     """A summary for each value in a column, the weakest first."""
     groups = defaultdict(list)
@@ -42,11 +59,13 @@ def by_group(store: Store, run: Run, metric: Metric, column: str) -> dict[str, S
     return dict(sorted(summaries.items(), key=lambda item: (_goodness(item[1]), item[0])))
 
 
-def as_json(run: Run, summaries: list[Summary]) -> dict[str, Any]:
+def as_json(run: Run, summaries: list[Summary], usage: dict[str, Usage]) -> dict[str, Any]:
+    spent = Usage.total(usage.values())
     return {
         "run": run.id,
         **run.model_dump(mode="json", include={"name", "status", "reason", "created", "tags"}),
         "rows": run.size,
+        "usage": spent.model_dump() | {"cost": None if spent.unpriced else spent.cost},
         "metrics": {
             summary.metric.name: summary.model_dump(exclude={"metric", "histogram"})
             | {

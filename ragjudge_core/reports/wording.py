@@ -76,6 +76,18 @@ def progress(run: Run) -> tuple[float, str]:
     return run.done / run.total, text
 
 
+def pace(run: Run) -> list[str]:
+    pulse = run.pulse
+    if run.status != "running":
+        return []
+    rate = pulse.per_second or 0
+    return [
+        (f"{rate:,.0f} a second" if rate >= 2 else f"{60 * rate:.0f} a minute") if rate else "",
+        f"{counted(pulse.at_once, 'call')} at once" if pulse.at_once else "",
+        "slowed by a rate limit" if pulse.throttled else "",
+    ]
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"

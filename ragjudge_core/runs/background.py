@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.runs.lane import unexpected
 from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
 
@@ -48,9 +49,9 @@ def _supervise(store: Store, leave: threading.Event) -> None:
 
 def _work(store: Store, run_id: str, leave: threading.Event) -> None:
     try:
-        with suppress(UserError):  # Another process has the run, or it was deleted.
+        with suppress(UserError):  # Another process has the run, it is gone, or the store is away.
             work(store, run_id, leave)
     except Exception as error:
         log.exception("Run %s failed", run_id)
-        reason = f"ragjudge met an unexpected {type(error).__name__}. The log has the details."
+        reason = unexpected(error)
         store.runs.move(run_id, "paused", only_from=["running", "stopping"], reason=reason)

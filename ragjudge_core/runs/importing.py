@@ -73,7 +73,7 @@ def import_run(store: Store, name: str, person: str, reading: Reading) -> Run:
             spool.seek(0)
             scores = _scores(checks, (pickle.load(spool) for _ in range(dataset.size)))
             while batch := list(islice(scores, BATCH)):
-                store.runs.save_scores(run.id, batch)
+                store.scores.save(run.id, batch)
             store.runs.move(run.id, "completed", only_from=["stopped"])
         except BaseException:
             if run:

@@ -1,18 +1,22 @@
 """From a judge's frozen settings to a model that can be called."""
 
-import threading
-
 from ragjudge_core.providers.chat import ChatModel
+from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.providers.presets import PRESETS, from_environment, may_use_environment
 from ragjudge_core.records import Connection
 from ragjudge_core.store import Store
 
 
-def chat_model(
-    store: Store, connection: Connection, halt: threading.Event | None = None
-) -> ChatModel:
+def chat_model(store: Store, connection: Connection, terms: Terms | None = None) -> ChatModel:
+    connection = current(store, connection)
     key = store.connections.key(connection) or environment_key(connection)[1]
-    return ChatModel(connection, key or None, halt)
+    return ChatModel(connection, key or None, terms, store.caps(connection))
+
+
+def current(store: Store, frozen: Connection) -> Connection:
+    """A run keeps its model, but follows a change of address, prices or caps."""
+    saved = store.connections.get(frozen.id) if frozen.id else None
+    return saved.replace(name=frozen.name) if saved and saved.model == frozen.model else frozen
 
 
 def environment_key(connection: Connection) -> tuple[str, str]:

@@ -1,28 +1,24 @@
 """Do what a run is missing. Starting, resuming, retrying and recovering are all this."""
 
-import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from queue import Empty, SimpleQueue
 
-from ragjudge_core.errors import UserError
-from ragjudge_core.metrics import scoring
-from ragjudge_core.providers.chat import ChatModel
-from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import Check, Judge, Pulse, Run
-from ragjudge_core.runs.judges import chat_model
-from ragjudge_core.runs.lane import Lane, Outcome, Task
+from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.records import Pulse, Run
+from ragjudge_core.runs.lane import Lane, Outcome
 from ragjudge_core.runs.lease import lease
+from ragjudge_core.runs.plan import Plan
 from ragjudge_core.store import Store
+from ragjudge_core.store.scores import Finished
 
-PAGE = 200
 BEAT_SECONDS = 0.5
+GATHER_SECONDS = 0.003  # A transaction costs more than a call, so it is worth sharing one.
 RATE_BEATS = 60
-CALLS_AT_ONCE = 8
+STORE_RETRY_SECONDS = 1
+STORE_RETRIES_IN_A_COMMAND = 3
 
 
 def work(store: Store, run_id: str, leave: threading.Event) -> None:
@@ -32,8 +28,17 @@ def work(store: Store, run_id: str, leave: threading.Event) -> None:
         if not held:
             raise UserError("Another process is working on this run.")
         if store.runs.move(run_id, "running", only_from=["queued", "running"]):
-            Worker(store, store.runs.get(run_id), leave).work()
+            run = store.runs.get(run_id)
+            conclude(store, run_id, Worker(store, run, leave).work(range(run.size)))
         store.runs.move(run_id, "stopped", only_from=["stopping"])
+
+
+def conclude(store: Store, run_id: str, fault: str) -> None:
+    run = store.runs.get(run_id)
+    if run.done == run.total:
+        store.runs.move(run_id, "completed", only_from=["running", "stopping"])
+    elif fault:
+        store.runs.move(run_id, "paused", only_from=["running"], reason=fault)
 
 
 class Worker:
@@ -41,92 +46,104 @@ class Worker:
         self._store = store
         self._run = run
         self._leave = leave
-        self._done = run.done
         self._outcomes: SimpleQueue[Outcome] = SimpleQueue()
+        self._unsaved: list[Finished] = []
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
         self._pulse = Pulse()
-        judges = dict.fromkeys(check.judge for check in run.checks)
-        self._lanes = [self._lane(judge) for judge in judges]
+        self._last_failure = ""
+        self._next_beat = 0.0
+        self._lanes: list[Lane] = []
 
-    def work(self) -> None:
+    def work(self, positions: range) -> str:
+        """Gives the reason for a pause, if there is one."""
+        plan = Plan(self._store, self._run, positions, self._report)
+        self._lanes = plan.lanes()
+        faults = []
         try:
-            while True:
-                self._beat()
-                for lane in self._lanes:
-                    lane.top_up()
-                if not any(lane.unstored for lane in self._lanes):
-                    break
-                self._store_outcomes()
+            self._feed_lanes()
+        except StoreUnavailable as error:
+            faults.append(str(error))
+            self._outlast(error)
         finally:
             for lane in self._lanes:
                 lane.close()
-        move, run = self._store.runs.move, self._run
-        if self._done == run.total:
-            move(run.id, "completed", only_from=["running", "stopping"])
-        elif faults := [lane.fault for lane in self._lanes if lane.fault]:
-            move(run.id, "paused", only_from=["running"], reason=" ".join(faults))
+        if plan.budget:
+            self._store.runs.give_back(self._run.id, plan.budget.unspent)
+        return " ".join(dict.fromkeys(faults + [lane.fault for lane in self._lanes if lane.fault]))
 
-    def _store_outcomes(self) -> None:
-        """Wait for one outcome, then store all that have arrived in one transaction."""
+    def _feed_lanes(self) -> None:
+        while True:
+            for lane in self._lanes:
+                lane.top_up(self._outcomes)
+            busy = any(lane.unstored for lane in self._lanes)
+            if not busy or time.monotonic() > self._next_beat:
+                self._beat()
+            if not busy:
+                return
+            self._collect()
+            self._save()
+
+    def _collect(self) -> None:
+        """Wait for one outcome, then take all that have arrived."""
         arrived = []
         with suppress(Empty):
             arrived.append(self._outcomes.get(timeout=BEAT_SECONDS))
+            time.sleep(GATHER_SECONDS)
             while True:
                 arrived.append(self._outcomes.get_nowait())
-        scores = [(t.position, t.check.metric.name, score) for _, t, score in arrived if score]
-        if scores:
-            self._store.runs.save_scores(self._run.id, scores)
-            self._done += len(scores)
-        for lane, _, _ in arrived:
+        for lane, task, result in arrived:
             lane.unstored -= 1
+            if result:
+                self._unsaved.append((task.position, task.name, result))
+                if result.status == "failed":
+                    self._last_failure = result.rationale
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self._store.scores.save(self._run.id, self._unsaved)
+            self._unsaved = []
+
+    def _outlast(self, error: StoreUnavailable) -> None:
+        """Make no more calls, and hold what is paid for until the store takes it."""
+        with self._store.runs.shown_as_paused(self._run.id, str(error)):
+            self._halt()
+            while any(lane.unstored for lane in self._lanes):
+                self._collect()
+            tries = 0
+            while True:
+                try:
+                    self._save()
+                    self._store.runs.beat(self._run.id, Pulse())
+                    return
+                except StoreUnavailable:
+                    tries += 1
+                    enough = not self._run.background and tries >= STORE_RETRIES_IN_A_COMMAND
+                    if enough or self._leave.wait(STORE_RETRY_SECONDS):
+                        raise
 
     def _beat(self) -> None:
-        now = time.monotonic()
-        if self._history and now - self._history[-1][0] < BEAT_SECONDS:
-            return
+        """Say how the run is going, and hear whether it should stop."""
+        now, run = time.monotonic(), self._store.runs.get(self._run.id)
         if self._pulse.activity:
             self._history.clear()
-        self._history.append((now, self._done))
+        self._history.append((now, run.done))
+        self._next_beat = now + BEAT_SECONDS
         then, done_then = self._history[0]
-        rate = (self._done - done_then) / (now - then) if self._done > done_then else None
-        status = self._store.runs.beat(self._run.id, self._pulse.replace(per_second=rate))
-        if status != "running" or self._leave.is_set():
-            for lane in self._lanes:
-                lane.halt.set()
+        lines = [lane.line for lane in self._lanes if lane.line]
+        errors = [self._last_failure, *(line.last_error for line in lines)]
+        pulse = self._pulse.replace(
+            per_second=(run.done - done_then) / (now - then) if run.done > done_then else None,
+            at_once=sum(lane.unstored for lane in self._lanes if lane.line),
+            throttled=any(line.throttled for line in lines),
+            last_error=next(filter(None, errors), run.pulse.last_error),
+        )
+        self._store.runs.beat(run.id, pulse)
+        if run.status != "running" or self._leave.is_set():
+            self._halt()
+
+    def _halt(self) -> None:
+        for lane in self._lanes:
+            lane.halt.set()
 
     def _report(self, activity: str, fraction: float | None) -> None:
         self._pulse = Pulse(activity=activity, fraction=fraction)
-
-    def _lane(self, judge: Judge) -> Lane:
-        halt = threading.Event()
-
-        @cache
-        def model() -> ChatModel | Models:
-            if judge.connection:
-                return chat_model(self._store, judge.connection, halt)
-            return Models(self._report)
-
-        if judge.kind == "llm":
-            threads = window = self._run.options.concurrency or CALLS_AT_ONCE
-        elif judge.kind == "embedded":
-            threads = os.cpu_count() or 1
-            window = 2 * threads
-        else:
-            threads, window = 1, PAGE
-        return Lane(
-            self._missing([check for check in self._run.checks if check.judge == judge]),
-            lambda task: scoring.score(task.check, task.sample, model()),
-            self._outcomes,
-            halt,
-            threads=threads,
-            window=window,
-        )
-
-    def _missing(self, checks: list[Check]) -> Iterator[Task]:
-        for start in range(0, self._run.size, PAGE):
-            scored = self._store.runs.scored(self._run.id, start, PAGE)
-            samples = self._store.datasets.samples(self._run.dataset_id, start, PAGE)
-            for position, sample in enumerate(samples, start):
-                for check in checks:
-                    if (position, check.metric.name) not in scored:
-                        yield Task(position, sample, check)

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+from ragjudge_core.records import Connection
+from ragjudge_core.store.caps import Caps
 from ragjudge_core.store.connections import Connections
 from ragjudge_core.store.database import open_database
 from ragjudge_core.store.datasets import Datasets
 from ragjudge_core.store.metrics import Metrics
 from ragjudge_core.store.results import Results
 from ragjudge_core.store.runs import Runs
+from ragjudge_core.store.scores import Scores
 from ragjudge_core.store.vault import Vault
 
 
@@ -21,4 +24,9 @@ class Store:
         self.metrics = Metrics(self.engine)
         self.connections = Connections(self.engine, self.vault)
         self.runs = Runs(self.engine)
+        self.scores = Scores(self.engine)
         self.results = Results(self.engine)
+
+    def caps(self, connection: Connection) -> Caps | None:
+        capped = connection.requests_per_minute or connection.tokens_per_minute
+        return Caps(self.engine, connection) if capped else None

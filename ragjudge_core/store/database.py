@@ -5,9 +5,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from filelock import FileLock
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DatabaseError, OperationalError
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import StoreUnavailable, UserError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 10
@@ -29,7 +30,21 @@ def open_database(home: Path) -> sa.Engine:
             f"The data folder {home} cannot be opened ({cause}). "
             "Set RAGJUDGE_HOME to a folder that you can write to."
         ) from error
+    sa.event.listen(engine, "handle_error", _explain)
     return engine
+
+
+def _explain(context: ExceptionContext) -> None:
+    if not isinstance(context.sqlalchemy_exception, OperationalError):
+        return
+    cause = str(context.original_exception)
+    if "locked" in cause:
+        advice = "The database is locked by another program. Close that program"
+    elif "full" in cause or "disk I/O" in cause:
+        advice = "The disk is full, or cannot be written. Make room on it"
+    else:
+        return
+    raise StoreUnavailable(f"{advice}, then carry on. Nothing that was stored is lost.")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

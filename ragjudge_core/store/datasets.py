@@ -23,7 +23,9 @@ class Datasets:
         self._engine = engine
         self._home = home
 
-    def add(self, name: str, creator: str, source: Iterable[Sample]) -> Dataset:
+    def add(
+        self, name: str, creator: str, source: Iterable[Sample], state: str = "listed"
+    ) -> Dataset:
         """Store in batches, so runs can write in between. It is listed only once it is whole."""
         self.sweep_imports()
         dataset = Dataset(
@@ -38,7 +40,7 @@ class Datasets:
                 with self._engine.begin() as db:
                     db.execute(samples.insert(), batch)
             dataset = dataset.replace(size=supplied["query"], supplied=dict(supplied))
-            self._change(dataset.id, state="listed", body=dataset.model_dump_json())
+            self._change(dataset.id, state=state, body=dataset.model_dump_json())
         return dataset
 
     def listed(self) -> list[Dataset]:
@@ -62,6 +64,26 @@ class Datasets:
         with self._engine.connect() as db:
             bodies = db.scalars(query.order_by(samples.c.position)).all()
         return [Sample.model_validate_json(body) for body in bodies]
+
+    def at(self, dataset_id: str, positions: Iterable[int]) -> list[Sample]:
+        """In the dataset's order."""
+        found: list[Sample] = []
+        ordered = sorted(positions)
+        query = sa.select(samples.c.body).where(samples.c.dataset_id == dataset_id)
+        with self._engine.connect() as db:
+            for start in range(0, len(ordered), 1000):
+                some = query.where(samples.c.position.in_(ordered[start : start + 1000]))
+                found += map(Sample.model_validate_json, db.scalars(some.order_by("position")))
+        return found
+
+    @contextmanager
+    def for_one_run(self, name: str, source: Iterable[Sample]) -> Iterator[Dataset]:
+        """A dataset that is not listed, and lasts as long as a run that is started meanwhile."""
+        dataset = self.add(name, "", source, state="starting")
+        try:
+            yield dataset
+        finally:
+            self.delete(dataset.id)
 
     def rename(self, dataset_id: str, name: str) -> None:
         self._change(dataset_id, body=self.get(dataset_id).replace(name=name).model_dump_json())

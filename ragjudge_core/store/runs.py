@@ -1,47 +1,56 @@
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Pulse, Run, RunStatus, Score
-from ragjudge_core.store.tables import new_id, now, runs, score_bodies, scores
+from ragjudge_core.records import Pulse, Run, RunStatus
+from ragjudge_core.store.tables import new_id, now, runs, totals
 
-CHANGING = {"status", "reason", "background", "pulse", "done", "failed"}
-SCORE_COLUMNS = ("status", "value", "label", "input_tokens", "output_tokens", "cost", "cached")
+CHANGING = {"status", "reason", "background", "pulse", "budget", "done", "failed"}
+DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
+
+
+def _total(column: str) -> sa.Label[Any]:
+    summed = sa.select(sa.func.coalesce(sa.func.sum(totals.c[column]), 0))
+    return summed.where(totals.c.run_id == runs.c.id).scalar_subquery().label(column)
+
+
+WITH_TOTALS = sa.select(runs, _total("done"), _total("failed")).order_by(runs.c.created.desc())
+ONE = WITH_TOTALS.where(runs.c.id == sa.bindparam("id"))
 
 
 class Runs:
-    """Runs, and the scores that are their checkpoint."""
-
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self._unwritten_pauses: dict[str, str] = {}
 
     def add(self, **fields: Any) -> Run:
         run = Run(id=new_id(), created=now(), **fields)
+        columns = {"id", "dataset_id", "status", "reason", "background", "budget"}
         with self._engine.begin() as db:
             db.execute(
                 runs.insert().values(
-                    **run.model_dump(
-                        include={"id", "dataset_id", "status", "reason", "background"}
-                    ),
+                    **run.model_dump(include=columns),
                     created=run.created.isoformat(),
                     pulse=run.pulse.model_dump_json(),
                     body=run.model_dump_json(exclude=CHANGING),
                 )
             )
+            names = [check.metric.name for check in run.checks]
+            db.execute(totals.insert(), [{"run_id": run.id, "metric": name} for name in names])
         return run
 
     def get(self, run_id: str) -> Run:
-        found = self._select(runs.select().where(runs.c.id == run_id))
+        found = self._select(ONE, id=run_id)
         if not found:
             raise NotFound(f"There is no run {run_id}. It may have been deleted.")
         return found[0]
 
     def newest(self, limit: int | None = None, offset: int = 0) -> list[Run]:
-        ids = sa.select(runs.c.id).order_by(runs.c.created.desc()).limit(limit).offset(offset)
-        return self._select(runs.select().where(runs.c.id.in_(ids)))
+        return self._select(WITH_TOTALS.limit(limit).offset(offset))
 
     def count(self) -> int:
         with self._engine.connect() as db:
@@ -64,65 +73,54 @@ class Runs:
         **values: bool,
     ) -> bool:
         """Change the status, unless someone else has just made that a wrong move."""
-        change = runs.update().where(runs.c.id == run_id, runs.c.status.in_(only_from))
-        with self._engine.begin() as db:
-            return bool(db.execute(change.values(status=to, reason=reason, **values)).rowcount)
+        allowed = runs.c.status.in_(only_from)
+        return self._change(run_id, allowed, status=to, reason=reason, **values)
 
-    def beat(self, run_id: str, pulse: Pulse) -> RunStatus | None:
-        """Store the pulse, and hear back whether someone asked for a stop."""
-        change = runs.update().where(runs.c.id == run_id).values(pulse=pulse.model_dump_json())
-        with self._engine.begin() as db:
-            status: RunStatus | None = db.scalar(change.returning(runs.c.status))
-        return status
+    @contextmanager
+    def shown_as_paused(self, run_id: str, reason: str) -> Iterator[None]:
+        """For while the database cannot be written, so that this process still tells why."""
+        self._unwritten_pauses[run_id] = reason
+        try:
+            yield
+        finally:
+            del self._unwritten_pauses[run_id]
+
+    def beat(self, run_id: str, pulse: Pulse) -> None:
+        self._change(run_id, pulse=pulse.model_dump_json())
+
+    def set_budget(self, run_id: str, budget: float | None) -> None:
+        """What was spent before there was a budget counts too."""
+        spent = sa.select(sa.func.sum(totals.c.cost)).where(totals.c.run_id == run_id)
+        drawn = sa.case((runs.c.budget.is_(None), spent.scalar_subquery()), else_=runs.c.drawn)
+        self._change(run_id, budget=budget, drawn=drawn)
+
+    def draw(self, run: Run, least: float) -> float:
+        """Take at least this much from the run's budget, or nothing if it is not there."""
+        for amount in (max(least, (run.budget or 0) / DRAWS), least):
+            drawn = runs.c.drawn + amount
+            if self._change(run.id, drawn <= runs.c.budget, drawn=drawn):
+                return amount
+        return 0
+
+    def give_back(self, run_id: str, amount: float) -> None:
+        self._change(run_id, drawn=runs.c.drawn - amount)
 
     def delete(self, run_id: str) -> None:
         with self._engine.begin() as db:
             db.execute(runs.delete().where(runs.c.id == run_id))
 
-    def save_scores(self, run_id: str, finished: list[tuple[int, str, Score]]) -> None:
-        narrow, bodies = [], []
-        for position, metric, score in finished:
-            key = {"run_id": run_id, "position": position, "metric": metric}
-            narrow.append(key | {column: getattr(score, column) for column in SCORE_COLUMNS})
-            bodies.append(key | {"body": score.model_dump_json(exclude_defaults=True)})
+    def _change(self, run_id: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
+        change = runs.update().where(runs.c.id == run_id, *conditions).values(values)
         with self._engine.begin() as db:
-            db.execute(scores.insert(), narrow)
-            db.execute(score_bodies.insert(), bodies)
+            return bool(db.execute(change).rowcount)
 
-    def scored(self, run_id: str, start: int, count: int) -> set[tuple[int, str]]:
-        """The positions and metrics that already have a score, in a stretch of the dataset."""
-        query = sa.select(score_bodies.c.position, score_bodies.c.metric).where(
-            score_bodies.c.run_id == run_id,
-            score_bodies.c.position.between(start, start + count - 1),
-        )
+    def _select(self, query: sa.Select[Any], **parameters: str) -> list[Run]:
         with self._engine.connect() as db:
-            return {(position, metric) for position, metric in db.execute(query)}
+            found = db.execute(query, parameters).mappings().all()
+        return [self._run(row) for row in found]
 
-    def forget_failures(self, run_id: str) -> None:
-        failed = (scores.c.run_id == run_id) & (scores.c.status == "failed")
-        keys = sa.select(scores.c.position, scores.c.metric).where(failed)
-        with self._engine.begin() as db:
-            db.execute(
-                score_bodies.delete().where(
-                    score_bodies.c.run_id == run_id,
-                    sa.tuple_(score_bodies.c.position, score_bodies.c.metric).in_(keys),
-                )
-            )
-            db.execute(scores.delete().where(failed))
-
-    def _select(self, query: sa.Select[Any]) -> list[Run]:
-        count = sa.select(sa.func.count()).where(scores.c.run_id == runs.c.id)
-        query = query.add_columns(
-            count.scalar_subquery().label("done"),
-            count.where(scores.c.status == "failed").scalar_subquery().label("failed"),
-        )
-        with self._engine.connect() as db:
-            found = db.execute(query.order_by(runs.c.created.desc())).mappings().all()
-        return [
-            Run.model_validate(
-                json.loads(row["body"])
-                | {column: row[column] for column in CHANGING}
-                | {"pulse": json.loads(row["pulse"])}
-            )
-            for row in found
-        ]
+    def _run(self, row: sa.RowMapping) -> Run:
+        fields = json.loads(row["body"]) | {column: row[column] for column in CHANGING}
+        if reason := self._unwritten_pauses.get(row["id"]):
+            fields |= {"status": "paused", "reason": reason}
+        return Run.model_validate(fields | {"pulse": json.loads(row["pulse"])})

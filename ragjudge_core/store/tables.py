@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     Float,
@@ -25,7 +26,7 @@ datasets = Table(
     schema,
     Column("id", Text, primary_key=True),
     Column("created", Text, nullable=False),
-    Column("state", Text, nullable=False),  # importing, listed or hidden
+    Column("state", Text, nullable=False),  # importing, listed, starting or hidden
     Column("body", Text, nullable=False),
 )
 
@@ -67,6 +68,8 @@ runs = Table(
     Column("reason", Text, nullable=False),
     Column("background", Boolean, nullable=False),
     Column("pulse", Text, nullable=False),
+    Column("budget", Float),
+    Column("drawn", Float, nullable=False, default=0),  # From the budget: spent, or held for calls.
     Column("body", Text, nullable=False),
 )
 
@@ -80,10 +83,6 @@ scores = Table(
     Column("status", Text, nullable=False),
     Column("value", Float),
     Column("label", Text),
-    Column("input_tokens", Integer, nullable=False),
-    Column("output_tokens", Integer, nullable=False),
-    Column("cost", Float),
-    Column("cached", Boolean, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -93,7 +92,37 @@ score_bodies = Table(
     Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("metric", Text, primary_key=True),
+    Column("cache_key", Text, index=True),
     Column("body", Text, nullable=False),
+)
+
+# Kept up as scores are stored, so that following a run costs the same at any size.
+totals = Table(
+    "totals",
+    schema,
+    Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("metric", Text, primary_key=True),
+    *(
+        Column(name, BigInteger, nullable=False, default=0)
+        for name in (
+            "done",
+            "failed",
+            "calls",
+            "cached",
+            "unpriced",
+            "input_tokens",
+            "output_tokens",
+        )
+    ),
+    Column("cost", Float, nullable=False, default=0),
+)
+
+caps = Table(
+    "caps",
+    schema,
+    Column("key", Text, primary_key=True),
+    Column("requests_at", Float, nullable=False),  # When the next call may start, by each cap.
+    Column("tokens_at", Float, nullable=False),
 )
 
 

@@ -1,3 +1,5 @@
+import math
+
 from ragjudge_core.errors import Invalid, JudgeFailed, JudgeUnavailable, NotFound
 from ragjudge_core.metrics import catalogue, scoring
 from ragjudge_core.providers import addresses
@@ -22,13 +24,21 @@ class Connections:
     def judges(self) -> list[Judge]:
         return [EMBEDDED, *(Judge(kind="llm", connection=saved) for saved in self.all())]
 
-    def judge(self, name: str, base_url: str | None = None) -> Judge:
+    def judge(
+        self,
+        name: str,
+        base_url: str | None = None,
+        prices: tuple[float, float] | None = None,
+        requests_per_minute: int | None = None,
+        tokens_per_minute: int | None = None,
+    ) -> Judge:
         """`embedded`, a saved connection's name, or PROVIDER:MODEL."""
         provider, _, model = name.partition(":")
         provider, model = provider.lower(), model.strip()
         if known := [judge for judge in self.judges() if judge.name == name]:
-            if base_url:
-                raise Invalid({"base_url": "A base URL goes with a judge given as PROVIDER:MODEL."})
+            if base_url or prices or requests_per_minute or tokens_per_minute:
+                message = "A base URL, prices and caps go with a judge given as PROVIDER:MODEL."
+                raise Invalid({"base_url": message})
             return known[0]
         if provider not in PRESETS or not model:
             raise NotFound(
@@ -36,7 +46,17 @@ class Connections:
                 f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PRESETS)}."
             )
         url = _address(provider, base_url or "")
-        connection = Connection(name=name, provider=provider, base_url=url, model=model)
+        connection = Connection(
+            name=name,
+            provider=provider,
+            base_url=url,
+            model=model,
+            input_price=prices and prices[0],
+            output_price=prices and prices[1],
+            requests_per_minute=requests_per_minute,
+            tokens_per_minute=tokens_per_minute,
+        )
+        require_sound_figures(connection)
         return Judge(kind="llm", connection=connection)
 
     def save(self, connection: Connection, key: str = "") -> Connection:
@@ -50,6 +70,7 @@ class Connections:
         key = key.strip()
         if not (key.isascii() and key.isprintable()):
             raise Invalid({"key": "The key holds characters that no key has. Paste it again."})
+        require_sound_figures(connection)
         before = self._store.connections.get(connection.id)
         keep = not key and before is not None and before.base_url == url
         checked = connection.replace(name=name, base_url=url, model=model)
@@ -78,6 +99,12 @@ class Connections:
 
     def delete(self, connection_id: str) -> None:
         self._store.connections.delete(connection_id)
+
+
+def require_sound_figures(connection: Connection) -> None:
+    prices = (connection.input_price, connection.output_price)
+    if prices.count(None) == 1 or not all(0 <= (price or 0) < math.inf for price in prices):
+        raise Invalid({"prices": "Give both prices, as 0 or more, or leave both blank."})
 
 
 def _address(provider: str, url: str) -> str:

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Metric, Row, RowFilter, Run
+from ragjudge_core.records import Metric, Row, RowFilter, Run, Usage
 from ragjudge_core.reports import exports, summary
 from ragjudge_core.reports.summary import Summary
 from ragjudge_core.store import Store
@@ -13,10 +13,18 @@ class Results:
         self._store = store
 
     def summary(self, run: Run, metric: Metric) -> Summary:
-        return summary.summarise(self._store, run, metric)
+        return summary.recent(self._store, run, metric)
 
     def summaries(self, run: Run) -> list[Summary]:
         return [self.summary(run, check.metric) for check in run.checks]
+
+    def usage(self, run: Run) -> dict[str, Usage]:
+        """By the metric's title."""
+        usage = self._store.scores.usage(run.id)
+        return {check.metric.title: usage[check.metric.name] for check in run.checks}
+
+    def as_json(self, run: Run) -> dict[str, Any]:
+        return summary.as_json(run, self.summaries(run), self.usage(run))
 
     def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
         return summary.by_group(self._store, run, metric, column)

@@ -1,5 +1,8 @@
+import math
+import random
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import BinaryIO
 
 from ragjudge_core import datasets
@@ -9,6 +12,7 @@ from ragjudge_core.records import (
     CODE,
     Check,
     Dataset,
+    Estimate,
     Judge,
     Metric,
     Origin,
@@ -16,8 +20,11 @@ from ragjudge_core.records import (
     RunOptions,
     title_of,
 )
+from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.importing import import_run
+from ragjudge_core.runs.judges import current
 from ragjudge_core.runs.lease import settled
+from ragjudge_core.runs.plan import unpriced
 from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
@@ -68,22 +75,38 @@ class Runs:
         description: str = "",
         tags: Sequence[str] = (),
         options: RunOptions | None = None,
+        budget: float | None = None,
+        trial: int | None = None,
         origin: Origin = "page",
     ) -> Run:
-        """Queue a run. The server takes up those from a page; a command calls `work` itself."""
+        """Queue a run. The server takes up those from a page; a command calls `work` itself.
+
+        A `trial` takes that many rows at random.
+        """
         require_scorable(checks)
-        return self._store.runs.add(
+        self.require_prices(checks, budget)
+        add = partial(
+            self._store.runs.add,
             name=checked_name(name, "run"),
             description=description.strip(),
             tags=list(dict.fromkeys(tag.strip() for tag in tags if tag.strip())),
             creator=self._person,
             origin=origin,
             background=origin == "page",
-            dataset_id=dataset.id,
-            size=dataset.size,
             checks=list({each.metric.name: each for each in checks}.values()),
             options=options or RunOptions(),
+            budget=budget,
         )
+        if trial is None or trial >= dataset.size:
+            return add(dataset_id=dataset.id, size=dataset.size)
+        rows = self._store.datasets.at(dataset.id, random.sample(range(dataset.size), trial))
+        with self._store.datasets.for_one_run(dataset.name, rows) as subset:
+            return add(dataset_id=subset.id, size=subset.size, trial_of=dataset.id)
+
+    def estimate(
+        self, dataset: Dataset, checks: Sequence[Check], options: RunOptions | None = None
+    ) -> Estimate:
+        return estimate(self._store, dataset, checks, options or RunOptions())
 
     def import_results(self, name: str, file: BinaryIO, file_name: str) -> Run:
         """A Bedrock result file as a dataset and a completed run."""
@@ -95,17 +118,18 @@ class Runs:
             )
         return import_run(self._store, checked_name(name, "run"), self._person, reading)
 
-    def again(self, run_id: str) -> Run:
-        """A new run with the same frozen inputs."""
+    def again(self, run_id: str, *, cache: bool = True) -> Run:
+        """A new run with the same frozen inputs. After a trial, it takes all the rows."""
         run = self._own(run_id)
-        dataset = self._store.datasets.get(run.dataset_id)
+        dataset = self._store.datasets.get(run.trial_of or run.dataset_id)
         return self.start(
             run.name,
             dataset,
             run.checks,
             description=run.description,
             tags=run.tags,
-            options=run.options,
+            options=run.options.replace(cache=cache),
+            budget=run.budget,
         )
 
     def work(self, run_id: str) -> None:
@@ -120,7 +144,7 @@ class Runs:
         if self._own(run_id).status in ("running", "stopping"):
             raise UserError("This run is still being worked on.")
         if retry_failures:
-            self._store.runs.forget_failures(run_id)
+            self._store.scores.forget_failures(run_id)
         self._store.runs.move(
             run_id,
             "queued",
@@ -128,11 +152,28 @@ class Runs:
             background=background,
         )
 
+    def set_budget(self, run_id: str, budget: float | None) -> None:
+        """It holds from the next resume."""
+        run = self._own(run_id)
+        if run.active:
+            raise UserError("Stop the run before you change its budget.")
+        self.require_prices(run.checks, budget)
+        self._store.runs.set_budget(run_id, budget)
+
     def delete(self, run_id: str) -> None:
         if self.get(run_id).active:
             raise UserError("Stop the run before you delete it.")
         self._store.runs.delete(run_id)
         self._store.datasets.sweep()
+
+    def require_prices(self, checks: Sequence[Check], budget: float | None) -> None:
+        if budget is None:
+            return
+        if not 0 <= budget < math.inf:
+            raise Invalid({"budget": "Give the budget as a number of dollars, such as 5."})
+        for connection in filter(None, (each.judge.connection for each in checks)):
+            if not current(self._store, connection).priced:
+                raise Invalid({"budget": unpriced(connection)})
 
     def _own(self, run_id: str) -> Run:
         run = self.get(run_id)

@@ -4,9 +4,10 @@ from email.utils import formatdate
 
 import pytest
 
-from ragjudge_core.errors import JudgeUnavailable
-from ragjudge_core.providers.chat import PING, ChatModel, Halted
+from ragjudge_core.errors import Halted, JudgeUnavailable
+from ragjudge_core.providers.chat import PING, ChatModel
 from ragjudge_core.providers.faults import wait_asked
+from ragjudge_core.providers.pacing import Terms
 from tests.support.dialects import (
     ANTHROPIC,
     BEDROCK,
@@ -120,7 +121,9 @@ def test_stop_ends_a_long_wait(stand_in):
     halt = threading.Event()
     stand_in.respond = lambda _: halt.set() or error(429, headers={"retry-after": 600})
     with pytest.raises(Halted):
-        ChatModel(connection_to(stand_in, "openai"), KEY, halt).ask(PROMPT, rating)
+        ChatModel(connection_to(stand_in, "openai"), KEY, Terms(halt, patience=900)).ask(
+            PROMPT, rating
+        )
 
 
 def test_redirect_is_not_followed(stand_in):

@@ -1,0 +1,52 @@
+"""What a run will take, and what it took."""
+
+import pandas as pd
+import streamlit as st
+
+from pages._shared import text
+from ragjudge_core.records import Estimate, Run
+from ragjudge_core.reports import costs
+from ragjudge_core.workspace import Workspace
+
+
+def estimate(found: Estimate) -> None:
+    with st.container(gap="xxsmall", key="estimate"):
+        for title, line in costs.estimate_lines(found).items():
+            st.markdown(f"**{title}:** {text.plain(line)}")
+    if not found.measured:
+        st.caption("This model is new here, so the ranges are wide. A trial narrows them.")
+
+
+def budget(label: str = "Budget, in dollars", value: float | None = None) -> float | None:
+    return st.number_input(
+        label,
+        0.0,
+        value=value,
+        step=1.0,
+        format="%g",
+        placeholder="No limit",
+        help="The run pauses before this is crossed. It needs the connection's prices.",
+    )
+
+
+def reuse() -> bool:
+    return st.checkbox(
+        "Reuse earlier judgments",
+        True,
+        help="The very same prompt to the same judge is then not paid for twice.",
+    )
+
+
+def spent(workspace: Workspace, run: Run) -> None:
+    usage = workspace.results.usage(run)
+    if not any(each.calls or each.cached for each in usage.values()):
+        st.info("This run has called no LLM, so it has cost nothing.")
+        return
+    st.markdown(f"**{text.plain(costs.total(run, usage))}**")
+    cells = [
+        (title, each.calls, each.cached, each.input_tokens, each.output_tokens, costs.of(each))
+        for title, each in usage.items()
+    ]
+    header = ["Metric", "Calls", "From the cache", "Tokens in", "Tokens out", "Cost"]
+    counts = dict.fromkeys(header[1:5], st.column_config.NumberColumn(format="localized"))
+    st.dataframe(pd.DataFrame(cells, columns=header), hide_index=True, column_config=counts)

@@ -1,0 +1,38 @@
+"""Each call holds the most that it could cost until its real cost is known."""
+
+import threading
+from collections.abc import Callable
+
+from ragjudge_core.errors import Halted, JudgeUnavailable
+
+POLL_SECONDS = 0.25
+
+
+class Budget:
+    def __init__(self, draw: Callable[[float], float], reason: Callable[[float], str]) -> None:
+        """`draw` takes at least that much from the run's stored budget, or gives 0."""
+        self.unspent = 0.0  # Drawn, and not held by any call.
+        self._draw = draw
+        self._reason = reason
+        self._holders = 0
+        self._changed = threading.Condition()
+
+    def hold(self, most: float, halt: threading.Event) -> None:
+        with self._changed:
+            while self.unspent < most:
+                if drawn := self._draw(most - self.unspent):
+                    self.unspent = max(most, self.unspent + drawn)
+                elif not self._holders:
+                    raise JudgeUnavailable(self._reason(most))
+                else:  # Calls in flight will give back most of what they hold.
+                    self._changed.wait(POLL_SECONDS)
+                if halt.is_set():
+                    raise Halted
+            self.unspent -= most
+            self._holders += 1
+
+    def settle(self, most: float, cost: float) -> None:
+        with self._changed:
+            self.unspent += most - cost
+            self._holders -= 1
+            self._changed.notify()

@@ -1,0 +1,116 @@
+"""Whose turn it is to call an endpoint. Callers take turns, so a long run holds up no one."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ragjudge_core.errors import Halted
+from ragjudge_core.providers.pacing.allowance import Allowance
+from ragjudge_core.providers.pacing.window import Window
+
+POLL_SECONDS = 0.25
+
+
+class Caps(Protocol):
+    """The user's own limits on a connection, which hold across processes."""
+
+    def take(self, tokens: int) -> float:
+        """Counts a call and gives 0, or gives the seconds until one may be made."""
+
+    def correct(self, tokens: int) -> None:
+        """Counts what a call used beyond, or short of, what was taken for it."""
+
+
+@dataclass(eq=False)
+class Turn:
+    """One call. Whoever makes it fills in what came back."""
+
+    tokens: int  # Expected.
+    adaptive: bool = True  # Otherwise its caller has fixed how many go at once.
+    caps: Caps | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    tokens_used: int | None = None
+    cost: float = 0
+    round: int = 0
+    started: float = 0
+    taken: tuple[float, ...] = ()
+
+
+class Pacer:
+    def __init__(self, first_window: int) -> None:
+        self.window = Window(first_window)
+        self.held_until = 0.0  # The latest moment that a rate limit has made a call wait for.
+        self._lock = threading.Lock()
+        self._queues: dict[object, deque[tuple[Turn, threading.Condition]]] = {}
+        self._allowances = (Allowance("requests"), Allowance("tokens"))
+        self._in_flight = 0
+        self.not_before = 0.0
+
+    def begin(self, caller: object, turn: Turn, halt: threading.Event) -> None:
+        """Returns when the call may be made."""
+        waiter = (turn, woken := threading.Condition(self._lock))
+        with self._lock:
+            queue = self._queues.setdefault(caller, deque())
+            queue.append(waiter)
+            try:
+                while not halt.is_set():
+                    wait = self._start(turn) if self._next() is waiter else POLL_SECONDS
+                    if wait <= 0:
+                        self._queues[caller] = self._queues.pop(caller)  # To the back.
+                        return
+                    woken.wait(min(wait, POLL_SECONDS))
+                raise Halted
+            finally:
+                queue.remove(waiter)
+                if not queue:
+                    del self._queues[caller]
+                self._wake_next()
+
+    def end(self, turn: Turn, *, answered: bool, overloaded: bool, pause: float = 0) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._in_flight -= 1
+            for allowance, taken in zip(self._allowances, turn.taken, strict=True):
+                allowance.hear(turn.headers, taken, turn.started, now)
+            self.not_before = max(self.not_before, now + pause if pause else 0)
+            if overloaded:
+                self.window.back_off(turn.round)
+            elif answered and turn.adaptive:
+                self.window.observe(turn.round, now - turn.started)
+            self._wake_next()
+
+    def _next(self) -> tuple[Turn, threading.Condition] | None:
+        room = self._in_flight < self.window.size
+        return next((q[0] for q in self._queues.values() if room or not q[0][0].adaptive), None)
+
+    def _wake_next(self) -> None:
+        if waiter := self._next():
+            waiter[1].notify()
+
+    def _start(self, turn: Turn) -> float:
+        """Starts the turn and gives 0, or gives the seconds that a rate limit still asks for."""
+        now = time.monotonic()
+        amounts = list(zip(self._allowances, (1, turn.tokens), strict=True))
+        wait = max(self.not_before - now, *(each.wait_for(n, now) for each, n in amounts))
+        if wait <= 0 and turn.caps:
+            wait = turn.caps.take(turn.tokens)
+        if wait > 0:
+            self.held_until = now + wait
+            return wait
+        for allowance, amount in amounts:
+            allowance.take(amount)
+        self._in_flight += 1
+        self.window.filled |= self._in_flight >= self.window.size
+        turn.round, turn.started = self.window.round, time.monotonic()
+        turn.taken = tuple(allowance.taken for allowance in self._allowances)
+        return 0
+
+
+_pacers: dict[str, Pacer] = {}
+
+
+def pacer_of(endpoint: str, first_window: int) -> Pacer:
+    return _pacers.setdefault(endpoint, Pacer(first_window))

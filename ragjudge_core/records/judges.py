@@ -1,0 +1,48 @@
+from typing import Literal, Self
+
+from ragjudge_core.records.base import Record
+
+
+class Connection(Record):
+    """Where a model is served. Its key is kept apart, so that this is safe to show and store."""
+
+    id: str | None = None  # Only saved connections have one.
+    name: str
+    provider: str
+    base_url: str
+    model: str
+    input_price: float | None = None  # In dollars for a million tokens. None is unknown.
+    output_price: float | None = None
+    requests_per_minute: int | None = None
+    tokens_per_minute: int | None = None
+
+    @property
+    def endpoint(self) -> str:
+        """Providers set their limits for each model."""
+        return f"{self.base_url} {self.model}"
+
+    @property
+    def priced(self) -> bool:
+        return self.cost(0, 0) is not None
+
+    def cost(self, input_tokens: float, output_tokens: float) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+
+class Judge(Record):
+    kind: Literal["code", "embedded", "llm"]
+    connection: Connection | None = None
+    language: str | None = None  # Of an LLM's rationales.
+
+    @property
+    def name(self) -> str:
+        return self.connection.name if self.connection else self.kind
+
+    def writing_in(self, language: str | None) -> Self:
+        return self.replace(language=language) if language and self.connection else self
+
+
+CODE = Judge(kind="code")
+EMBEDDED = Judge(kind="embedded")

@@ -1,0 +1,104 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from ragjudge_core.records.base import Record
+from ragjudge_core.records.datasets import Sample
+from ragjudge_core.records.judges import Judge
+from ragjudge_core.records.metrics import Metric
+from ragjudge_core.records.scores import Score
+
+
+class Check(Record):
+    """A metric and its judge, as they were when the run started."""
+
+    metric: Metric
+    judge: Judge
+
+
+RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
+Origin = Literal["page", "command", "import"]
+
+
+class RunOptions(Record):
+    concurrency: int | None = None  # Calls at once. None finds the best number by itself.
+    cache: bool = True
+
+
+Range = tuple[float, float]
+
+
+@dataclass
+class Estimate:
+    calls: int = 0
+    cached: int = 0  # Judgments that need no call.
+    input_tokens: int = 0
+    output_tokens: Range = (0, 0)
+    cost: Range = (0, 0)  # Of the calls whose prices are known.
+    unpriced: list[str] = field(default_factory=list)  # Connections whose prices are not.
+    seconds: Range = (0, 0)
+    measured: bool = True  # Speeds and reply lengths come from earlier runs.
+
+
+class Pulse(Record):
+    """What a run's process last said about itself."""
+
+    per_second: float | None = None
+    at_once: int = 0
+    throttled: bool = False
+    last_error: str = ""
+    activity: str = ""  # Anything other than scoring, such as a download.
+    fraction: float | None = None  # Of that activity.
+
+
+class Run(Record):
+    id: str
+    name: str
+    description: str = ""
+    tags: list[str] = []
+    creator: str
+    origin: Origin
+    created: datetime
+    dataset_id: str
+    size: int
+    checks: list[Check]
+    options: RunOptions = RunOptions()
+    trial_of: str | None = None  # The dataset that this run's rows were drawn from.
+    budget: float | None = None  # In dollars.
+    status: RunStatus = "queued"
+    reason: str = ""  # Why it is paused.
+    background: bool = True  # The server works on it, and carries on after a restart.
+    pulse: Pulse = Pulse()
+    done: int = 0  # Scores stored, failed ones included.
+    failed: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.size * len(self.checks)
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running", "stopping")
+
+    @property
+    def seconds_left(self) -> float | None:
+        rate = self.pulse.per_second
+        return (self.total - self.done) / rate if rate and self.status == "running" else None
+
+
+class Row(Record):
+    """A sample with the scores that a run has given it so far."""
+
+    position: int
+    sample: Sample
+    scores: dict[str, Score]
+
+
+class RowFilter(Record):
+    metric: Metric  # What `show` and `order` refer to.
+    search: str = ""
+    column: str = "category"
+    group: str | None = None  # The value in that column.
+    show: Literal["all", "failing", "passing", "not_applicable", "failed"] = "all"
+    label: str | None = None
+    order: Literal["worst", "best", "file"] = "worst"

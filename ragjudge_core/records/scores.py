@@ -1,0 +1,81 @@
+from collections.abc import Collection
+from typing import Literal, Self
+
+from pydantic import Field
+
+from ragjudge_core.records.base import Record
+
+
+class Span(Record):
+    """A stretch of a sample's text, in characters; `end` is exclusive."""
+
+    field: Literal["query", "answer", "reference", "contexts", "citations"]
+    passage: int = 0  # Which passage, where the field has several.
+    start: int
+    end: int
+
+
+class Verdict(Record):
+    """What the judge made of one sentence or passage."""
+
+    span: Span
+    label: Literal[
+        "supported", "contradicted", "unsupported", "not_a_claim", "relevant", "irrelevant"
+    ]
+    value: float | None = None
+    evidence: list[Span] = []
+    note: str = ""
+
+
+class Metered(Record):
+    """Something that a model may have been paid for."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    cached: bool = False
+
+    @property
+    def usage(self) -> dict[str, float]:
+        """What it adds to each field of a Usage."""
+        return {
+            "calls": self.calls,
+            "cached": int(self.cached),
+            "unpriced": self.calls if self.cost is None else 0,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "cost": self.cost or 0,
+        }
+
+
+class Usage(Record):
+    calls: int = 0  # That were answered, and so paid for.
+    cached: int = 0  # Results that needed no call.
+    unpriced: int = 0  # Calls whose cost is unknown, and so is not in `cost`.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0
+
+    @classmethod
+    def total(cls, parts: Collection[Self]) -> Self:
+        return cls(**{name: sum(getattr(p, name) for p in parts) for name in cls.model_fields})
+
+
+class Score(Metered):
+    status: Literal["scored", "not_applicable", "failed"]
+    value: float | None = None  # From 0 to 1; numeric scales only.
+    level: float | None = None  # The same on the metric's own scale.
+    label: str | None = None
+    rationale: str = ""  # The reason, when there is no score.
+    verdicts: list[Verdict] = []
+    method: str = ""
+    judge: str = ""
+    settings: str = ""  # What was really sent to the judge, such as its temperature.
+    prompt: str | None = None
+    reply: str | None = None
+    cache_key: str | None = Field(None, exclude=True)  # Under which later runs may reuse `reply`.
+
+    @classmethod
+    def not_applicable(cls, reason: str) -> Self:
+        return cls(status="not_applicable", rationale=reason)

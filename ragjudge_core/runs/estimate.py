@@ -1,0 +1,107 @@
+"""What a run would take, worked out from the real prompts of a random few of its rows."""
+
+import os
+import random
+from collections.abc import Sequence
+
+from ragjudge_core.metrics import scoring
+from ragjudge_core.records import (
+    Check,
+    Connection,
+    Dataset,
+    Estimate,
+    Judge,
+    Range,
+    RunOptions,
+)
+from ragjudge_core.runs.judges import current
+from ragjudge_core.store import Store
+
+ROWS = 200
+RUNS_REMEMBERED = 20
+# Ranges, from the least to the most, for a model that has not been used yet.
+OUTPUT_TOKENS = (40, 600)
+CALLS_A_SECOND = (1.0, 30.0)
+EMBEDDED_SCORES_A_SECOND_A_CORE = (0.5, 4.0)
+CODE_SCORES_A_SECOND = (2000.0, 10000.0)
+INPUT_SPREAD = (0.75, 1.4)  # Tokenizers differ.
+
+
+def estimate(
+    store: Store, dataset: Dataset, checks: Sequence[Check], options: RunOptions
+) -> Estimate:
+    positions = random.Random(0).sample(range(dataset.size), min(ROWS, dataset.size))
+    samples = store.datasets.at(dataset.id, positions)
+    found = Estimate()
+    for judge in dict.fromkeys(check.judge for check in checks):
+        its = [check for check in checks if check.judge == judge]
+        if judge.connection:
+            connection = current(store, judge.connection)
+            keyed = [(scoring.cache_key(connection, p), p) for p in scoring.prompts(its, samples)]
+            cached = store.scores.cached({key for key, _ in keyed}) if options.cache else {}
+            tokens = [prompt.tokens for key, prompt in keyed if key not in cached]
+            scale = dataset.size / len(samples)
+            found.cached += round((len(keyed) - len(tokens)) * scale)
+            calls = round(len(tokens) * scale)
+            add_calls(store, found, connection, calls, round(sum(tokens) * scale))
+        else:
+            slow, fast = _local_speed(judge)
+            _lengthen(found, dataset.size * len(its), slow, fast)
+    return found
+
+
+def add_calls(
+    store: Store, found: Estimate, connection: Connection, calls: int, tokens: int
+) -> None:
+    if not calls:
+        return
+    (short, long), (slow, fast) = OUTPUT_TOKENS, CALLS_A_SECOND
+    if seen := _experience(store, connection):
+        short, long, slow, fast = seen
+    found.measured &= seen is not None
+    least = (round(tokens * INPUT_SPREAD[0]), calls * short)
+    most = (round(tokens * INPUT_SPREAD[1]), calls * long)
+    found.calls += calls
+    found.input_tokens += tokens
+    found.output_tokens = (found.output_tokens[0] + least[1], found.output_tokens[1] + most[1])
+    low, high = connection.cost(*least), connection.cost(*most)
+    if low is None or high is None:
+        found.unpriced.append(connection.name)
+    else:
+        found.cost = (found.cost[0] + low, found.cost[1] + high)
+    if connection.requests_per_minute:
+        slow, fast = (min(rate, connection.requests_per_minute / 60) for rate in (slow, fast))
+    if connection.tokens_per_minute:
+        slow = min(slow, connection.tokens_per_minute / 60 * calls / sum(most))
+        fast = min(fast, connection.tokens_per_minute / 60 * calls / sum(least))
+    _lengthen(found, calls, slow, fast)
+
+
+def _experience(store: Store, connection: Connection) -> tuple[int, int, float, float] | None:
+    """Reply lengths and speeds, from the latest run that really called this model."""
+    for run in store.runs.newest(RUNS_REMEMBERED):
+        its = [
+            check.metric.name
+            for check in run.checks
+            if check.judge.connection and check.judge.connection.endpoint == connection.endpoint
+        ]
+        usage = store.scores.usage(run.id) if its and run.pulse.per_second else {}
+        if calls := sum(usage[name].calls for name in its if name in usage):
+            length = sum(usage[name].output_tokens for name in its) / calls
+            rate = (run.pulse.per_second or 0) * calls / max(1, run.done)
+            headroom = 8 if calls < 200 else 1.5  # A short run ends before it is up to speed.
+            short, long = (round(length * 0.6), round(length * 2)) if length else OUTPUT_TOKENS
+            return short, long, rate / 1.5, rate * headroom
+    return None
+
+
+def _local_speed(judge: Judge) -> Range:
+    if judge.kind == "code":
+        return CODE_SCORES_A_SECOND
+    slow, fast = (rate * (os.cpu_count() or 1) for rate in EMBEDDED_SCORES_A_SECOND_A_CORE)
+    return slow, fast
+
+
+def _lengthen(found: Estimate, count: int, slow: float, fast: float) -> None:
+    """Judges work side by side, so the slowest sets the time."""
+    found.seconds = (max(found.seconds[0], count / fast), max(found.seconds[1], count / slow))

@@ -1,0 +1,79 @@
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ragjudge_core.providers.pacing.allowance import Allowance
+from ragjudge_core.providers.pacing.pacer import Pacer, Turn
+from ragjudge_core.providers.pacing.window import MOST, Window
+from tests.support.product import wait_until
+
+
+def sizes(latency, seed, rounds=60):
+    """The window's size in each round, where `latency(size, round)` has some noise."""
+    noise, window, seen = random.Random(seed), Window(4), []
+    for round in range(rounds):
+        window.filled = True
+        seen.append(size := window.size)
+        while window.round == round:
+            window.observe(round, latency(size, round) * noise.lognormvariate(0, 0.4))
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_window_grows_while_latency_holds_even_if_prompts_get_longer(seed):
+    assert max(sizes(lambda size, round: 2, seed, rounds=25)) == MOST
+    assert max(sizes(lambda size, round: 2 if round < 20 else 6, seed)[-10:]) == MOST
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("slots", [1, 16])
+def test_window_stays_near_the_slots_that_a_server_has(seed, slots):
+    settled = sorted(sizes(lambda size, _: 2 * max(1, size / slots), seed)[20:])
+    assert slots * 0.7 <= settled[len(settled) // 2] <= slots * 2 + 5
+
+
+def test_burst_of_429s_halves_the_window_once():
+    window = Window(32)
+    for _ in range(10):
+        window.back_off(0)
+    assert window.size == 16
+
+
+@pytest.mark.parametrize("name", ["x-ratelimit-{}-tokens", "anthropic-ratelimit-tokens-{}"])
+def test_headers_set_the_wait_counting_calls_sent_since(name):
+    allowance = Allowance("tokens")
+    assert allowance.wait_for(500, now=0) == 0
+    allowance.take(900)
+    headers = {name.format("limit"): "6000", name.format("remaining"): "1000"}
+    allowance.hear(headers, taken_then=0, then=0, now=0)
+    assert allowance.wait_for(500, now=0) == pytest.approx(4)
+
+
+def test_short_caller_is_not_kept_behind_a_long_one():
+    pacer, order = Pacer(1), []
+    pacer.window.observe = lambda *_: None
+    pacer.begin("first", held := Turn(0), threading.Event())
+
+    def call(caller):
+        pacer.begin(caller, turn := Turn(0), threading.Event())
+        order.append(caller)
+        pacer.end(turn, answered=True, overloaded=False)
+
+    with ThreadPoolExecutor(23) as pool:
+        for count, caller in enumerate(["long"] * 20 + ["short"] * 3, 1):
+            pool.submit(call, caller)
+            wait_until(lambda count=count: sum(map(len, pacer._queues.values())) == count)
+        pacer.end(held, answered=True, overloaded=False)
+    assert order[:6] == ["long", "short"] * 3
+
+
+def test_retry_after_holds_back_every_caller():
+    pacer = Pacer(4)
+    pacer.begin("one", turn := Turn(0), threading.Event())
+    asked = time.monotonic()
+    pacer.end(turn, answered=False, overloaded=True, pause=0.3)
+    pacer.begin("other", turn := Turn(0, adaptive=False), threading.Event())
+    assert turn.started >= asked + 0.3

@@ -1,0 +1,107 @@
+import time
+
+import pytest
+
+from ragjudge_core.errors import Invalid
+from ragjudge_core.records import RunOptions, Usage
+from ragjudge_core.reports import costs
+from tests.support.product import evaluate, numbered_samples, queue_run, wait_until
+from tests.support.stand_in import completion, instance, obliging
+
+CALL = (100 * 10 + 20 * 50) / 1e6
+
+
+@pytest.fixture
+def priced(workspace, llm, stand_in):
+    stand_in.respond = lambda request: completion(instance(request.schema), prompt_tokens=100)
+    workspace.connections.save(llm.connection.replace(input_price=10, output_price=50))
+    return workspace.connections.judge(llm.name)
+
+
+def usage(workspace, run):
+    return Usage.total(workspace.results.usage(run).values())
+
+
+def test_rerun_pays_only_for_changed_rows_and_never_caches_a_failure(workspace, priced, stand_in):
+    samples, good = numbered_samples(40), stand_in.respond
+    stand_in.respond = lambda r: completion("Lovely!") if "Question 39?" in r.prompt else good(r)
+    assert evaluate(workspace, samples, ["correctness"], priced).failed == 1
+    stand_in.respond, stand_in.requests = good, []
+    changed = [s.replace(answer="New.") for s in samples[:10]] + samples[10:]
+    run = evaluate(workspace, changed, ["correctness"], priced)
+    spent = usage(workspace, run)
+    assert (len(stand_in.requests), spent.calls, spent.cached) == (11, 11, 29)
+    assert spent.cost == pytest.approx(11 * CALL)
+    assert workspace.results.summaries(run)[0].scored == 40
+
+    other_model = workspace.connections.judge("openai:other", stand_in.url)
+    for judge, options in ((priced, RunOptions(cache=False)), (other_model, RunOptions())):
+        run = evaluate(workspace, changed, ["correctness"], judge, options=options)
+        assert usage(workspace, run).calls == 40
+
+
+@pytest.mark.parametrize("reply_tokens", [20, 2048])
+def test_budget_is_never_crossed_and_can_be_raised(workspace, priced, stand_in, reply_tokens):
+    tokens = {"prompt_tokens": 100, "completion_tokens": reply_tokens}
+    stand_in.respond = lambda request: completion(instance(request.schema), **tokens)
+    each = priced.connection.cost(100, reply_tokens)
+    options = RunOptions(concurrency=32)
+    samples = numbered_samples(300)
+    run = evaluate(workspace, samples, ["correctness"], priced, options=options, budget=0.5)
+    assert (run.status, run.failed) == ("paused", 0)
+    assert "budget" in run.reason
+    assert 0.3 < len(stand_in.requests) * each <= 0.5
+    assert usage(workspace, run).cost == pytest.approx(len(stand_in.requests) * each)
+
+    workspace.runs.set_budget(run.id, 50)
+    workspace.runs.resume(run.id)
+    workspace.runs.work(run.id)
+    assert (workspace.runs.get(run.id).status, len(stand_in.requests)) == ("completed", 300)
+
+
+def test_unknown_price_is_never_zero_and_allows_no_budget(workspace, llm):
+    run = evaluate(workspace, numbered_samples(2), ["correctness"], llm)
+    assert costs.of(usage(workspace, run)) == "unknown"
+    assert workspace.results.as_json(run)["usage"]["cost"] is None
+    dataset = workspace.datasets.get(run.dataset_id)
+    found = workspace.runs.estimate(dataset, run.checks, RunOptions(cache=False))
+    assert costs.estimate_lines(found)["Cost"].startswith("unknown")
+    with pytest.raises(Invalid, match="needs the prices"):
+        queue_run(workspace, numbered_samples(2), ["correctness"], llm, budget=1)
+
+
+def test_reply_without_token_counts_has_an_unknown_cost(workspace, priced, stand_in):
+    stand_in.respond = lambda r: completion(instance(r.schema), prompt_tokens=0)
+    run = evaluate(workspace, numbered_samples(50), ["correctness"], priced, budget=0.5)
+    assert (run.status, costs.of(usage(workspace, run))) == ("paused", "unknown")
+
+
+def test_trial_is_not_paid_for_again_and_the_estimate_holds(workspace, priced, stand_in):
+    def counted(request):
+        sent = sum(len(message["content"]) for message in request.body["messages"]) // 4
+        return completion(instance(request.schema), prompt_tokens=sent)
+
+    stand_in.respond = counted
+    samples = numbered_samples(100)
+    trial = evaluate(workspace, samples, ["correctness", "exact_match"], priced, trial=20)
+    (dataset,) = workspace.datasets.all()
+    found = workspace.runs.estimate(dataset, trial.checks)
+    assert (trial.size, found.calls, found.cached, found.measured) == (20, 80, 20, True)
+    whole = workspace.runs.again(trial.id)
+    workspace.runs.work(whole.id)
+    assert (whole.size, len(stand_in.requests)) == (100, 100)
+    assert found.cost[0] <= usage(workspace, whole).cost <= found.cost[1]
+
+
+@pytest.mark.parametrize("cap", [{"requests_per_minute": 1200}, {"tokens_per_minute": 1020 * 1200}])
+def test_caps_hold_across_runs(workspace, llm, stand_in, cap):
+    times = []
+    stand_in.respond = lambda request: times.append(time.monotonic()) or obliging(request)
+    workspace.connections.save(llm.connection.replace(**cap))
+    options = RunOptions(cache=False)
+    for _ in range(2):
+        queue_run(workspace, numbered_samples(15), ["correctness"], llm, options=options)
+    with workspace.working_in_background():
+        wait_until(lambda: all(run.status == "completed" for run in workspace.runs.newest()))
+    assert len(times) == 30
+    assert times[-1] - times[0] > 22 / 20  # Twenty a second, less those that start at once.
