@@ -42,9 +42,11 @@ def measure(command, options, cwd=ROOT, timeout=None, **flags):
     return json.loads(done.stdout) | {name: stats[name] for name in ("requests", "throttled")}
 
 
-def ours(title, *options, **flags):
-    new_home()
-    print(f"{title}: {(found := measure(OURS, options, **flags))}", flush=True)
+def ours(title, *options, times=1, **flags):
+    """The run that took the median time."""
+    runs = [new_home() and measure(OURS, options, **flags) for _ in range(times)]
+    found = sorted(runs, key=lambda run: run["wall_s"])[times // 2]
+    print(f"{title}: {found}", flush=True)
     return found
 
 
@@ -70,12 +72,12 @@ def best_peer(folder, figure, tuned):
 
 
 def speed(peers):
-    fixed = ours("1,000 rows, 64 at once", "--rows=1000", "--concurrency=64")
+    fixed = ours("1,000 rows, 64 at once", "--rows=1000", "--concurrency=64", times=3)
     print(f"  {fixed['wall_s'] / 3.2:.2f} times the limit")
     if peers:
         share = fixed["cpu_ms_per_row"] / best_peer(peers, "cpu_ms_per_row", tuned=True)
         print(f"  {share:.2f} of the best tuned peer's CPU")
-    default = ours("1,000 rows, default settings", "--rows=1000")
+    default = ours("1,000 rows, default settings", "--rows=1000", times=3)
     if peers:
         ratio = best_peer(peers, "wall_s", tuned=False) / default["wall_s"]
         print(f"  {ratio:.1f} times as fast as the best peer's defaults")

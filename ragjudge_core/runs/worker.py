@@ -15,7 +15,7 @@ from ragjudge_core.store import Store
 from ragjudge_core.store.scores import Finished
 
 BEAT_SECONDS = 0.5
-GATHER_SECONDS = 0.003  # A transaction costs more than a call, so it is worth sharing one.
+GATHER_SECONDS = 0.002  # A transaction costs more than a call, so it is worth sharing one.
 RATE_BEATS = 60
 STORE_RETRY_SECONDS = 1
 STORE_RETRIES_IN_A_COMMAND = 3
