@@ -30,7 +30,7 @@ TUNED = {
     "deepeval": ["--lean"],
     "inspect": [],
 }
-PEER_SECONDS = 20  # A peer that takes longer is not the best one, so it is not waited for.
+PEER_SECONDS = 30  # With start-up. A slower peer is not the best one, so it is not waited for.
 OURS = [sys.executable, "-m", "benchmarks.one_run"]
 
 

@@ -3,6 +3,7 @@ from functools import partial
 import streamlit as st
 
 from pages._shared import (
+    answers,
     cards,
     costs,
     groups,
@@ -56,6 +57,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 run_controls.facts(workspace, run)
 if run.description:
     st.text(run.description)
+if run.system and not run.active:
+    answers.show(workspace, run, run.system)
 
 
 @st.fragment(run_every=1 if run.active else None)

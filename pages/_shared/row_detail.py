@@ -27,7 +27,17 @@ def show(row: Row, metrics: list[Metric], focus: Metric) -> None:
                 )
                 found = marks.of(row.scores[source.name].verdicts)
                 marks.legend(found)
+        if row.output and row.output.status == "failed":
+            st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
+            if row.output.reply:
+                st.code(row.output.reply[:5000], language=None, wrap_lines=True)
         texts(sample, found)
+        if row.output and row.output.seconds is not None:
+            tokens = row.output.input_tokens + row.output.output_tokens
+            text.facts(
+                f"The system took {row.output.seconds:.2f} s",
+                f"{tokens:,} tokens" if tokens else "",
+            )
     with right:
         for metric in metrics:
             with st.container(border=True):

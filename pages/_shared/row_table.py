@@ -18,6 +18,7 @@ SHOWS = {
     "passing": "Passing",
     "not_applicable": "Not applicable",
     "failed": "Judge failed",
+    "unanswered": "System failed",
 }
 
 
@@ -30,7 +31,8 @@ def filters(workspace: Workspace, run: Run, metrics: list[Metric], columns: list
         metric = by_name[name]
         orders = list(ORDERS) if metric.can_pass else ["file"]
         order = st.selectbox("Order", orders, format_func=ORDERS.__getitem__, **common)
-        shows = [show for show in SHOWS if metric.can_pass or show not in ("failing", "passing")]
+        offered = {"failing": metric.can_pass, "passing": metric.can_pass, "unanswered": run.system}
+        shows = [show for show in SHOWS if offered.get(show, True)]
         show = st.selectbox("Show", shows, format_func=SHOWS.__getitem__, **common)
         label = column = group = None
         if metric.scale == "categorical":

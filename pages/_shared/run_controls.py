@@ -35,6 +35,7 @@ def facts(workspace: Workspace, run: Run) -> None:
     text.facts(
         workspace.datasets.get(run.dataset_id).name,
         wording.counted(run.size, "row"),
+        f"system: {run.system.name}" if run.system else "",
         f"judge: {', '.join(judges)}" if judges else "",
         text.when(run.created),
         run.creator and f"by {run.creator}",
@@ -80,7 +81,8 @@ def _ways_on(workspace: Workspace, run: Run) -> None:
             return
         runs.resume(run.id)
         st.rerun()
-    if run.failed and st.button(f"Retry {run.failed:,} failed", key=f"retry-{run.id}"):
+    failed = run.failed + run.failed_outputs
+    if failed and st.button(f"Retry {failed:,} failed", key=f"retry-{run.id}"):
         runs.resume(run.id, retry_failures=True)
         st.rerun()
     if st.button("Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"):
@@ -105,7 +107,7 @@ def _again(workspace: Workspace, run: Run) -> None:
         dataset = workspace.datasets.get(run.trial_of or run.dataset_id)
         cache = costs.reuse() if any(check.judge.connection for check in run.checks) else True
         options = run.options.replace(cache=cache)
-        costs.estimate(workspace.runs.estimate(dataset, run.checks, options))
+        costs.estimate(workspace.runs.estimate(dataset, run.checks, options, run.system))
         if st.button("Start run", type="primary"):
             links.go("results", run=workspace.runs.again(run.id, cache=cache).id)
 

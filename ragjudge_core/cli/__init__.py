@@ -122,7 +122,7 @@ def run(
         check(source.metric(workspace, given), *judges) for given in metric or DEFAULT_METRICS
     ]
     require_scorable(checks)
-    workspace.runs.require_prices(checks, budget)
+    workspace.runs.require_prices(checks, budget, None)
     options = RunOptions(concurrency=concurrency, cache=cache)
     stored = source.store(workspace)
     for number, dataset in enumerate(stored, 1):

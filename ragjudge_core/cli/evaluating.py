@@ -38,11 +38,14 @@ def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> N
         if each.failed:
             reason = workspace.results.first_reason(run, each.metric, "failed")
             console.tell(f"{each.metric.name}: {each.failed:,} failed. The first: {reason}")
+    if run.failed_outputs:
+        reason = workspace.results.first_reason(run, run.checks[0].metric, "unanswered")
+        console.tell(f"The system failed on {run.failed_outputs:,} rows. The first: {reason}")
     if run.status != "completed":
         console.tell(f"The run is {run.status}. {run.reason}".strip())
         console.tell(f"Carry on with: ragjudge resume {run.id}")
         raise typer.Exit(UNFINISHED)
-    if any(each.failed and not each.scored for each in summaries):
+    if run.failed_outputs == run.size or any(each.failed and not each.scored for each in summaries):
         raise typer.Exit(UNFINISHED)
 
 
@@ -69,6 +72,7 @@ def print_estimate(found: Estimate, as_json: bool) -> None:
 
 def _warn_of_missing_fields(workspace: Workspace, run: Run) -> None:
     dataset = workspace.datasets.get(run.dataset_id)
+    dataset = run.system.answering(dataset) if run.system else dataset
     for check in run.checks:
         if obstacle := data_obstacle(check, dataset):
             console.tell(f"{check.metric.name} applies to no row. {obstacle}")

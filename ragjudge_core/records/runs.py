@@ -7,6 +7,7 @@ from ragjudge_core.records.datasets import Sample
 from ragjudge_core.records.judges import Judge
 from ragjudge_core.records.metrics import Metric
 from ragjudge_core.records.scores import Score
+from ragjudge_core.records.systems import Output, System
 
 
 class Check(Record):
@@ -17,6 +18,8 @@ class Check(Record):
 
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
+# Other jobs are runs too, so that they share pacing, budgets, stopping and resuming.
+Purpose = Literal["evaluation", "generation"]
 Origin = Literal["page", "command", "import"]
 
 
@@ -62,6 +65,8 @@ class Run(Record):
     dataset_id: str
     size: int
     checks: list[Check]
+    purpose: Purpose = "evaluation"
+    system: System | None = None  # Without one, the answers are the dataset's.
     options: RunOptions = RunOptions()
     trial_of: str | None = None  # The dataset that this run's rows were drawn from.
     budget: float | None = None  # In dollars.
@@ -71,6 +76,8 @@ class Run(Record):
     pulse: Pulse = Pulse()
     done: int = 0  # Scores stored, failed ones included.
     failed: int = 0
+    outputs: int = 0  # Stored, failed ones included.
+    failed_outputs: int = 0
 
     @property
     def total(self) -> int:
@@ -92,6 +99,7 @@ class Row(Record):
     position: int
     sample: Sample
     scores: dict[str, Score]
+    output: Output | None = None  # Already in `sample`.
 
 
 class RowFilter(Record):
@@ -99,6 +107,6 @@ class RowFilter(Record):
     search: str = ""
     column: str = "category"
     group: str | None = None  # The value in that column.
-    show: Literal["all", "failing", "passing", "not_applicable", "failed"] = "all"
+    show: Literal["all", "failing", "passing", "not_applicable", "failed", "unanswered"] = "all"
     label: str | None = None
     order: Literal["worst", "best", "file"] = "worst"

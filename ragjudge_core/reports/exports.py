@@ -7,6 +7,7 @@ from ragjudge_core.datasets.bedrock_writing import needs_rag_shape
 from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from ragjudge_core.datasets.writing import jsonl_bytes
 from ragjudge_core.records import Row, Run, Sample
+from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.reports import bedrock, sheets
 from ragjudge_core.reports.summary import summarise
 from ragjudge_core.store import Store
@@ -26,6 +27,9 @@ def all_rows(store: Store, run: Run) -> Iterator[Row]:
 
 
 def _all_samples(store: Store, run: Run) -> Iterator[Sample]:
+    if run.system:
+        yield from (row.sample for row in all_rows(store, run))
+        return
     for start in range(0, run.size, PAGE):
         yield from store.datasets.samples(run.dataset_id, start, PAGE)
 
@@ -50,7 +54,10 @@ def _jsonl(store: Store, run: Run) -> bytes:
 
 def _line(row: Row) -> dict[str, object]:
     scores = {name: score.model_dump(mode="json") for name, score in row.scores.items()}
-    return row.sample.model_dump(mode="json") | {"scores": scores}
+    line = row.sample.model_dump(mode="json") | {"scores": scores}
+    if row.output:
+        line["system"] = row.output.model_dump(exclude={*SYSTEM_FIELDS, "history", "session"})
+    return line
 
 
 def _bedrock(store: Store, run: Run) -> bytes:

@@ -65,6 +65,12 @@ def as_json(run: Run, summaries: list[Summary], usage: dict[str, Usage]) -> dict
         "run": run.id,
         **run.model_dump(mode="json", include={"name", "status", "reason", "created", "tags"}),
         "rows": run.size,
+        "system": run.system
+        and {
+            "name": run.system.name,
+            "answered": run.outputs - run.failed_outputs,
+            "failed": run.failed_outputs,
+        },
         "usage": spent.model_dump() | {"cost": None if spent.unpriced else spent.cost},
         "metrics": {
             summary.metric.name: summary.model_dump(exclude={"metric", "histogram"})

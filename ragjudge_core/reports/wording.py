@@ -69,6 +69,8 @@ def progress(run: Run) -> tuple[float, str]:
     if run.status == "running" and run.pulse.activity:
         return run.pulse.fraction or 0, run.pulse.activity
     text = f"{run.done:,} of {run.total:,} scores"
+    if run.system and run.outputs < run.size:
+        text = f"{run.outputs:,} of {run.size:,} answers, {text}"
     if run.failed:
         text += f", {run.failed:,} failed"
     if run.seconds_left is not None:

@@ -5,14 +5,21 @@ import random
 from collections.abc import Sequence
 
 from ragjudge_core.metrics import scoring
+from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import (
     Check,
+    Citation,
     Connection,
     Dataset,
     Estimate,
     Judge,
+    Output,
+    Passage,
     Range,
     RunOptions,
+    Sample,
+    Search,
+    System,
 )
 from ragjudge_core.runs.judges import current
 from ragjudge_core.store import Store
@@ -24,15 +31,24 @@ OUTPUT_TOKENS = (40, 600)
 CALLS_A_SECOND = (1.0, 30.0)
 EMBEDDED_SCORES_A_SECOND_A_CORE = (0.5, 4.0)
 CODE_SCORES_A_SECOND = (2000.0, 10000.0)
+USUAL_ANSWER, USUAL_PASSAGE = 500, 1000  # In characters.
 INPUT_SPREAD = (0.75, 1.4)  # Tokenizers differ.
 
 
 def estimate(
-    store: Store, dataset: Dataset, checks: Sequence[Check], options: RunOptions
+    store: Store,
+    dataset: Dataset,
+    checks: Sequence[Check],
+    options: RunOptions,
+    system: System | None,
 ) -> Estimate:
     positions = random.Random(0).sample(range(dataset.size), min(ROWS, dataset.size))
     samples = store.datasets.at(dataset.id, positions)
     found = Estimate()
+    scale = dataset.size / len(samples)
+    if system:
+        samples = [_as_if_answered(system, sample) for sample in samples]
+        _add_system(store, found, system, samples, scale)
     for judge in dict.fromkeys(check.judge for check in checks):
         its = [check for check in checks if check.judge == judge]
         if judge.connection:
@@ -40,7 +56,6 @@ def estimate(
             keyed = [(scoring.cache_key(connection, p), p) for p in scoring.prompts(its, samples)]
             cached = store.scores.cached({key for key, _ in keyed}) if options.cache else {}
             tokens = [prompt.tokens for key, prompt in keyed if key not in cached]
-            scale = dataset.size / len(samples)
             found.cached += round((len(keyed) - len(tokens)) * scale)
             calls = round(len(tokens) * scale)
             add_calls(store, found, connection, calls, round(sum(tokens) * scale))
@@ -48,6 +63,41 @@ def estimate(
             slow, fast = _local_speed(judge)
             _lengthen(found, dataset.size * len(its), slow, fast)
     return found
+
+
+def _as_if_answered(system: System, sample: Sample) -> Sample:
+    """With text of a usual length where the system's will go."""
+    results = (system.search or system.bedrock or Search(library_id="")).results
+    size = system.search.chunk_size if system.search else USUAL_PASSAGE
+    passages = [Passage(text=f"{n} {_filler(size)}") for n in range(results)]
+    answer = _filler(USUAL_ANSWER)
+    usual = {
+        "answer": answer,
+        "contexts": passages,
+        "citations": [Citation(text=answer, passages=passages[:2])],
+    }
+    return Output(**{field: usual[field] for field in system.supplies}).into(sample)
+
+
+def _filler(characters: int) -> str:
+    sentence = "This stands in for one sentence of about the usual length in a reply. "
+    return sentence * max(1, round(characters / len(sentence)))
+
+
+def _add_system(
+    store: Store, found: Estimate, system: System, samples: list[Sample], scale: float
+) -> None:
+    calls = round(len(samples) * scale)
+    if system.connection and system.generator:
+        sent = [
+            Prompt(system.generator.instructions, f"{s.history} {s.contexts or ''} {s.query}")
+            for s in samples
+        ]
+        tokens = round(scale * sum(prompt.tokens for prompt in sent))
+        add_calls(store, found, current(store, system.connection), calls, tokens)
+    elif system.kind != "documents":
+        found.unpriced.append(system.name)
+        _lengthen(found, calls, *CALLS_A_SECOND)
 
 
 def add_calls(

@@ -1,5 +1,6 @@
 """From a judge's frozen settings to a model that can be called."""
 
+from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.providers.presets import PRESETS, from_environment, may_use_environment
@@ -9,6 +10,8 @@ from ragjudge_core.store import Store
 
 def chat_model(store: Store, connection: Connection, terms: Terms | None = None) -> ChatModel:
     connection = current(store, connection)
+    if terms and terms.budget and not connection.priced:
+        raise JudgeUnavailable(unpriced(connection))
     key = store.connections.key(connection) or environment_key(connection)[1]
     return ChatModel(connection, key or None, terms, store.caps(connection))
 
@@ -17,6 +20,13 @@ def current(store: Store, frozen: Connection) -> Connection:
     """A run keeps its model, but follows a change of address, prices or caps."""
     saved = store.connections.get(frozen.id) if frozen.id else None
     return saved.replace(name=frozen.name) if saved and saved.model == frozen.model else frozen
+
+
+def unpriced(connection: Connection) -> str:
+    return (
+        f"A budget needs the prices of {connection.name}. Enter them on the Connections page, or "
+        "with --price."
+    )
 
 
 def environment_key(connection: Connection) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 from ragjudge_core.errors import Halted, JudgeFailed, JudgeUnavailable, StoreUnavailable
 from ragjudge_core.providers.pacing import Line
-from ragjudge_core.records import Score
+from ragjudge_core.records import Output, Score
 
 log = logging.getLogger(__name__)
 
@@ -16,18 +16,18 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Task:
     position: int
-    name: str  # Of the metric.
-    do: Callable[[], Score]
-    fail: Callable[[str], Score]
+    name: str  # Of the metric, or SYSTEM.
+    do: Callable[[], Score | Output]
+    fail: Callable[[str], Score | Output]
 
 
-Outcome = tuple["Lane", Task, Score | None]  # No result: the task is left for a resume.
+Outcome = tuple["Lane", Task, Score | Output | None]  # No result: the task is left for a resume.
 
 
 class Lane:
     def __init__(
         self,
-        tasks: Iterator[Task],
+        tasks: Iterator[Task | None],
         halt: threading.Event,
         *,
         threads: int | None,
@@ -36,6 +36,7 @@ class Lane:
     ) -> None:
         """Without a number of `threads`, it has as many as the line takes at once.
 
+        `tasks` gives None while its next one waits for an output.
         Tasks that are started or `queued` and not yet stored are what a crash can cost.
         """
         self.unstored = 0
@@ -69,7 +70,7 @@ class Lane:
         while task := self._waiting.get():
             outcomes.put((self, task, None if self.halt.is_set() else self._attempt(task)))
 
-    def _attempt(self, task: Task) -> Score | None:
+    def _attempt(self, task: Task) -> Score | Output | None:
         try:
             return task.do()
         except Halted:

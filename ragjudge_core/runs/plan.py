@@ -1,4 +1,4 @@
-"""What a run still lacks, as one lane of tasks for each of its judges."""
+"""What a run still lacks, as one lane of tasks for its system and one for each judge."""
 
 import os
 import threading
@@ -9,14 +9,18 @@ from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.metrics import scoring
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.pacing import Budget, Terms
+from ragjudge_core.providers.pacing import Budget, Line, Terms
 from ragjudge_core.providers.pacing.line import PATIENCE
-from ragjudge_core.records import Connection, Judge, Run, Score
+from ragjudge_core.records import Judge, Output, Run, Sample, Score, System
+from ragjudge_core.runs import answering
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.runs.lane import Lane, Task
 from ragjudge_core.store import Store
+from ragjudge_core.store.tables import SYSTEM
+from ragjudge_core.systems import Answerer
 
 PAGE = 25
+SYSTEM_PAGE = 500
 
 
 class Plan:
@@ -26,7 +30,7 @@ class Plan:
         """`report` hears of work other than scoring, such as a download."""
         self._store = store
         self._run = run
-        self._pages = [positions[start : start + PAGE] for start in range(0, len(positions), PAGE)]
+        self._positions = positions
         self._report = report
         self.budget = None
         if run.budget is not None:
@@ -34,64 +38,93 @@ class Plan:
 
     def lanes(self) -> list[Lane]:
         judges = dict.fromkeys(check.judge for check in self._run.checks)
-        return [self._lane(judge, threading.Event()) for judge in judges]
+        makers = [partial(self._judge_lane, judge) for judge in judges]
+        if self._run.system:
+            makers.insert(0, partial(self._system_lane, self._run.system))
+        return [self._lane(make) for make in makers]
 
-    def _lane(self, judge: Judge, halt: threading.Event) -> Lane:
-        if judge.connection:
-            try:
-                model = self._chat_model(judge.connection, halt)
-            except JudgeUnavailable as error:
-                lane = Lane(iter(()), halt, threads=1)
-                lane.fault = str(error)
-                return lane
-            threads = self._run.options.concurrency
-            return Lane(self._scores(judge, model), halt, threads=threads, line=model.line)
-        tasks = self._scores(judge, Models(self._report))
-        if judge.kind == "embedded":
-            cores = os.cpu_count() or 1
-            return Lane(tasks, halt, threads=cores, queued=cores)
-        return Lane(tasks, halt, threads=1, queued=20 * PAGE)
-
-    def _chat_model(self, connection: Connection, halt: threading.Event) -> ChatModel:
+    def _lane(self, make: Callable[[Terms], Lane]) -> Lane:
         adaptive = self._run.options.concurrency is None
-        model = chat_model(self._store, connection, Terms(halt, adaptive, PATIENCE, self.budget))
-        if self.budget and not model.connection.priced:
-            raise JudgeUnavailable(unpriced(connection))
-        return model
+        terms = Terms(threading.Event(), adaptive, PATIENCE, self.budget)
+        try:
+            return make(terms)
+        except JudgeUnavailable as error:
+            lane = Lane(iter(()), terms.halt, threads=1)
+            lane.fault = str(error)
+            return lane
 
-    def _scores(self, judge: Judge, model: ChatModel | Models) -> Iterator[Task]:
-        run, store = self._run, self._store
+    def _judge_lane(self, judge: Judge, terms: Terms) -> Lane:
+        if judge.connection:
+            model = chat_model(self._store, judge.connection, terms)
+            return self._paced(self._scores(judge, model), terms, model.line)
+        tasks = self._scores(judge, Models(self._report))
+        if judge.kind == "code":
+            return Lane(tasks, terms.halt, threads=1, queued=20 * PAGE)
+        return self._paced(tasks, terms, None)
+
+    def _system_lane(self, system: System, terms: Terms) -> Lane:
+        live = answering.answerer(self._store, system, terms, self._report)
+        return self._paced(self._outputs(live), terms, live.line)
+
+    def _paced(self, tasks: Iterator[Task | None], terms: Terms, line: Line | None) -> Lane:
+        if line:
+            return Lane(tasks, terms.halt, threads=self._run.options.concurrency, line=line)
+        cores = os.cpu_count() or 1
+        return Lane(tasks, terms.halt, threads=cores, queued=cores)
+
+    def _outputs(self, live: Answerer) -> Iterator[Task | None]:
+        run, scores = self._run, self._store.scores
+
+        def fail(reason: str) -> Output:
+            return Output(status="failed", reason=reason)
+
+        for page in self._pages(SYSTEM_PAGE):
+            stored = scores.outputs(run.id, page)
+            samples = self._samples(range(max(page.start - 1, self._positions.start), page.stop))
+            # First turns first, so that a follow-up seldom has to wait for the turn before it.
+            for at in sorted(set(page) - set(stored), key=lambda n: (len(samples[n].history), n)):
+                previous = None
+                if at - 1 in samples and answering.follows(samples[at - 1], samples[at]):
+                    while not (previous := scores.outputs(run.id, [at - 1]).get(at - 1)):
+                        yield None
+                yield Task(at, SYSTEM, partial(answering.answer, live, samples[at], previous), fail)
+
+    def _scores(self, judge: Judge, model: ChatModel | Models) -> Iterator[Task | None]:
+        run, scores = self._run, self._store.scores
         checks = [check for check in run.checks if check.judge == judge]
 
         def fail(reason: str) -> Score:
             return Score(status="failed", rationale=reason, judge=judge.name)
 
-        for page in self._pages:
-            stored = store.scores.stored(run.id, page)
-            if all((at, check.metric.name) in stored for at in page for check in checks):
+        for page in self._pages(PAGE):
+            stored = scores.stored(run.id, page)
+            missing = [(at, c) for at in page for c in checks if (at, c.metric.name) not in stored]
+            if not missing:
                 continue
-            samples = store.datasets.samples(run.dataset_id, page.start, len(page))
+            while run.system and scores.count_outputs(run.id, page) < len(page):
+                yield None
+            samples = self._samples(page)
+            outputs = scores.outputs(run.id, page) if run.system else {}
+            samples |= {at: output.into(samples[at]) for at, output in outputs.items()}
             cached = {}
             if run.options.cache and isinstance(model, ChatModel):
-                prompts = scoring.prompts(checks, samples)
-                cached = store.scores.cached(
-                    {scoring.cache_key(model.connection, p) for p in prompts}
-                )
-            for position, sample in zip(page, samples, strict=True):
-                for check in checks:
-                    if (position, check.metric.name) not in stored:
-                        do = partial(scoring.score, check, sample, model, cached)
-                        yield Task(position, check.metric.name, do, fail)
+                prompts = scoring.prompts(checks, list(samples.values()))
+                cached = scores.cached({scoring.cache_key(model.connection, p) for p in prompts})
+            for at, check in missing:
+                do = partial(scoring.score, check, samples[at], model, cached)
+                if at in outputs and outputs[at].status == "failed":
+                    do = partial(Score.not_applicable, "The system failed on this row.")
+                yield Task(at, check.metric.name, do, fail)
+
+    def _pages(self, size: int) -> Iterator[range]:
+        return (self._positions[n : n + size] for n in range(0, len(self._positions), size))
+
+    def _samples(self, page: range) -> dict[int, Sample]:
+        samples = self._store.datasets.samples(self._run.dataset_id, page.start, len(page))
+        return dict(zip(page, samples, strict=True))
 
     def _over_budget(self, most: float) -> str:
         return (
             f"The budget of ${self._run.budget:g} is nearly used up: the next call could cost "
             f"up to ${most:.2g}, which might cross it. Raise the budget to go on."
         )
-
-
-def unpriced(connection: Connection) -> str:
-    return (
-        f"A budget needs the prices of {connection.name}. Enter them on the Connections page, or "
-        "with --price."
-    )

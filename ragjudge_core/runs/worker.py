@@ -7,7 +7,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable, UserError
-from ragjudge_core.records import Pulse, Run
+from ragjudge_core.records import Pulse, Run, Score
 from ragjudge_core.runs.lane import Lane, Outcome
 from ragjudge_core.runs.lease import lease
 from ragjudge_core.runs.plan import Plan
@@ -96,7 +96,9 @@ class Worker:
             if result:
                 self._unsaved.append((task.position, task.name, result))
                 if result.status == "failed":
-                    self._last_failure = result.rationale
+                    self._last_failure = (
+                        result.rationale if isinstance(result, Score) else result.reason
+                    )
 
     def _save(self) -> None:
         if self._unsaved:

@@ -25,7 +25,7 @@ class Store:
         self.connections = Connections(self.engine, self.vault)
         self.runs = Runs(self.engine)
         self.scores = Scores(self.engine)
-        self.results = Results(self.engine)
+        self.results = Results(self.engine, self.scores)
 
     def caps(self, connection: Connection) -> Caps | None:
         capped = connection.requests_per_minute or connection.tokens_per_minute

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ragjudge_core.records import TOLERANCE, Metric, Row, RowFilter, Run, Sample, Score
-from ragjudge_core.store.tables import group_key, samples, score_bodies, scores
+from ragjudge_core.records import TOLERANCE, Metric, Output, Row, RowFilter, Run, Sample, Score
+from ragjudge_core.store.scores import Scores
+from ragjudge_core.store.tables import group_key, outputs, samples, score_bodies, scores
 
 BINS = 10
 MOST_GROUPS = 1000
@@ -27,8 +28,9 @@ class Tally(NamedTuple):
 
 
 class Results:
-    def __init__(self, engine: sa.Engine) -> None:
+    def __init__(self, engine: sa.Engine, scores: Scores) -> None:
         self._engine = engine
+        self._scores = scores
 
     def tallies(self, run: Run, metric: Metric, by: str | None = None) -> list[Tally]:
         edges = [(scores.c.value < (n + 1) / BINS - TOLERANCE, n) for n in range(BINS - 1)]
@@ -70,7 +72,8 @@ class Results:
         query = (
             sa.select(samples.c.position)
             .outerjoin(scores, its_score)
-            .where(samples.c.dataset_id == run.dataset_id, *_conditions(metric, wanted))
+            .where(samples.c.dataset_id == run.dataset_id, samples.c.position < run.size)
+            .where(*_conditions(run, wanted))
         )
         page = query.order_by(*_order(metric, wanted), samples.c.position)
         with self._engine.connect() as db:
@@ -87,18 +90,21 @@ class Results:
         found: dict[int, dict[str, Score]] = defaultdict(dict)
         with self._engine.connect() as db:
             bodies = dict(db.execute(their_samples).all())
-            for row in db.execute(their_scores):
-                found[row.position][row.metric] = Score.model_validate_json(row.body)
+            for each in db.execute(their_scores):
+                found[each.position][each.metric] = Score.model_validate_json(each.body)
         names = [check.metric.name for check in run.checks]
-        return [
-            Row(
+        given = self._scores.outputs(run.id, positions) if run.system else {}
+
+        def row(position: int) -> Row:
+            sample, its = Sample.model_validate_json(bodies[position]), found[position]
+            return Row(
                 position=position,
-                sample=Sample.model_validate_json(bodies[position]),
-                scores={name: found[position][name] for name in names if name in found[position]},
+                sample=given.get(position, Output()).into(sample) if run.system else sample,
+                scores={name: its[name] for name in names if name in its},
+                output=given.get(position),
             )
-            for position in positions
-            if position in bodies
-        ]
+
+        return [row(position) for position in positions if position < run.size]
 
 
 def _group(column: str) -> sa.ColumnElement[str]:
@@ -114,15 +120,21 @@ def _passes(metric: Metric) -> sa.ColumnElement[bool]:
     return scores.c.value < metric.threshold - TOLERANCE
 
 
-def _conditions(metric: Metric, wanted: RowFilter) -> list[sa.ColumnElement[bool]]:
-    scored = scores.c.status == "scored"
+def _conditions(run: Run, wanted: RowFilter) -> list[sa.ColumnElement[bool]]:
+    def output(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+        its = sa.select(outputs.c.position).where(outputs.c.run_id == run.id, condition)
+        return samples.c.position.in_(its)
+
+    metric, scored = wanted.metric, scores.c.status == "scored"
     conditions = {
         "all": [],
+        "unanswered": [output(outputs.c.status == "failed")],
         "passing": [scored, _passes(metric)],
         "failing": [scored, ~_passes(metric)],
     }.get(wanted.show, [scores.c.status == wanted.show])
-    if wanted.search:
-        conditions.append(samples.c.search.contains(wanted.search.casefold(), autoescape=True))
+    if words := wanted.search.casefold():
+        in_answer = output(outputs.c.search.contains(words, autoescape=True))
+        conditions.append(samples.c.search.contains(words, autoescape=True) | in_answer)
     if wanted.group is not None:
         conditions.append(_group(wanted.column) == wanted.group)
     if wanted.label is not None:

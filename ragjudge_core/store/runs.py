@@ -6,19 +6,26 @@ from typing import Any
 import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Pulse, Run, RunStatus
-from ragjudge_core.store.tables import new_id, now, runs, totals
+from ragjudge_core.records import Pulse, Purpose, Run, RunStatus
+from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, totals
 
-CHANGING = {"status", "reason", "background", "pulse", "budget", "done", "failed"}
+COLUMNS = {"size", "status", "reason", "background", "budget"}
+CHANGING = {*COLUMNS, "pulse", "done", "failed", "outputs", "failed_outputs"}
 DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
 
 
-def _total(column: str) -> sa.Label[Any]:
+def _total(column: str, which: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:
     summed = sa.select(sa.func.coalesce(sa.func.sum(totals.c[column]), 0))
-    return summed.where(totals.c.run_id == runs.c.id).scalar_subquery().label(column)
+    return summed.where(totals.c.run_id == runs.c.id, which).scalar_subquery()
 
 
-WITH_TOTALS = sa.select(runs, _total("done"), _total("failed")).order_by(runs.c.created.desc())
+WITH_TOTALS = sa.select(
+    runs,
+    _total("done", totals.c.metric != SYSTEM).label("done"),
+    _total("failed", totals.c.metric != SYSTEM).label("failed"),
+    _total("done", totals.c.metric == SYSTEM).label("outputs"),
+    _total("failed", totals.c.metric == SYSTEM).label("failed_outputs"),
+).order_by(runs.c.created.desc())
 ONE = WITH_TOTALS.where(runs.c.id == sa.bindparam("id"))
 
 
@@ -29,17 +36,16 @@ class Runs:
 
     def add(self, **fields: Any) -> Run:
         run = Run(id=new_id(), created=now(), **fields)
-        columns = {"id", "dataset_id", "status", "reason", "background", "budget"}
         with self._engine.begin() as db:
             db.execute(
                 runs.insert().values(
-                    **run.model_dump(include=columns),
+                    **run.model_dump(include={"id", "dataset_id", "purpose", *COLUMNS}),
                     created=run.created.isoformat(),
                     pulse=run.pulse.model_dump_json(),
                     body=run.model_dump_json(exclude=CHANGING),
                 )
             )
-            names = [check.metric.name for check in run.checks]
+            names = [SYSTEM, *(check.metric.name for check in run.checks)]
             db.execute(totals.insert(), [{"run_id": run.id, "metric": name} for name in names])
         return run
 
@@ -49,12 +55,16 @@ class Runs:
             raise NotFound(f"There is no run {run_id}. It may have been deleted.")
         return found[0]
 
-    def newest(self, limit: int | None = None, offset: int = 0) -> list[Run]:
-        return self._select(WITH_TOTALS.limit(limit).offset(offset))
+    def newest(
+        self, limit: int | None = None, offset: int = 0, purpose: Purpose = "evaluation"
+    ) -> list[Run]:
+        return self._select(
+            WITH_TOTALS.where(runs.c.purpose == purpose).limit(limit).offset(offset)
+        )
 
     def count(self) -> int:
         with self._engine.connect() as db:
-            return db.scalar(sa.select(sa.func.count()).select_from(runs)) or 0
+            return db.scalar(sa.select(sa.func.count()).where(runs.c.purpose == "evaluation")) or 0
 
     def waiting_for_server(self) -> list[str]:
         query = sa.select(runs.c.id).where(
@@ -87,6 +97,10 @@ class Runs:
 
     def beat(self, run_id: str, pulse: Pulse) -> None:
         self._change(run_id, pulse=pulse.model_dump_json())
+
+    def resize(self, run_id: str, size: int) -> None:
+        """A run takes the first `size` samples of its dataset."""
+        self._change(run_id, size=size)
 
     def set_budget(self, run_id: str, budget: float | None) -> None:
         """What was spent before there was a budget counts too."""

@@ -1,16 +1,17 @@
-"""Writing scores. They are a run's checkpoint, and the cache of every later run."""
+"""Writing scores and outputs. They are a run's checkpoint, and the cache of every later run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
-from ragjudge_core.records import Score, Usage
-from ragjudge_core.store.tables import score_bodies, scores, totals
+from ragjudge_core.records import Output, Score, Usage
+from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals
 
-Finished = tuple[int, str, Score]  # A position, a metric's name, and their score.
+Finished = tuple[int, str, Score | Output]  # With its position, and its metric or SYSTEM.
 COUNTED = ("done", "failed", *Usage.model_fields)
-ADD_SCORES, ADD_BODIES = scores.insert(), score_bodies.insert()
+ADD_SCORES, ADD_BODIES, ADD_OUTPUTS = scores.insert(), score_bodies.insert(), outputs.insert()
 ADD_TO_TOTALS = (
     totals.update()
     .where(totals.c.run_id == sa.bindparam("run"), totals.c.metric == sa.bindparam("name"))
@@ -22,21 +23,52 @@ class Scores:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
-    def save(self, run_id: str, finished: list[Finished]) -> None:
-        narrow, bodies = [], []
+    def save(self, run_id: str, finished: Sequence[Finished]) -> None:
+        rows: dict[sa.Insert, list[dict[str, Any]]] = defaultdict(list)
         sums: dict[str, Counter[str]] = defaultdict(Counter)
-        for position, metric, score in finished:
-            key = {"run_id": run_id, "position": position, "metric": metric}
-            narrow.append(
-                key | {"status": score.status, "value": score.value, "label": score.label}
-            )
-            body = score.model_dump_json(exclude_defaults=True)
-            bodies.append(key | {"cache_key": score.cache_key, "body": body})
-            sums[metric].update(score.usage, done=1, failed=int(score.status == "failed"))
+        for position, metric, result in finished:
+            key: dict[str, Any] = {"run_id": run_id, "position": position}
+            body = {"body": result.model_dump_json(exclude_defaults=True)}
+            if isinstance(result, Output):
+                search = (result.answer or "").casefold()
+                own = {"status": result.status, "seconds": result.seconds, "search": search}
+                rows[ADD_OUTPUTS].append(key | body | own)
+            else:
+                key["metric"] = metric
+                own = {"status": result.status, "value": result.value, "label": result.label}
+                rows[ADD_SCORES].append(key | own)
+                rows[ADD_BODIES].append(key | body | {"cache_key": result.cache_key})
+            sums[metric].update(result.usage, done=1, failed=int(result.status == "failed"))
+        # Sorted, so that two workers lock the rows in the same order.
+        more = [
+            {"run": run_id, "name": metric} | {f"more_{name}": each[name] for name in COUNTED}
+            for metric, each in sorted(sums.items())
+        ]
         with self._engine.begin() as db:
-            db.execute(ADD_SCORES, narrow)
-            db.execute(ADD_BODIES, bodies)
-            add_to_totals(db, run_id, sums)
+            for statement, values in rows.items():
+                db.execute(statement, values)
+            db.execute(ADD_TO_TOTALS, more)
+
+    def outputs(self, run_id: str, positions: Sequence[int]) -> dict[int, Output]:
+        query = sa.select(outputs.c.position, outputs.c.body).where(
+            outputs.c.run_id == run_id, outputs.c.position.in_(positions)
+        )
+        with self._engine.connect() as db:
+            return {at: Output.model_validate_json(body) for at, body in db.execute(query)}
+
+    def count_outputs(self, run_id: str, positions: range) -> int:
+        among = outputs.c.position.between(positions.start, positions.stop - 1)
+        query = sa.select(sa.func.count()).where(outputs.c.run_id == run_id, among)
+        with self._engine.connect() as db:
+            return db.scalar(query) or 0
+
+    def latencies(self, run_id: str) -> list[float]:
+        """Of a system's answers, the quickest first."""
+        query = sa.select(outputs.c.seconds).where(
+            outputs.c.run_id == run_id, outputs.c.status == "answered", outputs.c.seconds >= 0
+        )
+        with self._engine.connect() as db:
+            return sorted(db.scalars(query))
 
     def stored(self, run_id: str, positions: range) -> set[tuple[int, str]]:
         """The positions and metrics that already have a score, in a stretch of the dataset."""
@@ -60,8 +92,20 @@ class Scores:
         return {row["metric"]: Usage(**{n: row[n] for n in Usage.model_fields}) for row in rows}
 
     def forget_failures(self, run_id: str) -> None:
-        failed = (scores.c.run_id == run_id) & (scores.c.status == "failed")
-        keys = sa.select(scores.c.position, scores.c.metric).where(failed)
+        """Of the judges, and of the system, whose rows then lose their scores too."""
+        unanswered = (outputs.c.run_id == run_id) & (outputs.c.status == "failed")
+        spoilt = (scores.c.run_id == run_id) & (
+            (scores.c.status == "failed")
+            | scores.c.position.in_(sa.select(outputs.c.position).where(unanswered))
+        )
+        keys = sa.select(scores.c.position, scores.c.metric).where(spoilt)
+        its_scores = sa.select(sa.func.count()).where(
+            scores.c.run_id == run_id, scores.c.metric == totals.c.metric
+        )
+        done = sa.case(
+            (totals.c.metric == SYSTEM, totals.c.done - totals.c.failed),
+            else_=its_scores.scalar_subquery(),
+        )
         with self._engine.begin() as db:
             db.execute(
                 score_bodies.delete().where(
@@ -69,17 +113,6 @@ class Scores:
                     sa.tuple_(score_bodies.c.position, score_bodies.c.metric).in_(keys),
                 )
             )
-            db.execute(scores.delete().where(failed))
-            change = totals.update().where(totals.c.run_id == run_id)
-            db.execute(change.values(done=totals.c.done - totals.c.failed, failed=0))
-
-
-def add_to_totals(db: sa.Connection, run_id: str, sums: dict[str, Counter[str]]) -> None:
-    # Sorted, so that two workers lock the rows in the same order.
-    db.execute(
-        ADD_TO_TOTALS,
-        [
-            {"run": run_id, "name": metric} | {f"more_{name}": more[name] for name in COUNTED}
-            for metric, more in sorted(sums.items())
-        ],
-    )
+            db.execute(scores.delete().where(spoilt))
+            db.execute(outputs.delete().where(unanswered))
+            db.execute(totals.update().where(totals.c.run_id == run_id).values(done=done, failed=0))

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Float,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -58,6 +59,39 @@ connections = Table(
     Column("body", Text, nullable=False),
 )
 
+systems = Table(
+    "systems",
+    schema,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("sealed_headers", Text),
+    Column("body", Text, nullable=False),
+)
+
+libraries = Table(
+    "libraries",
+    schema,
+    Column("id", Text, primary_key=True),
+    Column("created", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+documents = Table(
+    "documents",
+    schema,
+    Column("library_id", Text, ForeignKey("libraries.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+embeddings = Table(
+    "embeddings",
+    schema,
+    Column("key", Text, primary_key=True),  # A hash of the model and the text.
+    Column("vector", LargeBinary, nullable=False),
+)
+
 runs = Table(
     "runs",
     schema,
@@ -67,6 +101,8 @@ runs = Table(
     Column("status", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("background", Boolean, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("size", Integer, nullable=False),
     Column("pulse", Text, nullable=False),
     Column("budget", Float),
     Column("drawn", Float, nullable=False, default=0),  # From the budget: spent, or held for calls.
@@ -96,6 +132,18 @@ score_bodies = Table(
     Column("body", Text, nullable=False),
 )
 
+outputs = Table(
+    "outputs",
+    schema,
+    Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("seconds", Float),
+    Column("search", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+SYSTEM = ""  # In place of a metric's name, for the totals of a run's outputs.
 # Kept up as scores are stored, so that following a run costs the same at any size.
 totals = Table(
     "totals",

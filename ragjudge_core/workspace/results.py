@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from statistics import median
 from typing import Any, Literal
 
 from ragjudge_core.errors import NotFound
@@ -6,6 +7,7 @@ from ragjudge_core.records import Metric, Row, RowFilter, Run, Usage
 from ragjudge_core.reports import exports, summary
 from ragjudge_core.reports.summary import Summary
 from ragjudge_core.store import Store
+from ragjudge_core.store.tables import SYSTEM
 
 
 class Results:
@@ -21,7 +23,13 @@ class Results:
     def usage(self, run: Run) -> dict[str, Usage]:
         """By the metric's title."""
         usage = self._store.scores.usage(run.id)
-        return {check.metric.title: usage[check.metric.name] for check in run.checks}
+        system = {f"Answers of {run.system.name}": usage[SYSTEM]} if run.system else {}
+        return system | {check.metric.title: usage[check.metric.name] for check in run.checks}
+
+    def latency(self, run: Run) -> tuple[float, float] | None:
+        """The median time that the system took to answer, and that of its slowest twentieth."""
+        seconds = self._store.scores.latencies(run.id)
+        return (median(seconds), seconds[int(0.95 * len(seconds))]) if seconds else None
 
     def as_json(self, run: Run) -> dict[str, Any]:
         return summary.as_json(run, self.summaries(run), self.usage(run))
@@ -52,7 +60,9 @@ class Results:
         return exports.FORMATS[format].write(self._store, run.replace(checks=checks))
 
     def first_reason(
-        self, run: Run, metric: Metric, status: Literal["failed", "not_applicable"]
+        self, run: Run, metric: Metric, status: Literal["failed", "not_applicable", "unanswered"]
     ) -> str:
         rows, _ = self.rows(run, RowFilter(metric=metric, show=status, order="file"), limit=1)
+        if rows and rows[0].output and status == "unanswered":
+            return rows[0].output.reason
         return rows[0].scores[metric.name].rationale if rows else ""

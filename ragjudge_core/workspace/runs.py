@@ -18,13 +18,14 @@ from ragjudge_core.records import (
     Origin,
     Run,
     RunOptions,
+    System,
     title_of,
 )
+from ragjudge_core.reports.exports import all_rows
 from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.importing import import_run
-from ragjudge_core.runs.judges import current
+from ragjudge_core.runs.judges import current, unpriced
 from ragjudge_core.runs.lease import settled
-from ragjudge_core.runs.plan import unpriced
 from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
@@ -77,6 +78,7 @@ class Runs:
         options: RunOptions | None = None,
         budget: float | None = None,
         trial: int | None = None,
+        system: System | None = None,
         origin: Origin = "page",
     ) -> Run:
         """Queue a run. The server takes up those from a page; a command calls `work` itself.
@@ -84,7 +86,7 @@ class Runs:
         A `trial` takes that many rows at random.
         """
         require_scorable(checks)
-        self.require_prices(checks, budget)
+        self.require_prices(checks, budget, system)
         add = partial(
             self._store.runs.add,
             name=checked_name(name, "run"),
@@ -96,6 +98,7 @@ class Runs:
             checks=list({each.metric.name: each for each in checks}.values()),
             options=options or RunOptions(),
             budget=budget,
+            system=system,
         )
         if trial is None or trial >= dataset.size:
             return add(dataset_id=dataset.id, size=dataset.size)
@@ -104,9 +107,13 @@ class Runs:
             return add(dataset_id=subset.id, size=subset.size, trial_of=dataset.id)
 
     def estimate(
-        self, dataset: Dataset, checks: Sequence[Check], options: RunOptions | None = None
+        self,
+        dataset: Dataset,
+        checks: Sequence[Check],
+        options: RunOptions | None = None,
+        system: System | None = None,
     ) -> Estimate:
-        return estimate(self._store, dataset, checks, options or RunOptions())
+        return estimate(self._store, dataset, checks, options or RunOptions(), system)
 
     def import_results(self, name: str, file: BinaryIO, file_name: str) -> Run:
         """A Bedrock result file as a dataset and a completed run."""
@@ -130,7 +137,16 @@ class Runs:
             tags=run.tags,
             options=run.options.replace(cache=cache),
             budget=run.budget,
+            system=run.system,
         )
+
+    def save_answers(self, run: Run, name: str) -> Dataset:
+        """What a live system answered, as a dataset that can be judged without calling it."""
+        if run.outputs == run.failed_outputs:
+            raise UserError("The system has not answered any row yet.")
+        rows = all_rows(self._store, run)
+        answered = (row.sample for row in rows if row.output and row.output.status == "answered")
+        return self._store.datasets.add(checked_name(name, "dataset"), self._person, answered)
 
     def work(self, run_id: str) -> None:
         work(self._store, run_id, leave=threading.Event())
@@ -157,7 +173,7 @@ class Runs:
         run = self._own(run_id)
         if run.active:
             raise UserError("Stop the run before you change its budget.")
-        self.require_prices(run.checks, budget)
+        self.require_prices(run.checks, budget, run.system)
         self._store.runs.set_budget(run_id, budget)
 
     def delete(self, run_id: str) -> None:
@@ -166,12 +182,15 @@ class Runs:
         self._store.runs.delete(run_id)
         self._store.datasets.sweep()
 
-    def require_prices(self, checks: Sequence[Check], budget: float | None) -> None:
+    def require_prices(
+        self, checks: Sequence[Check], budget: float | None, system: System | None
+    ) -> None:
         if budget is None:
             return
         if not 0 <= budget < math.inf:
             raise Invalid({"budget": "Give the budget as a number of dollars, such as 5."})
-        for connection in filter(None, (each.judge.connection for each in checks)):
+        used = [system.connection if system else None, *(each.judge.connection for each in checks)]
+        for connection in filter(None, used):
             if not current(self._store, connection).priced:
                 raise Invalid({"budget": unpriced(connection)})
 

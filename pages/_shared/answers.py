@@ -1,0 +1,26 @@
+"""How a run's live system fared, apart from what the judges made of its answers."""
+
+import streamlit as st
+
+from pages._shared import links, text
+from ragjudge_core.records import Run, System
+from ragjudge_core.workspace import Workspace
+
+
+def show(workspace: Workspace, run: Run, system: System) -> None:
+    answered = run.outputs - run.failed_outputs
+    line = f"**{text.plain(system.name)}** answered {answered:,} of {run.size:,} rows"
+    if latency := workspace.results.latency(run):
+        line += f", typically in {latency[0]:.2f} s. One in twenty took {latency[1]:.2f} s or more"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"{line}.", width="stretch")
+        if answered and st.button("Save answers as a dataset", help="To judge them again."):
+            with text.errors_shown():
+                dataset = workspace.runs.save_answers(run, f"Answers of {system.name}"[:100])
+                links.go("new_run", dataset=dataset.id)
+    if run.failed_outputs:
+        reason = workspace.results.first_reason(run, run.checks[0].metric, "unanswered")
+        st.warning(
+            f"The system failed on {run.failed_outputs:,}, which count as not applicable below. "
+            f"The first: {text.plain(reason)}"
+        )

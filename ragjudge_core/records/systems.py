@@ -1,0 +1,112 @@
+from datetime import datetime
+from typing import Literal
+
+from ragjudge_core.records.base import Record
+from ragjudge_core.records.datasets import Citation, Dataset, Passage, Sample, Turn
+from ragjudge_core.records.judges import Connection
+from ragjudge_core.records.scores import Metered
+
+SYSTEM_FIELDS = ("answer", "contexts", "citations")
+
+
+class Generator(Record):
+    """The LLM that writes a system's answers."""
+
+    connection: Connection
+    instructions: str = ""  # Its system prompt.
+    temperature: float | None = None
+    most_tokens: int | None = None
+
+
+class Service(Record):
+    """A team's own RAG service. The values of its secret headers are kept apart."""
+
+    url: str
+    headers: dict[str, str] = {}
+    secret_headers: list[str] = []
+    body: str = '{"question": {{prompt}}}'
+    answer_path: str = ""  # JMESPath, as are the next two. Blank where the reply has none.
+    passages_path: str = ""
+    citations_path: str = ""
+
+
+class BedrockBase(Record):
+    knowledge_base_id: str
+    region: str
+    results: int = 5
+    search_type: Literal["HYBRID", "SEMANTIC"] | None = None
+    model_arn: str = ""
+
+
+class Library(Record):
+    """Documents that were uploaded together. They never change."""
+
+    id: str
+    name: str
+    documents: list[str]
+    characters: int
+    creator: str
+    created: datetime
+
+
+class Search(Record):
+    library_id: str
+    chunk_size: int = 800  # In characters, as is the overlap.
+    overlap: int = 100
+    results: int = 5
+    method: Literal["keyword", "semantic", "hybrid"] = "hybrid"
+    rerank: bool = False
+
+
+class System(Record):
+    """What is being tested. It has the parts that its kind needs."""
+
+    id: str | None = None  # Only saved systems have one.
+    name: str
+    kind: Literal["model", "service", "bedrock", "documents"]
+    creator: str = ""
+    retrieve_only: bool = False
+    generator: Generator | None = None
+    service: Service | None = None
+    bedrock: BedrockBase | None = None
+    search: Search | None = None
+
+    @property
+    def connection(self) -> Connection | None:
+        return self.generator.connection if self.generator and not self.retrieve_only else None
+
+    @property
+    def supplies(self) -> list[str]:
+        paths = self.service and (
+            self.service.answer_path,
+            self.service.passages_path,
+            self.service.citations_path,
+        )
+        answers = bool(self.generator or (self.bedrock and self.bedrock.model_arn))
+        retrieves = bool(self.search or self.bedrock)
+        given = paths or (answers, retrieves, answers and retrieves)
+        fields = [field for field, there in zip(SYSTEM_FIELDS, given, strict=True) if there]
+        return [field for field in fields if field == "contexts" or not self.retrieve_only]
+
+    def answering(self, dataset: Dataset) -> Dataset:
+        """The dataset as metrics will find it, once this system has answered."""
+        kept = {field: n for field, n in dataset.supplied.items() if field not in SYSTEM_FIELDS}
+        return dataset.replace(supplied=kept | dict.fromkeys(self.supplies, dataset.size))
+
+
+class Output(Metered):
+    """What a system gave for one sample."""
+
+    status: Literal["answered", "failed"] = "answered"
+    reason: str = ""  # Why it failed.
+    answer: str | None = None
+    contexts: list[Passage] | None = None
+    citations: list[Citation] | None = None
+    history: list[Turn] | None = None  # Where the system's own earlier answers had to fill it.
+    session: str | None = None  # For the next turn, where the system keeps the conversation.
+    seconds: float | None = None
+    reply: str | None = None  # The raw reply of a failure or a test call.
+
+    def into(self, sample: Sample) -> Sample:
+        given = {field: getattr(self, field) for field in SYSTEM_FIELDS}
+        return sample.replace(**given, history=self.history or sample.history)
