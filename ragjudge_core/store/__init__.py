@@ -11,6 +11,7 @@ from ragjudge_core.store.metrics import Metrics
 from ragjudge_core.store.results import Results
 from ragjudge_core.store.runs import Runs
 from ragjudge_core.store.scores import Scores
+from ragjudge_core.store.systems import Systems
 from ragjudge_core.store.vault import Vault
 
 
@@ -23,6 +24,7 @@ class Store:
         self.datasets.sweep_imports()
         self.metrics = Metrics(self.engine)
         self.connections = Connections(self.engine, self.vault)
+        self.systems = Systems(self.engine, self.vault)
         self.runs = Runs(self.engine)
         self.scores = Scores(self.engine)
         self.results = Results(self.engine, self.scores)
