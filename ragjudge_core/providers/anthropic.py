@@ -28,12 +28,12 @@ def body(connection: Connection, prompt: Prompt, parameters: Parameters) -> dict
     request: dict[str, Any] = {
         "model": connection.model,
         "max_tokens": parameters.room,
-        "messages": [{"role": "user", "content": prompt.user}],
+        "messages": [{"role": role, "content": text} for role, text in prompt.messages],
     }
     if prompt.system:
         request["system"] = prompt.system
     if parameters.has("temperature"):
-        request["temperature"] = 0
+        request["temperature"] = parameters.temperature
     if parameters.format(prompt) == "JSON schema":
         request["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
     return request

@@ -29,13 +29,13 @@ def headers(connection: Connection, key: str | None) -> dict[str, str]:
 
 def body(connection: Connection, prompt: Prompt, parameters: Parameters) -> dict[str, Any]:
     request: dict[str, Any] = {
-        "messages": [{"role": "user", "content": [{"text": prompt.user}]}],
+        "messages": [{"role": role, "content": [{"text": text}]} for role, text in prompt.messages],
         "inferenceConfig": {"maxTokens": parameters.room},
     }
     if prompt.system:
         request["system"] = [{"text": prompt.system}]
     if parameters.has("temperature"):
-        request["inferenceConfig"]["temperature"] = 0
+        request["inferenceConfig"]["temperature"] = parameters.temperature
     if parameters.format(prompt) == "JSON schema":
         structure = {"jsonSchema": {"name": "verdict", "schema": json.dumps(prompt.schema)}}
         request["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": structure}}

@@ -9,7 +9,7 @@ from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
 from ragjudge_core.providers import faults, ollama
 from ragjudge_core.providers.endpoint import Endpoint
 from ragjudge_core.providers.pacing import Caps, Line, Terms
-from ragjudge_core.providers.parameters import LEAST_ROOM, Parameters, recall, remember
+from ragjudge_core.providers.parameters import LEAST_ROOM, Feature, Parameters, recall, remember
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.providers.prompts import Exchange, Prompt, Reply
 from ragjudge_core.records import Connection
@@ -17,7 +17,9 @@ from ragjudge_core.records import Connection
 T = TypeVar("T")
 MOST_BAD_REPLIES = 4
 USUAL_REPLY_TOKENS = 150
+ROOM_TO_ANSWER = 4096
 PING = Prompt("", "Reply with OK.")
+GARBLED = "The provider marked the reply as malformed."
 FINAL_ENDINGS = {
     "refused": "The judge refused to assess this row.",
     "filtered": faults.FILTERED,
@@ -74,6 +76,27 @@ class ChatModel:
                 prompt = replace(prompt, user=f"{prompt.user}\n\n{note}")
         return exchange
 
+    def say(
+        self, prompt: Prompt, temperature: float | None, most_tokens: int | None
+    ) -> Exchange[str]:
+        """The first reply as it is, even if cut off or a refusal, for a model under test."""
+        chosen: dict[Feature, float | None] = {"temperature": temperature, "limit": most_tokens}
+        insisted = frozenset(name for name, value in chosen.items() if value is not None)
+        parameters = Parameters(
+            recall(self.connection).without - insisted,
+            room=most_tokens or ROOM_TO_ANSWER,
+            temperature=temperature,
+            insisted=insisted,
+        )
+        exchange: Exchange[str] = Exchange()
+        try:
+            reply, _ = self._reply(prompt, parameters, exchange)
+        except JudgeFailed as failure:
+            return replace(exchange, failure=str(failure))
+        if reply.ending == "garbled":
+            return replace(exchange, failure=GARBLED)
+        return replace(exchange, result=reply.text)
+
     def _reply(
         self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T]
     ) -> tuple[Reply, Parameters]:
@@ -113,7 +136,7 @@ class ChatModel:
                 "Check the base URL, and that the server is running."
             )
         exchange.count(reply)
-        return JudgeFailed(f"The judge is up, but keeps failing on this row {fault}.")
+        return JudgeFailed(f"The model is up, but keeps failing on this row {fault}.")
 
     def _check_all_read(
         self, prompt: Prompt, parameters: Parameters, read: int, exchange: Exchange[T]
@@ -134,7 +157,7 @@ class ChatModel:
 
 def _text_of(reply: Reply) -> str:
     if reply.ending == "garbled":
-        raise JudgeFailed("The provider marked the reply as malformed.")
+        raise JudgeFailed(GARBLED)
     if not reply.text.strip():
         raise JudgeFailed("The judge's reply is empty.")
     return reply.text

@@ -62,7 +62,7 @@ class Endpoint:
             slow = isinstance(error, httpx.ReadTimeout)
             raise faults.Transient(f"({cause})", slow=slow) from None
 
-        turn.headers = response.headers
+        turn.headers, exchange.seconds = response.headers, response.seconds
         if response.status >= 300 or faults.error_in(response.body):
             exchange.reply = clean(_as_text(response.body))
             raise faults.sort(response, self._connection, clean)
@@ -93,7 +93,9 @@ def _fitted(prompt: Prompt, parameters: Parameters) -> Prompt:
     if prompt.schema and not parameters.has("schema") and "JSON" not in prompt.text:
         request = f"Reply with JSON that fits this schema: {json.dumps(prompt.schema)}"
         prompt = replace(prompt, user=f"{prompt.user}\n\n{request}")
-    return prompt if parameters.has("system") else replace(prompt, system="", user=prompt.text)
+    if parameters.has("system") or not prompt.system:
+        return prompt
+    return replace(prompt, system="", user=f"{prompt.system}\n\n{prompt.user}")
 
 
 def _as_text(body: Any) -> str:

@@ -22,7 +22,7 @@ from ragjudge_core.providers.http import Response
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import Connection
 
-TOO_LONG = "The prompt is too long for the judge. Use a model with a larger context window."
+TOO_LONG = "The prompt is too long for the model. Use one with a larger context window."
 FILTERED = "The provider's content filter blocked this row."
 
 SPENT = re.compile(
@@ -130,7 +130,7 @@ def sort(response: Response, connection: Connection, clean: Callable[[str], str]
             )
     elif status in (408, 409, 424) or (status >= 500 and "response_format" not in complaint):
         return Transient(said, wait_asked(response.headers, whole))
-    return Rejected(f"The judge rejected the request {said}.", complaint)
+    return Rejected(f"The model rejected the request {said}.", complaint)
 
 
 def wait_asked(headers: Mapping[str, str], body: str = "") -> float | None:

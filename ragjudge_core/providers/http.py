@@ -29,10 +29,10 @@ class Response:
     status: int
     headers: dict[str, str]  # With names in lower case.
     body: Any  # Parsed JSON, or else text.
+    seconds: float = 0
 
 
 def post(url: str, headers: dict[str, str], content: bytes) -> Response:
-    deadline = time.monotonic() + SECONDS_TO_REPLY
     received = bytearray()
     timeout = httpx.Timeout(SECONDS_TO_REPLY, connect=5).as_dict()
     request = httpx.Request(
@@ -42,19 +42,22 @@ def post(url: str, headers: dict[str, str], content: bytes) -> Response:
         content=content,
         extensions={"timeout": timeout},
     )
-    with closing(_transport(request.url).handle_request(request)) as response:
+    transport = _transport(request.url)
+    began = time.monotonic()
+    with closing(transport.handle_request(request)) as response:
         for chunk in response.iter_bytes():
             received += chunk
             if len(received) > MOST_MEGABYTES * 2**20:
-                raise JudgeFailed(f"The judge's reply is larger than {MOST_MEGABYTES} MB.")
-            if time.monotonic() > deadline:
+                raise JudgeFailed(f"The reply is larger than {MOST_MEGABYTES} MB.")
+            if time.monotonic() > began + SECONDS_TO_REPLY:
                 raise httpx.ReadTimeout("timed out")
+    seconds = time.monotonic() - began
     text = received.decode(errors="replace")
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):
         body = text
-    return Response(response.status_code, dict(response.headers.items()), body)
+    return Response(response.status_code, dict(response.headers.items()), body, seconds)
 
 
 def _transport(url: httpx.URL) -> httpx.HTTPTransport:

@@ -33,7 +33,7 @@ def headers(connection: Connection, key: str | None) -> dict[str, str]:
 
 def body(connection: Connection, prompt: Prompt, parameters: Parameters) -> dict[str, Any]:
     messages = [{"role": "system", "content": prompt.system}] if prompt.system else []
-    messages.append({"role": "user", "content": prompt.user})
+    messages += [{"role": role, "content": text} for role, text in prompt.messages]
     request: dict[str, Any] = {"model": connection.model, "messages": messages}
     if parameters.has("limit"):
         # Compatible servers may ignore the newer name without a word.
@@ -41,7 +41,7 @@ def body(connection: Connection, prompt: Prompt, parameters: Parameters) -> dict
         name = "max_completion_tokens" if newer == parameters.has("limit_name") else "max_tokens"
         request[name] = parameters.room
     if parameters.has("temperature"):
-        request["temperature"] = 0
+        request["temperature"] = parameters.temperature
     if parameters.format(prompt) == "JSON schema":
         schema = {"name": "verdict", "strict": True, "schema": prompt.schema}
         request["response_format"] = {"type": "json_schema", "json_schema": schema}

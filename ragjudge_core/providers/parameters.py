@@ -33,9 +33,12 @@ class Parameters:
     without: frozenset[Feature] = frozenset()
     room: int = FIRST_ROOM  # For the reply and any hidden reasoning, in tokens.
     most_room: int = MOST_ROOM
+    temperature: float | None = 0  # None leaves it to the provider.
+    insisted: frozenset[Feature] = frozenset()  # The user chose these, so they are never given up.
 
     def has(self, feature: Feature) -> bool:
-        return feature not in self.without
+        unset = feature == "temperature" and self.temperature is None
+        return not unset and feature not in self.without
 
     def format(self, prompt: Prompt) -> Literal["JSON schema", "JSON mode", "plain text"]:
         if prompt.schema and self.has("schema"):
@@ -43,14 +46,17 @@ class Parameters:
         return "JSON mode" if prompt.schema and self.has("json_mode") else "plain text"
 
     def account(self, prompt: Prompt) -> str:
-        temperature = "temperature 0" if self.has("temperature") else "default temperature"
-        return f"{self.format(prompt)}, {temperature}"
+        if self.has("temperature"):
+            return f"{self.format(prompt)}, temperature {self.temperature:g}"
+        return f"{self.format(prompt)}, default temperature"
 
     def with_more_room(self) -> Self:
         return replace(self, room=min(4 * self.room, self.most_room))
 
     def within(self, room: int) -> Self | None:
-        return replace(self, room=room, most_room=room) if LEAST_ROOM <= room < self.room else None
+        if "limit" in self.insisted or not LEAST_ROOM <= room < self.room:
+            return None
+        return replace(self, room=room, most_room=room)
 
     def conceding(self, complaint: str, prompt: Prompt) -> Self | None:
         """The next thing to try after this complaint, or None if it is about something else."""
@@ -72,7 +78,7 @@ class Parameters:
         return self._dropping("routing") if ROUTING.search(complaint) else None
 
     def _dropping(self, *features: Feature) -> Self | None:
-        first = next(filter(self.has, features), None)
+        first = next((f for f in features if self.has(f) and f not in self.insisted), None)
         return replace(self, without=self.without | {first}) if first else None
 
 

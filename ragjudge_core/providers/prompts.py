@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
+from ragjudge_core.records import Turn
+
 T = TypeVar("T")
 
 
@@ -12,16 +14,29 @@ class Prompt:
     system: str
     user: str
     schema: dict[str, Any] | None = None  # Of the JSON reply; None asks for free text.
+    history: tuple[Turn, ...] = ()
+
+    @property
+    def messages(self) -> list[tuple[str, str]]:
+        """Roles and texts. Providers want them to alternate, and none to be blank."""
+        messages, unanswered = [], []
+        for turn in self.history:
+            unanswered.append(turn.query)
+            if turn.answer and turn.answer.strip():
+                messages += [("user", "\n\n".join(unanswered)), ("assistant", turn.answer)]
+                unanswered = []
+        return [*messages, ("user", "\n\n".join([*unanswered, self.user]))]
 
     @property
     def text(self) -> str:
         """The whole prompt, as it is shown and stored."""
-        return f"{self.system}\n\n{self.user}" if self.system else self.user
+        said = "\n\n".join(text for _, text in self.messages)
+        return f"{self.system}\n\n{said}" if self.system else said
 
     @cached_property
     def most_tokens(self) -> int:
         """No tokenizer makes more than one of each byte. The rest allows for the chat's frame."""
-        return len(self.text.encode()) + len(str(self.schema)) + 200
+        return len(self.text.encode()) + len(str(self.schema)) + 200 + 20 * len(self.history)
 
     @cached_property
     def tokens(self) -> int:
@@ -55,6 +70,7 @@ class Exchange(Generic[T]):
     input_tokens: int = 0
     output_tokens: int = 0
     settings: str = ""  # What was really sent, such as "JSON schema, temperature 0".
+    seconds: float | None = None  # Of the last call, without the wait for its turn.
 
     def count(self, reply: Reply) -> None:
         self.calls += 1

@@ -1,0 +1,33 @@
+"""A model under test, which answers from what it knows."""
+
+from ragjudge_core.providers.chat import ChatModel
+from ragjudge_core.providers.prompts import Prompt
+from ragjudge_core.records import Generator, Output, Sample
+
+
+class ModelAnswerer:
+    def __init__(self, chat: ChatModel, generator: Generator, *, keep_reply: bool = False) -> None:
+        self.line = chat.line
+        self._chat = chat
+        self._generator = generator
+        self._keep_reply = keep_reply
+
+    def answer(self, sample: Sample, previous: Output | None) -> Output:
+        output = generate(self._chat, self._generator, sample, sample.query)
+        return output.replace(reply=output.reply or output.answer) if self._keep_reply else output
+
+
+def generate(chat: ChatModel, generator: Generator, sample: Sample, user: str) -> Output:
+    """`user` is the last message, which follows the sample's history."""
+    prompt = Prompt(generator.instructions, user, history=tuple(sample.history))
+    exchange = chat.say(prompt, generator.temperature, generator.most_tokens)
+    spent = Output(
+        calls=exchange.calls,
+        input_tokens=exchange.input_tokens,
+        output_tokens=exchange.output_tokens,
+        cost=chat.cost(exchange),
+        seconds=exchange.seconds,
+    )
+    if exchange.result is None:
+        return spent.replace(status="failed", reason=exchange.failure, reply=exchange.reply)
+    return spent.replace(answer=exchange.result)
