@@ -28,7 +28,7 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv, which takes a minute or two."
-	$(INSTALL) .
+	$(INSTALL) '.[documents]'
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -13,8 +13,9 @@ from ragjudge_core.cli import console
 from ragjudge_core.cli.console import tell
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics.bedrock import MOST_BYTES
-from ragjudge_core.records import Dataset, Metric, Problem, Sample
+from ragjudge_core.records import Dataset, Library, Metric, Problem, Sample
 from ragjudge_core.reports.exports import FORMATS
+from ragjudge_core.systems.documents.reading import MOST_BYTES as MOST_DOCUMENT_BYTES
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import PROGRESS_ROWS, side_by_side, usable
 from ragjudge_core.workspace.names import LONGEST
@@ -92,6 +93,27 @@ class Source:
         self._warnings += not problem.blocking
         if problem.blocking or self._warnings <= SHOWN_WARNINGS:
             tell(problem.message)
+
+
+def library(workspace: Workspace, folder: Path) -> Library:
+    """The documents in a folder and those below it, bar hidden files and Word's lock files."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the folder that holds the documents.")
+
+    def contents() -> Iterator[tuple[str, bytes]]:
+        for path in sorted(folder.rglob("*")):
+            name = path.relative_to(folder)
+            if path.is_file() and not any(part.startswith((".", "~$")) for part in name.parts):
+                try:
+                    with path.open("rb") as file:
+                        yield name.as_posix(), file.read(MOST_DOCUMENT_BYTES + 1)
+                except OSError as error:
+                    tell(f"{name} was skipped: it cannot be read ({error.strerror}).")
+
+    stored, problems = workspace.libraries.add(folder.resolve().name[:LONGEST], contents())
+    for problem in problems:
+        tell(problem.message)
+    return stored
 
 
 def opened(path: Path) -> BinaryIO:

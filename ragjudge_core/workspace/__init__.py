@@ -10,9 +10,12 @@ from ragjudge_core.store import Store
 from ragjudge_core.workspace.access import Access
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
+from ragjudge_core.workspace.generation import Generation
+from ragjudge_core.workspace.libraries import Libraries
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
 from ragjudge_core.workspace.runs import Runs
+from ragjudge_core.workspace.systems import Systems
 
 
 class Workspace:
@@ -25,7 +28,10 @@ class Workspace:
         self.datasets = Datasets(store, person)
         self.metrics = Metrics(store)
         self.connections = Connections(store)
+        self.systems = Systems(store, person)
+        self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
+        self.generation = Generation(store, person, self.runs)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:

@@ -1,0 +1,70 @@
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from ragjudge_core.errors import NotFound
+from ragjudge_core.records import Library
+from ragjudge_core.store.tables import documents, embeddings, libraries, new_id, now
+
+KEYS_AT_ONCE = 500
+
+
+class Libraries:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def add(self, name: str, creator: str, texts: Sequence[tuple[str, str]]) -> Library:
+        library = Library(
+            id=new_id(),
+            name=name,
+            documents=[title for title, _ in texts],
+            characters=sum(len(text) for _, text in texts),
+            creator=creator,
+            created=now(),
+        )
+        row = {"created": library.created.isoformat(), "body": library.model_dump_json()}
+        rows = [{"position": n, "name": x, "text": text} for n, (x, text) in enumerate(texts)]
+        with self._engine.begin() as db:
+            db.execute(libraries.insert().values(id=library.id), row)
+            db.execute(documents.insert().values(library_id=library.id), rows)
+        return library
+
+    def all(self) -> list[Library]:
+        with self._engine.connect() as db:
+            bodies = db.scalars(sa.select(libraries.c.body).order_by(libraries.c.created.desc()))
+            return [Library.model_validate_json(body) for body in bodies]
+
+    def get(self, library_id: str) -> Library:
+        with self._engine.connect() as db:
+            body = db.scalar(sa.select(libraries.c.body).where(libraries.c.id == library_id))
+        if body is None:
+            raise NotFound(f"The documents {library_id} are not there. They may have been deleted.")
+        return Library.model_validate_json(body)
+
+    def documents(self, library_id: str) -> list[tuple[str, str]]:
+        """The name and the text of each."""
+        self.get(library_id)
+        query = sa.select(documents).where(documents.c.library_id == library_id)
+        with self._engine.connect() as db:
+            return [(row.name, row.text) for row in db.execute(query.order_by("position"))]
+
+    def delete(self, library_id: str) -> None:
+        with self._engine.begin() as db:
+            db.execute(libraries.delete().where(libraries.c.id == library_id))
+
+    def vectors(self, keys: Sequence[str]) -> dict[str, bytes]:
+        """Those that are stored. Libraries share them."""
+        found: dict[str, bytes] = {}
+        with self._engine.connect() as db:
+            for n in range(0, len(keys), KEYS_AT_ONCE):
+                wanted = embeddings.c.key.in_(keys[n : n + KEYS_AT_ONCE])
+                found |= {x.key: x.vector for x in db.execute(embeddings.select().where(wanted))}
+        return found
+
+    def add_vectors(self, vectors: dict[str, bytes]) -> None:
+        # Another process may be embedding the same text.
+        add = sa.text(
+            "INSERT INTO embeddings (key, vector) VALUES (:key, :vector) ON CONFLICT DO NOTHING"
+        )
+        with self._engine.begin() as db:
+            db.execute(add, [{"key": key, "vector": vector} for key, vector in vectors.items()])

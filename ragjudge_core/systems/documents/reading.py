@@ -1,0 +1,123 @@
+"""From a file's bytes to its text."""
+
+import io
+import re
+import threading
+import unicodedata
+import zipfile
+from contextlib import closing
+from importlib import import_module
+from pathlib import PurePath
+from types import ModuleType
+from typing import NamedTuple
+
+import regex
+
+from ragjudge_core.datasets.limits import MB
+from ragjudge_core.systems.documents.markup import visible_text
+
+EXTENSIONS = ("txt", "text", "md", "markdown", "html", "htm", "pdf", "docx")
+MOST_BYTES = 50 * MB
+MOST_WORD_XML = 20 * MB  # Unpacked, and without pictures.
+MOST_PAGES = 5_000
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Word also wraps an encrypted docx in this container.
+_OPENS_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ud800-\udfff\ufeff\ufffe]")
+# A full line that stops inside a sentence, in a script with no spaces between words.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー、，]"
+_WRAPPED = regex.compile(rf"(?<=[^\r\n]{{20}})(?<={_UNSPACED})\r\n(?={_UNSPACED})")
+_pdfium_in_use = threading.Lock()  # PDFium is not safe in threads.
+
+
+class Unreadable(Exception):
+    """The message continues "manual.pdf was skipped: it ..."."""
+
+
+class Content(NamedTuple):
+    text: str
+    scanned_pages: int = 0  # Which are missing from the text.
+
+
+def read(name: str, data: bytes) -> Content:
+    extension = PurePath(name).suffix.lower().removeprefix(".")
+    if extension not in EXTENSIONS:
+        raise Unreadable("is not a txt, Markdown, HTML, PDF or Word (docx) file. Save it as one.")
+    if len(data) > MOST_BYTES:
+        raise Unreadable(f"is larger than the limit of {MOST_BYTES // MB} MB. Split it.")
+    if not data:
+        raise Unreadable("is empty.")
+    if extension == "pdf" or data.startswith(b"%PDF-"):
+        content = _pdf(data)
+    elif extension == "docx" or data.startswith((b"PK\x03\x04", _OLD_OFFICE)):
+        content = Content(visible_text(_word_as_html(data)))
+    else:
+        text = _decoded(data)
+        is_page = extension in ("html", "htm") or _OPENS_PAGE.match(text)
+        content = Content(visible_text(text) if is_page else text)
+    if text := _tidied(content.text):
+        return content._replace(text=text)
+    if content.scanned_pages:
+        raise Unreadable("is a scan, with pictures but no text. Put it through OCR first.")
+    raise Unreadable("has no text.")
+
+
+def _tidied(text: str) -> str:
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ")
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, text.splitlines()))).strip()
+
+
+def _decoded(data: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(
+        data, max_bytes=len(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )["encoding"]
+    if encoding is None:
+        raise Unreadable("does not hold text. Save it again as UTF-8 text.")
+    return data.decode(encoding, errors="replace")
+
+
+def _pdf(data: bytes) -> Content:
+    pdfium = _extra("pypdfium2")
+    texts, scanned = [], 0
+    try:
+        with _pdfium_in_use, closing(pdfium.PdfDocument(data)) as document:
+            if len(document) > MOST_PAGES:
+                raise Unreadable(f"has more than the limit of {MOST_PAGES:,} pages. Split it.")
+            for page in document:
+                with closing(page):
+                    texts.append(page.get_textpage().get_text_range())
+                    if not texts[-1].strip():
+                        scanned += any(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+    except pdfium.PdfiumError as error:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+            raise Unreadable("is encrypted. Save a copy without the password.") from None
+        raise Unreadable("is damaged, or is not a PDF. Export it again.") from None
+    return Content(_WRAPPED.sub("", "\n\n".join(texts)), scanned)
+
+
+def _word_as_html(data: bytes) -> str:
+    if data.startswith(_OLD_OFFICE):
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise Unreadable("is encrypted. Save a copy without the password.")
+        raise Unreadable("is an old .doc file. Save it as docx.")
+    mammoth = _extra("mammoth")
+    file = io.BytesIO(data)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+        if sum(part.file_size for part in parts) <= MOST_WORD_XML:
+            return str(mammoth.convert_to_html(file, convert_image=lambda image: []).value)
+    except Exception as error:  # Whatever its zip and XML parsers raise.
+        raise Unreadable("is damaged, or is not a Word file. Save it again as docx.") from error
+    raise Unreadable(f"unpacks to more than the limit of {MOST_WORD_XML // MB} MB. Split it.")
+
+
+def _extra(module: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise Unreadable(
+            "needs the document readers. In ragjudge's folder, run: pip install '.[documents]'"
+        ) from None

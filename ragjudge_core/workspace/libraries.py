@@ -1,0 +1,75 @@
+from collections.abc import Iterable
+from itertools import count
+
+from ragjudge_core.datasets.limits import storable_text
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Library, Problem, System
+from ragjudge_core.store import Store
+from ragjudge_core.systems.documents.reading import Unreadable, read
+from ragjudge_core.workspace.names import checked_name
+
+MOST_CHARACTERS = 20_000_000
+SHOWN_PROBLEMS = 10
+
+
+class Libraries:
+    def __init__(self, store: Store, person: str) -> None:
+        self._store = store
+        self._person = person
+
+    def all(self) -> list[Library]:
+        return self._store.libraries.all()
+
+    def get(self, library_id: str) -> Library:
+        return self._store.libraries.get(library_id)
+
+    def add(self, name: str, files: Iterable[tuple[str, bytes]]) -> tuple[Library, list[Problem]]:
+        """The same documents under the same name give the library that is already stored."""
+        name = checked_name(name, "library")
+        texts, problems = _read_all(files)
+        if not texts:
+            reasons = [problem.message for problem in problems[:SHOWN_PROBLEMS]]
+            reasons = reasons or ["Add txt, Markdown, HTML, PDF or Word files."]
+            raise UserError(" ".join([f"{name} has no document that can be read.", *reasons]))
+        stored = self._store.libraries
+        for library in stored.all():
+            if library.name == name and stored.documents(library.id) == texts:
+                return library, problems
+        return stored.add(name, self._person, texts), problems
+
+    def delete(self, library_id: str) -> None:
+        def searches(system: System | None) -> bool:
+            return bool(system and system.search and system.search.library_id == library_id)
+
+        name = self.get(library_id).name
+        for system in filter(searches, self._store.systems.all()):
+            raise UserError(f"The system {system.name} uses {name}. Change or delete it first.")
+        for run in (*self._store.runs.newest(), *self._store.runs.newest(purpose="generation")):
+            if run.status != "completed" and searches(run.system):
+                raise UserError(f"The run {run.name} still needs {name}. Finish or delete it.")
+        self._store.libraries.delete(library_id)
+
+
+def _read_all(files: Iterable[tuple[str, bytes]]) -> tuple[list[tuple[str, str]], list[Problem]]:
+    texts: dict[str, str] = {}
+    problems = []
+    characters = 0
+    for given, data in files:
+        name = storable_text(given)
+        try:
+            content = read(name, data)
+        except Unreadable as error:
+            problems.append(Problem(message=f"{name} was skipped: it {error}", blocking=True))
+            continue
+        if (characters := characters + len(content.text)) > MOST_CHARACTERS:
+            raise UserError(
+                f"With {name}, the documents pass the limit of {MOST_CHARACTERS:,} characters. "
+                "Leave some out."
+            )
+        if content.scanned_pages:
+            message = f"{name} has scanned pages, which were left out: {content.scanned_pages:,}."
+            problems.append(Problem(message=f"{message} Put it through OCR to include them."))
+        if texts.get(name) != content.text:
+            names = (f"{name} ({n})" if n > 1 else name for n in count(1))
+            texts[next(free for free in names if free not in texts)] = content.text
+    return sorted(texts.items()), problems
