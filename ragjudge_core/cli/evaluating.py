@@ -28,7 +28,7 @@ def open_workspace() -> Workspace:
 
 def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> None:
     _warn_of_missing_fields(workspace, run)
-    _work(workspace, run)
+    work_through(workspace, run)
     run = workspace.runs.get(run.id)
     summaries = workspace.results.summaries(run)
     print_summary(workspace, run, as_json)
@@ -80,7 +80,7 @@ def _warn_of_missing_fields(workspace: Workspace, run: Run) -> None:
         console.tell(what_it_lacks(dataset.supplied) or "")
 
 
-def _work(workspace: Workspace, run: Run) -> None:
+def work_through(workspace: Workspace, run: Run) -> None:
     """The work has its own thread, so that Ctrl-C cannot land between a call and its storing."""
     outcome: Future[None] = Future()
 

@@ -73,7 +73,7 @@ def json_question(
     user: str, schema: dict[str, Any], read: Callable[[dict[str, Any]], Score]
 ) -> Question:
     def read_reply(reply: str) -> Score:
-        return read(_verdict_in(reply, user, schema["required"]))
+        return read(verdict_in(reply, user, schema["required"]))
 
     return Question(Prompt(SYSTEM, user, schema), read_reply)
 
@@ -91,7 +91,7 @@ def chosen(given: object, labels: Collection[str]) -> str:
     raise JudgeFailed(f"The judge's verdict, {str(given)[:80]!r}, is not on the scale.")
 
 
-def _verdict_in(reply: str, prompt: str, keys: list[str]) -> dict[str, Any]:
+def verdict_in(reply: str, prompt: str, keys: list[str]) -> dict[str, Any]:
     """The one object in the reply that has the right keys and is not an echo of the data."""
     found = [value for value in _objects(without_thinking(reply)) if value.keys() >= set(keys)]
     if found and f'"{keys[-1]}"' in prompt:

@@ -28,6 +28,7 @@ class Service(Record):
     answer_path: str = ""  # JMESPath, as are the next two. Blank where the reply has none.
     passages_path: str = ""
     citations_path: str = ""
+    first_number: Literal[0, 1] = 1  # What its citations call the first passage.
 
 
 class BedrockBase(Record):
@@ -63,13 +64,14 @@ class System(Record):
 
     id: str | None = None  # Only saved systems have one.
     name: str
-    kind: Literal["model", "service", "bedrock", "documents"]
+    kind: Literal["model", "service", "bedrock", "documents", "writer"]
     creator: str = ""
     retrieve_only: bool = False
     generator: Generator | None = None
     service: Service | None = None
     bedrock: BedrockBase | None = None
     search: Search | None = None
+    questions: int = 0  # How many a writer of evaluation sets is to keep.
 
     @property
     def connection(self) -> Connection | None:
@@ -99,6 +101,8 @@ class Output(Metered):
 
     status: Literal["answered", "failed"] = "answered"
     reason: str = ""  # Why it failed.
+    query: str | None = None  # From a writer of evaluation sets, as is the reference.
+    reference: str | None = None
     answer: str | None = None
     contexts: list[Passage] | None = None
     citations: list[Citation] | None = None
@@ -109,4 +113,6 @@ class Output(Metered):
 
     def into(self, sample: Sample) -> Sample:
         given = {field: getattr(self, field) for field in SYSTEM_FIELDS}
+        if self.query:
+            given |= {"query": self.query, "reference": self.reference}
         return sample.replace(**given, history=self.history or sample.history)

@@ -68,9 +68,10 @@ def progress(run: Run) -> tuple[float, str]:
     """How full a progress bar should be, and what it should say."""
     if run.status == "running" and run.pulse.activity:
         return run.pulse.fraction or 0, run.pulse.activity
-    text = f"{run.done:,} of {run.total:,} scores"
+    outputs, scores = ("drafts", "checks") if run.purpose == "generation" else ("answers", "scores")
+    text = f"{run.done:,} of {run.total:,} {scores}"
     if run.system and run.outputs < run.size:
-        text = f"{run.outputs:,} of {run.size:,} answers, {text}"
+        text = f"{run.outputs:,} of {run.size:,} {outputs}, {text}"
     if run.failed:
         text += f", {run.failed:,} failed"
     if run.seconds_left is not None:

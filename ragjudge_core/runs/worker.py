@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable, UserError
 from ragjudge_core.records import Pulse, Run, Score
+from ragjudge_core.runs.generation import top_up
 from ragjudge_core.runs.lane import Lane, Outcome
 from ragjudge_core.runs.lease import lease
 from ragjudge_core.runs.plan import Plan
@@ -28,9 +29,19 @@ def work(store: Store, run_id: str, leave: threading.Event) -> None:
         if not held:
             raise UserError("Another process is working on this run.")
         if store.runs.move(run_id, "running", only_from=["queued", "running"]):
-            run = store.runs.get(run_id)
-            conclude(store, run_id, Worker(store, run, leave).work(range(run.size)))
+            conclude(store, run_id, _passes(store, run_id, leave))
         store.runs.move(run_id, "stopped", only_from=["stopping"])
+
+
+def _passes(store: Store, run_id: str, leave: threading.Event) -> str:
+    """An evaluation takes one pass. A generation job grows until it has kept enough questions."""
+    run = store.runs.get(run_id)
+    while True:
+        fault = Worker(store, run, leave).work(range(run.size))
+        if not top_up(store, run_id) or fault or leave.is_set():
+            return fault
+        if (run := store.runs.get(run_id)).status != "running":
+            return fault
 
 
 def conclude(store: Store, run_id: str, fault: str) -> None:
