@@ -4,18 +4,19 @@ from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.addresses import AWS_REGION
 from ragjudge_core.providers.presets import from_environment
 
-USE_A_KEY = "or use a Bedrock API key, on the Connections page or in AWS_BEARER_TOKEN_BEDROCK."
+USE_A_KEY = ", or use a Bedrock API key, on the Connections page or in AWS_BEARER_TOKEN_BEDROCK"
 
 
 class Signer:
-    def __init__(self, base_url: str) -> None:
+    def __init__(self, base_url: str, *, takes_key: bool = True) -> None:
+        self._otherwise = USE_A_KEY if takes_key else ""
         try:
             from botocore.exceptions import BotoCoreError, ClientError
             from botocore.session import Session
         except ImportError:
             raise JudgeUnavailable(
                 "Using AWS credentials needs the aws extra. Run pip install '.[aws]' in "
-                f"ragjudge's folder, {USE_A_KEY}"
+                f"ragjudge's folder{self._otherwise}."
             ) from None
         self._faults = (BotoCoreError, ClientError, RuntimeError)
         try:
@@ -23,10 +24,11 @@ class Signer:
             self._credentials = session.get_credentials()
             usual = from_environment("AWS_REGION")[1] or session.get_config_variable("region")
         except self._faults as error:
-            raise _unusable(error) from None
+            raise self._unusable(error) from None
         if self._credentials is None:
             raise JudgeUnavailable(
-                f"No AWS credentials were found. Set AWS_PROFILE or AWS_ACCESS_KEY_ID, {USE_A_KEY}"
+                f"No AWS credentials were found. Set AWS_PROFILE or AWS_ACCESS_KEY_ID"
+                f"{self._otherwise}."
             )
         in_url = AWS_REGION.findall(base_url)
         self._region = in_url[-1] if in_url else usual or "us-east-1"
@@ -38,13 +40,12 @@ class Signer:
         try:
             credentials = self._credentials.get_frozen_credentials()  # Renews expiring ones.
         except self._faults as error:
-            raise _unusable(error) from None
+            raise self._unusable(error) from None
         request = AWSRequest("POST", url, data=content)
         SigV4Auth(credentials, "bedrock", self._region).add_auth(request)
         return {name.lower(): value for name, value in request.headers.items()}
 
-
-def _unusable(error: Exception) -> JudgeUnavailable:
-    return JudgeUnavailable(
-        f"The AWS credentials cannot be used ({error}). Renew them, {USE_A_KEY}"
-    )
+    def _unusable(self, error: Exception) -> JudgeUnavailable:
+        return JudgeUnavailable(
+            f"The AWS credentials cannot be used ({error}). Renew them{self._otherwise}."
+        )

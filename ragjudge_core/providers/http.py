@@ -32,6 +32,12 @@ class Response:
     seconds: float = 0
 
 
+class TooLarge(JudgeFailed):
+    def __init__(self, received: str) -> None:
+        super().__init__(f"The reply is larger than {MOST_MEGABYTES} MB.")
+        self.received = received
+
+
 def post(url: str, headers: dict[str, str], content: bytes) -> Response:
     received = bytearray()
     timeout = httpx.Timeout(SECONDS_TO_REPLY, connect=5).as_dict()
@@ -48,7 +54,7 @@ def post(url: str, headers: dict[str, str], content: bytes) -> Response:
         for chunk in response.iter_bytes():
             received += chunk
             if len(received) > MOST_MEGABYTES * 2**20:
-                raise JudgeFailed(f"The reply is larger than {MOST_MEGABYTES} MB.")
+                raise TooLarge(received.decode(errors="replace"))
             if time.monotonic() > began + SECONDS_TO_REPLY:
                 raise httpx.ReadTimeout("timed out")
     seconds = time.monotonic() - began

@@ -3,12 +3,31 @@
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.records import Output, Sample, System, Turn
+from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.store import Store
 from ragjudge_core.systems import Answerer
+from ragjudge_core.systems.bedrock import BedrockAnswerer
+from ragjudge_core.systems.model import ModelAnswerer
+from ragjudge_core.systems.service import ServiceAnswerer
+from ragjudge_core.systems.writer import Writer
 
 
-def answerer(store: Store, system: System, terms: Terms, progress: Progress) -> Answerer:
+def answerer(
+    store: Store, system: System, terms: Terms, progress: Progress, *, keep_reply: bool = False
+) -> Answerer:
+    """With `keep_reply`, an answer comes with its raw reply, as a failure always does."""
     match system.kind:
+        case "model":
+            assert system.generator
+            chat = chat_model(store, system.generator.connection, terms)
+            return ModelAnswerer(chat, system.generator, keep_reply=keep_reply)
+        case "service":
+            secrets = store.systems.secret_headers(system)
+            return ServiceAnswerer(system, secrets, terms, keep_reply=keep_reply)
+        case "bedrock":
+            return BedrockAnswerer(system, terms, keep_reply=keep_reply)
+        case "writer" if system.connection:
+            return Writer(chat_model(store, system.connection, terms))
         case _:
             raise NotImplementedError
 
@@ -17,6 +36,8 @@ def answer(system: Answerer, sample: Sample, previous: Output | None) -> Output:
     """The conversation is replayed as the file has it, with the system's own answers in gaps."""
     if previous is None or all(turn.answer is not None for turn in sample.history):
         return system.answer(sample, previous)
+    if previous.status == "failed":  # So that a retry asks both again, in order.
+        return Output(status="failed", reason="The system failed on the turn before this one.")
     *earlier, last = sample.history
     said = previous.answer if last.answer is None else last.answer
     history = [*(previous.history or earlier), Turn(query=last.query, answer=said)]

@@ -31,7 +31,7 @@ def test_rubric_is_scored_and_a_row_that_overflows_fails_alone(workspace, llama)
     assert score.output_tokens > 0
 
     assert (overflow.status, overflow.value) == ("failed", None)
-    assert "too long for the judge" in overflow.rationale
+    assert "too long for the model" in overflow.rationale
 
 
 def test_cut_off_reply_is_asked_again_with_more_room(workspace, llama, monkeypatch):
