@@ -101,6 +101,7 @@ class Output(Metered):
 
     status: Literal["answered", "failed"] = "answered"
     reason: str = ""  # Why it failed.
+    note: str = ""  # Where it could not work as it was set to.
     query: str | None = None  # From a writer of evaluation sets, as is the reference.
     reference: str | None = None
     answer: str | None = None

@@ -26,6 +26,14 @@ def answerer(
             return ServiceAnswerer(system, secrets, terms, keep_reply=keep_reply)
         case "bedrock":
             return BedrockAnswerer(system, terms, keep_reply=keep_reply)
+        case "documents" if system.search:
+            from ragjudge_core.systems.documents.answerer import CitingAnswerer, Retriever
+
+            retriever = Retriever(store, system.search, progress, terms.halt)
+            if not (system.generator and system.connection):
+                return retriever
+            chat = chat_model(store, system.connection, terms)
+            return CitingAnswerer(retriever, chat, system.generator)
         case "writer" if system.connection:
             return Writer(chat_model(store, system.connection, terms))
         case _:

@@ -3,8 +3,9 @@ from itertools import count
 
 from ragjudge_core.datasets.limits import storable_text
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Library, Problem, System
+from ragjudge_core.records import Library, Problem, Search, System
 from ragjudge_core.store import Store
+from ragjudge_core.systems.documents import language
 from ragjudge_core.systems.documents.reading import Unreadable, read
 from ragjudge_core.workspace.names import checked_name
 
@@ -36,6 +37,11 @@ class Libraries:
             if library.name == name and stored.documents(library.id) == texts:
                 return library, problems
         return stored.add(name, self._person, texts), problems
+
+    def caveat(self, search: Search) -> str:
+        """What to say before searching, if anything. A search that cannot work is refused."""
+        english = language.mostly_english(self._store.libraries.documents(search.library_id))
+        return "" if english else language.caveat(search, "The documents are")
 
     def delete(self, library_id: str) -> None:
         def searches(system: System | None) -> bool:

@@ -1,0 +1,87 @@
+"""Searching a library."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragjudge_core.errors import Halted
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.providers.embedded.catalog import Progress
+from ragjudge_core.records import Passage, Search
+from ragjudge_core.store import Store
+from ragjudge_core.systems.documents.chunking import chunks
+from ragjudge_core.systems.documents.keywords import Keywords
+from ragjudge_core.systems.documents.language import mostly_english
+from ragjudge_core.systems.documents.vectors import embedded
+
+RERANKED = 20  # Or twice the number of results, if that is more.
+
+
+class Index:
+    """Empty until it is prepared, and safe in threads."""
+
+    english: bool
+    _keywords: Keywords
+    _vectors: NDArray[np.float32] | None = None
+
+    def __init__(self, store: Store, library_id: str, size: int, overlap: int) -> None:
+        self.passages: list[Passage] = []
+        self._store = store
+        self._library_id = library_id
+        self._sizes = (size, overlap)
+        self._building = threading.Lock()
+
+    def prepare(self, search: Search, progress: Progress, halt: threading.Event) -> None:
+        if not self.passages:
+            with self._turn(halt):
+                if not self.passages:
+                    progress("Indexing the documents", None)
+                    documents = self._store.libraries.documents(self._library_id)
+                    passages = chunks(documents, *self._sizes)
+                    self._keywords = Keywords(passage.text for passage in passages)
+                    self.english = mostly_english(documents)
+                    self.passages = passages
+        if self.english and search.method != "keyword" and self._vectors is None:
+            with self._turn(halt):
+                if self._vectors is None:
+                    texts = [passage.text for passage in self.passages]
+                    self._vectors = embedded(self._store, texts, progress, halt)
+
+    def find(self, query: str, search: Search, models: Models) -> list[Passage]:
+        """Best first. Keyword search leaves out passages that share no term with the query."""
+        scores = np.zeros(len(self.passages), np.float32)
+        if search.method != "semantic":
+            scores += _scaled(self._keywords.scores(query))
+        if search.method != "keyword":
+            assert self._vectors is not None
+            cosines = self._vectors @ models.embed([query])[0]
+            scores += _scaled(cosines - cosines.min())
+        wanted = max(RERANKED, 2 * search.results) if search.rerank else search.results
+        best = np.argsort(-scores, kind="stable")[:wanted]
+        found = [self.passages[at] for at in best if scores[at] or search.method != "keyword"]
+        if search.rerank:
+            found.sort(key=lambda passage: -models.relevance(query, passage.text))
+        return found[: search.results]
+
+    @contextmanager
+    def _turn(self, halt: threading.Event) -> Iterator[None]:
+        """A run that waits for another's indexing can still be stopped."""
+        while not self._building.acquire(timeout=0.2):
+            if halt.is_set():
+                raise Halted
+        try:
+            yield
+        finally:
+            self._building.release()
+
+
+shared_index = lru_cache(maxsize=3)(Index)
+
+
+def _scaled(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """So that the best is 1, and the two kinds of search have an equal say."""
+    return np.asarray(scores / (scores.max() or 1))

@@ -1,0 +1,52 @@
+"""BM25, over words or, in scripts that do not set their words apart, pairs of characters."""
+
+import logging
+import unicodedata
+from collections.abc import Iterable
+
+import bm25s
+import numpy as np
+import regex
+import Stemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+from numpy.typing import NDArray
+
+logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
+
+# Korean has spaces, but joins particles to its words.
+_PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = regex.compile(rf"[{_PAIRED}]+")
+_WORD = regex.compile(rf"[\w--[_{_PAIRED}]]+", regex.V1)
+_WORD_ALONE = regex.compile(r"[\p{Han}\p{Hangul}]")
+_ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
+_STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
+
+
+class Keywords:
+    def __init__(self, texts: Iterable[str]) -> None:
+        stemmer = Stemmer.Stemmer("english")
+        self._numbers: dict[str, int] = {"": 0}
+        # bm25s needs every text to have a term.
+        numbered = [
+            [self._numbers.setdefault(term, len(self._numbers)) for term in _terms(text, stemmer)]
+            or [0]
+            for text in texts
+        ]
+        self._bm25 = bm25s.BM25()
+        self._bm25.index((numbered, self._numbers), show_progress=False)
+
+    def scores(self, query: str) -> NDArray[np.float32]:
+        """Zero for a text that has none of the query's terms."""
+        terms = _terms(query, Stemmer.Stemmer("english"))  # A stemmer is not safe in threads.
+        known = [self._numbers[term] for term in terms if term in self._numbers]
+        return np.asarray(self._bm25.get_scores_from_ids(known))
+
+
+def _terms(text: str, stemmer: Stemmer.Stemmer) -> list[str]:
+    text = text.casefold()
+    terms = []
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        terms = _WORD_ALONE.findall(text)
+        terms += [run[n : n + 2] for run in _RUN.findall(text) for n in range(len(run) - 1)]
+    return [*terms, *stemmer.stemWords([x for x in _WORD.findall(text) if x not in _STOP_WORDS])]

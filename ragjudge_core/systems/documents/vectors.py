@@ -1,0 +1,40 @@
+"""Embeddings, which are stored as they are made, so that no text is embedded twice."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragjudge_core.errors import Halted
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.providers.embedded.catalog import EMBEDDER, Progress
+from ragjudge_core.store import Store
+
+BATCH = 64
+
+
+def embedded(
+    store: Store, texts: Sequence[str], progress: Progress, halt: threading.Event
+) -> NDArray[np.float32]:
+    model = f"{EMBEDDER.repo} {EMBEDDER.revision}"
+    keys = [hashlib.sha256(f"{model} {text}".encode()).hexdigest() for text in texts]
+    wanted = dict(zip(keys, texts, strict=True))
+    vectors = store.libraries.vectors(list(wanted))
+    missing = [key for key in wanted if key not in vectors]
+    models = Models(progress)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for start in range(0, len(missing), BATCH):
+            if halt.is_set():
+                raise Halted
+            done = len(vectors)
+            progress(f"Embedding passages: {done:,} of {len(wanted):,}", done / len(wanted))
+            batch = missing[start : start + BATCH]
+            made = pool.map(lambda key: models.embed([wanted[key]]).tobytes(), batch)
+            new = dict(zip(batch, made, strict=True))
+            store.libraries.add_vectors(new)
+            vectors |= new
+    return np.frombuffer(b"".join(vectors[key] for key in keys), np.float32).reshape(len(keys), -1)
