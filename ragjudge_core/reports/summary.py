@@ -39,7 +39,8 @@ def summarise(store: Store, run: Run, metric: Metric) -> Summary:
 
 def recent(store: Store, run: Run, metric: Metric) -> Summary:
     """Many people may watch one run, so adding it up may take only a small share of the time."""
-    key, state = (store, run.id, metric.model_dump_json()), (run.done, run.failed)
+    key = (store, run.id, metric.model_dump_json())
+    state = (run.done, run.failed + run.failed_outputs)
     began = time.monotonic()
     if (kept := _recent.get(key)) and (kept[0] == state or (run.active and began < kept[1])):
         return kept[2]

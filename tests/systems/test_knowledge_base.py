@@ -1,0 +1,112 @@
+"""Both sides of each call are checked against botocore's service model."""
+
+from functools import cache
+
+import pytest
+from botocore.session import Session
+from botocore.validate import validate_parameters
+
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.pacing import Terms
+from ragjudge_core.records import BedrockBase, Output, Sample, System, Turn
+from ragjudge_core.systems.bedrock import BedrockAnswerer, problems
+from tests.support.stand_in import Response
+
+BASE = BedrockBase(
+    knowledge_base_id="KB12345678",
+    region="eu-west-1",
+    results=3,
+    search_type="HYBRID",
+    model_arn="arn:aws:bedrock:eu-west-1::foundation-model/amazon.nova-lite-v1:0",
+)
+TEXT = {"content": {"text": "Free."}, "location": {"type": "S3", "s3Location": {"uri": "s3://b/a"}}}
+ROW = {"content": {"type": "ROW", "row": [{"columnName": "days", "columnValue": "30"}]}}
+IMAGE = {"content": {"type": "IMAGE", "byteContent": "data:image/png;base64,AAAA"}}
+CITATION = {
+    "generatedResponsePart": {"textResponsePart": {"text": "Yes"}},
+    "retrievedReferences": [TEXT],
+}
+QUESTION = Sample(row=1, query="Free?")
+FOLLOW_UP = Sample(row=1, query="Always?", history=[Turn(query="Free?")])
+
+
+@cache
+def operation(name):
+    return Session().get_service_model("bedrock-agent-runtime").operation_model(name)
+
+
+def knowledge_base(request):
+    if "retrievalQuery" in request.body:
+        called, given = operation("Retrieve"), {"knowledgeBaseId": BASE.knowledge_base_id}
+        body = {"retrievalResults": [TEXT | {"score": 0.5}, ROW, IMAGE]}
+    else:
+        called, given = operation("RetrieveAndGenerate"), {}
+        if request.body.get("sessionId") == "expired":
+            return Response(400, {"message": "Session with Id expired is not valid."})
+        body = {"output": {"text": "Yes."}, "citations": [CITATION], "sessionId": "s1"}
+    assert request.path == called.http["requestUri"].format(**given)
+    validate_parameters(request.body | given, called.input_shape)
+    validate_parameters(body, called.output_shape)
+    return Response(200, body)
+
+
+@pytest.fixture
+def live(stand_in, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "AKIDUMMY")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "dummy-session-token")
+    monkeypatch.setenv("AWS_ENDPOINT_URL_BEDROCK_AGENT_RUNTIME", stand_in.url.removesuffix("v1"))
+    stand_in.respond = knowledge_base
+    system = System(name="Base", kind="bedrock", bedrock=BASE)
+    return lambda **changes: BedrockAnswerer(system.replace(**changes), Terms())
+
+
+def test_retrieve_is_signed_and_keeps_results_that_are_not_text(live, stand_in):
+    output = live(retrieve_only=True).answer(QUESTION, None)
+    assert [each.text for each in output.contexts] == ["Free.", "days: 30", "[image with no text]"]
+    assert (output.contexts[0].name, output.answer, output.reply) == ("s3://b/a", None, None)
+    (request,) = stand_in.requests
+    assert "/eu-west-1/bedrock/aws4_request" in request.headers["authorization"]
+    search = request.body["retrievalConfiguration"]["vectorSearchConfiguration"]
+    assert search == {"numberOfResults": 3, "overrideSearchType": "HYBRID"}
+
+
+def test_answer_comes_with_citations_and_every_passage(live):
+    output = live().answer(QUESTION, None)
+    assert (output.answer, output.session, output.calls) == ("Yes.", "s1", 2)
+    (citation,) = output.citations
+    assert (citation.text, citation.passages[0].text, len(output.contexts)) == ("Yes", "Free.", 3)
+
+
+@pytest.mark.parametrize(
+    ("previous", "asked"),
+    [
+        (Output(session="s0"), [("Always?", "s0")]),
+        (None, [("Free?", None), ("Always?", "s1")]),
+        (Output(session="expired"), [("Always?", "expired"), ("Free?", None), ("Always?", "s1")]),
+    ],
+)
+def test_follow_up_has_a_session_that_heard_the_earlier_turns(live, stand_in, previous, asked):
+    assert live().answer(FOLLOW_UP, previous).answer == "Yes."
+    bodies = [request.body for request in stand_in.requests[1:]]
+    assert [(body["input"]["text"], body.get("sessionId")) for body in bodies] == asked
+
+
+def test_long_question_fails_without_a_call_unless_only_retrieving(live, stand_in):
+    long = QUESTION.replace(query="?" * 1001)
+    assert "up to 1,000 characters" in live().answer(long, None).reason
+    assert not stand_in.requests
+    assert live(retrieve_only=True).answer(long, None).status == "answered"
+
+
+def test_strange_reply_fails_the_row_and_a_missing_base_pauses(live, stand_in):
+    stand_in.script = [Response(200, {"echo": "dummy-session-token"}), Response(404, {})]
+    output = live().answer(QUESTION, None)
+    assert output.status == "failed" and '"echo": "[secret]"' in output.reply
+    with pytest.raises(JudgeUnavailable, match="id and region"):
+        live().answer(QUESTION, None)
+
+
+def test_problems_are_tied_to_their_fields():
+    bad = {"knowledge_base_id": "a/b", "region": "Ireland", "results": 101, "model_arn": "a b"}
+    assert (problems(BASE), list(problems(BASE.replace(**bad)))) == ({}, list(bad))
