@@ -32,6 +32,8 @@ def show(row: Row, metrics: list[Metric], focus: Metric) -> None:
             if row.output.reply:
                 st.code(row.output.reply[:5000], language=None, wrap_lines=True)
         texts(sample, found)
+        if row.output and row.output.note:
+            st.info(text.plain(row.output.note))
         if row.output and row.output.seconds is not None:
             tokens = row.output.input_tokens + row.output.output_tokens
             text.facts(

@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 _UNSEEN = re.compile(r"script|style|template|noscript|svg|nav|xml|rt")
 _BLOCK = re.compile(
-    r"p|div|h[1-6]|title|[oud]l|table|pre|blockquote|section|article|header|footer|main|aside|hr"
+    r"p|div|h[1-6]|title|[oud]l|pre|blockquote|section|article|header|footer|main|aside|hr"
     r"|figure|details|form|address"
 )
 _LINE = re.compile(r"br|li|d[td]|caption|figcaption|summary|option")
@@ -32,7 +32,7 @@ class _Page(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if _UNSEEN.fullmatch(tag):
             self._unseen.append(tag)
-        elif tag == "tr":
+        elif tag in ("table", "tr"):
             self._cells = 0
             self.parts.append(_ROW)
         elif tag in ("td", "th"):
