@@ -23,7 +23,7 @@ MOST_PAGES = 5_000
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Word also wraps an encrypted docx in this container.
 _OPENS_PAGE = re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ud800-\udfff\ufeff\ufffe]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ud800-\udfff\ufeff\ufffe]")
 # A full line that stops inside a sentence, in a script with no spaces between words.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー、，]"
 _WRAPPED = regex.compile(rf"(?<=[^\r\n]{{20}})(?<={_UNSPACED})\r\n(?={_UNSPACED})")

@@ -27,6 +27,7 @@ def zipped(name, data):
 
 READABLE = {
     "windows.TXT": ("Café £5.\r\n\r\n\r\nNext.\r\n".encode("utf-16"), "Café £5.\n\nNext."),
+    "terminal.txt": (b"Say \x1b[32mgreen\x1b[0m.", "Say green."),
     "shift-jis.txt": (JAPANESE.encode("cp932"), JAPANESE),
     "notes.md": (b"\xef\xbb\xbf# Fees\n\nIf a < b, <none>.", "# Fees\n\nIf a < b, <none>."),
     "page.html": (
