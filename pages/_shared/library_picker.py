@@ -21,7 +21,7 @@ def pick(workspace: Workspace, key: str, first: str | None = None) -> Library | 
         st.session_state[key] = first if first in saved else next(iter(saved), NEW)
     titles = {x.id: f"{x.name} ({text.when(x.created)})" for x in saved.values()}
     titles[NEW] = "Upload new documents"
-    chosen = st.selectbox("Documents", titles, format_func=titles.get, key=key) if saved else NEW
+    chosen = st.selectbox("Documents", titles, 0, titles.__getitem__, key=key) if saved else NEW
     if chosen == NEW:
         _upload(workspace, key)
         return None

@@ -27,7 +27,7 @@ def zipped(name, data):
 
 READABLE = {
     "windows.TXT": ("Café £5.\r\n\r\n\r\nNext.\r\n".encode("utf-16"), "Café £5.\n\nNext."),
-    "terminal.txt": (b"Say \x1b[32mgreen\x1b[0m.", "Say green."),
+    "terminal.txt": (b"\x1b[32mOK\x1b[0m" + b" word" * 60, "OK" + " word" * 60),
     "shift-jis.txt": (JAPANESE.encode("cp932"), JAPANESE),
     "notes.md": (b"\xef\xbb\xbf# Fees\n\nIf a < b, <none>.", "# Fees\n\nIf a < b, <none>."),
     "page.html": (
