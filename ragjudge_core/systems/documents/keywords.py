@@ -1,7 +1,6 @@
 """BM25, over words or, in scripts that do not set their words apart, pairs of characters."""
 
 import logging
-import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -18,7 +17,6 @@ logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
 _PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(rf"[{_PAIRED}]+")
 _WORD = regex.compile(rf"[\w--[_{_PAIRED}]]+", regex.V1)
-_ASCII_WORD = re.compile("[a-z0-9]+")  # The same, only faster.
 _WORD_ALONE = regex.compile(r"[\p{Han}\p{Hangul}]")
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _STOP_WORDS = frozenset(STOPWORDS_EN_PLUS)
@@ -51,5 +49,4 @@ def _terms(text: str, stemmer: Stemmer.Stemmer) -> list[str]:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
         terms = _WORD_ALONE.findall(text)
         terms += [run[n : n + 2] for run in _RUN.findall(text) for n in range(len(run) - 1)]
-    words = _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(text)
-    return [*terms, *stemmer.stemWords([x for x in words if x not in _STOP_WORDS])]
+    return [*terms, *stemmer.stemWords([x for x in _WORD.findall(text) if x not in _STOP_WORDS])]
