@@ -29,8 +29,12 @@ with setup:
     left, right = st.columns(2)
     with left:
         dataset = pickers.dataset("Dataset", datasets, st.query_params.get("dataset"))
-        if advice := what_it_lacks(dataset.supplied):
+        system = pickers.system(workspace.systems.all(), st.query_params.get("system"))
+        judged = system.answering(dataset) if system else dataset
+        if advice := what_it_lacks(judged.supplied):
             st.caption(advice)
+        if not judged.supplied.keys() & {"answer", "contexts"}:
+            links.to("system", "Add a system that answers")
     judges = workspace.connections.judges()
     with right:
         judge = pickers.judge("Judge", judges)
@@ -42,7 +46,7 @@ with setup:
     ticks = st.container()
 
 with summary, st.container(border=True):
-    name = st.text_input("Name", dataset.name)
+    name = st.text_input("Name", system.name if system else dataset.name)
     description = st.text_input("Description", placeholder="What changed since the last run?")
     tags = st.text_input("Tags", placeholder="Separated by commas")
     with st.expander("Advanced"):
@@ -63,7 +67,7 @@ with summary, st.container(border=True):
     }
     with ticks:
         checks = metric_ticks.show(
-            groups, dataset, st.query_params.get_all("metric") or DEFAULT_METRICS
+            groups, judged, st.query_params.get_all("metric") or DEFAULT_METRICS
         )
     checks = [
         each.replace(metric=catalogue.at_k(each.metric, k))
@@ -73,8 +77,8 @@ with summary, st.container(border=True):
     ]
 
     if checks:
-        costs.estimate(workspace.runs.estimate(dataset, checks, options))
-    paid = any(each.judge.connection for each in checks)
+        costs.estimate(workspace.runs.estimate(dataset, checks, options, system))
+    paid = (system and system.connection) or any(each.judge.connection for each in checks)
     budget = costs.budget() if paid else None
     whole = st.button("Start run", type="primary", width="stretch")
     trial = dataset.size > TRIAL_ROWS and st.button(
@@ -90,6 +94,7 @@ with summary, st.container(border=True):
                 tags=tags.split(","),
                 options=options,
                 budget=budget,
+                system=system,
                 trial=TRIAL_ROWS if trial else None,
             )
             links.go("results", run=run.id)

@@ -1,11 +1,11 @@
-"""Choosing a dataset or a judge."""
+"""Choosing a dataset, a system or a judge."""
 
 from collections import Counter
 from typing import Any
 
 import streamlit as st
 
-from ragjudge_core.records import Dataset, Judge
+from ragjudge_core.records import Dataset, Judge, System
 from ragjudge_core.reports import wording
 
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
@@ -32,6 +32,24 @@ def dataset(label: str, datasets: list[Dataset], first: str | None = None) -> Da
 
 def judge(label: str, judges: list[Judge], **options: Any) -> Judge:
     chosen: Judge = st.selectbox(label, judges, format_func=_judge_title, **options)
+    return chosen
+
+
+def system(systems: list[System], first: str | None) -> System | None:
+    """None stands for the answers in the dataset."""
+    if not systems:
+        return None
+    by_id = {each.id: each for each in systems}
+    chosen = by_id.get(
+        st.selectbox(
+            "Answers from",
+            ["", *by_id],
+            list(by_id).index(first) + 1 if first in by_id else 0,
+            lambda key: by_id[key].name if key else "The dataset",
+        )
+    )
+    if chosen and {"answer", "contexts"} <= set(chosen.supplies):
+        return chosen.replace(retrieve_only=st.checkbox("Retrieve only, with no answers"))
     return chosen
 
 

@@ -15,6 +15,9 @@ page = st.navigation(
     [
         st.Page(links.path("home"), title="Home", default=True),
         st.Page(links.path("datasets"), title="Datasets"),
+        st.Page(links.path("generate"), title="Generate questions", visibility="hidden"),
+        st.Page(links.path("systems"), title="Systems"),
+        st.Page(links.path("system"), title="System", visibility="hidden"),
         st.Page(links.path("metrics"), title="Metrics"),
         st.Page(links.path("studio"), title="Metric studio", visibility="hidden"),
         st.Page(links.path("runs"), title="Runs"),

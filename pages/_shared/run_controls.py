@@ -74,6 +74,12 @@ def buttons(workspace: Workspace, run: Run) -> None:
 
 
 def _ways_on(workspace: Workspace, run: Run) -> None:
+    carry_on(workspace, run)
+    if st.button("Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"):
+        _again(workspace, run)
+
+
+def carry_on(workspace: Workspace, run: Run) -> None:
     runs = workspace.runs
     if run.status != "completed" and st.button("Resume", key=f"resume-{run.id}", type="primary"):
         if run.budget is not None:
@@ -85,8 +91,6 @@ def _ways_on(workspace: Workspace, run: Run) -> None:
     if failed and st.button(f"Retry {failed:,} failed", key=f"retry-{run.id}"):
         runs.resume(run.id, retry_failures=True)
         st.rerun()
-    if st.button("Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"):
-        _again(workspace, run)
 
 
 @st.dialog("Resume")
@@ -121,13 +125,13 @@ def live_progress(workspace: Workspace, run: Run) -> None:
 
 
 def refreshed(workspace: Workspace, run: Run) -> Run:
-    """The run as it is now. A change of status redraws the whole page."""
+    """The run as it is now. A change of status, or its first score, redraws the whole page."""
     if not run.active:
         return run
     try:
         now = workspace.runs.get(run.id)
     except NotFound:
         st.rerun()
-    if now.status != run.status:
+    if now.status != run.status or (now.done and not run.done):
         st.rerun()
     return now

@@ -7,7 +7,7 @@ Exit status: 0 done, 2 bad input or usage, 3 the run could not finish.
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -80,6 +80,24 @@ def run(
     custom_judge: Annotated[str | None, Option(help="Another judge, for custom metrics.")] = None,
     custom_base_url: Annotated[str | None, Option(help="Where that judge is served.")] = None,
     language: Annotated[str | None, Option(help="The language of an LLM's rationales.")] = None,
+    system: Annotated[str | None, Option(help="A saved system that answers the questions.")] = None,
+    retrieve_only: Annotated[
+        bool, Option("--retrieve-only", help="Ask the system for passages alone.")
+    ] = False,
+    documents: Annotated[
+        Path | None, Option(help="Retrieve passages from the documents in this folder.")
+    ] = None,
+    search: Annotated[
+        Literal["keyword", "semantic", "hybrid"] | None, Option(help="How; hybrid by default.")
+    ] = None,
+    top: Annotated[int | None, Option(min=1, max=50, help="Passages to retrieve.")] = None,
+    chunk_size: Annotated[int | None, Option(help="In characters.")] = None,
+    overlap: Annotated[int | None, Option(help="Of chunks, in characters.")] = None,
+    rerank: Annotated[bool | None, Option("--rerank", help="Rerank the passages.")] = None,
+    generator: Annotated[
+        str | None, Option(help="A connection or PROVIDER:MODEL that writes the answers.")
+    ] = None,
+    generator_base_url: Annotated[str | None, Option(help="Where that model is served.")] = None,
     concurrency: Annotated[
         int | None, Option(min=1, max=512, help="Calls at once; found by itself if not given.")
     ] = None,
@@ -106,7 +124,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Import a file and evaluate it. The run appears in the dashboard."""
-    from ragjudge_core.cli import evaluating, files
+    from ragjudge_core.cli import evaluating, files, systems
     from ragjudge_core.records import RunOptions
     from ragjudge_core.workspace.runs import DEFAULT_METRICS, check, require_scorable
 
@@ -122,12 +140,18 @@ def run(
         check(source.metric(workspace, given), *judges) for given in metric or DEFAULT_METRICS
     ]
     require_scorable(checks)
-    workspace.runs.require_prices(checks, budget, None)
+    how = {"method": search, "results": top, "rerank": rerank}
+    cuts = {"chunk_size": chunk_size, "overlap": overlap}
+    live = systems.chosen(workspace, system, documents, how | cuts, (generator, generator_base_url))
+    live = live and live.replace(retrieve_only=retrieve_only)
+    workspace.runs.require_prices(checks, budget, live)
     options = RunOptions(concurrency=concurrency, cache=cache)
     stored = source.store(workspace)
     for number, dataset in enumerate(stored, 1):
         if estimate:
-            evaluating.print_estimate(workspace.runs.estimate(dataset, checks, options), as_json)
+            evaluating.print_estimate(
+                workspace.runs.estimate(dataset, checks, options, live), as_json
+            )
             workspace.datasets.delete(dataset.id)
             continue
         started = workspace.runs.start(
@@ -139,10 +163,45 @@ def run(
             options=options,
             budget=budget,
             trial=trial,
+            system=live,
             origin="command",
         )
         its_out = out.with_stem(f"{out.stem}-{number}") if out and len(stored) > 1 else out
         evaluating.finish(workspace, started, its_out, as_json)
+
+
+@app.command()
+def generate(
+    folder: Annotated[Path, Argument(help="A folder of documents.")],
+    judge: Annotated[str, Option(help="The LLM: a saved connection, or PROVIDER:MODEL.")],
+    count: Annotated[int, Option(min=1, help="How many questions to keep.")] = 30,
+    base_url: Annotated[str | None, Option(help="Where PROVIDER:MODEL is served.")] = None,
+    budget: Budget = None,
+    price: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="IN OUT", help="PROVIDER:MODEL's dollars for a million tokens."),
+    ] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Print the calls, cost and time, and write nothing.")
+    ] = False,
+    out: Annotated[Path | None, Option(help="Write the set to a .csv, .xlsx or .jsonl.")] = None,
+) -> None:
+    """Write questions and reference answers from documents."""
+    from ragjudge_core.cli import evaluating, files, generating
+    from ragjudge_core.workspace.generation import connection_of
+
+    workspace = evaluating.open_workspace()
+    files.check_out(out)
+    llm = workspace.connections.judge(judge, base_url, price)
+    connection_of(llm)
+    library = files.library(workspace, folder)
+    if estimate:
+        evaluating.print_estimate(workspace.generation.estimate(library, count, llm), as_json=False)
+        return
+    job = workspace.generation.start(
+        library.name, library, count, llm, budget=budget, origin="command"
+    )
+    generating.finish(workspace, job, out)
 
 
 @app.command()
@@ -161,7 +220,7 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Do what a run is missing. On a completed run, that is its failed scores."""
-    from ragjudge_core.cli import evaluating, files
+    from ragjudge_core.cli import evaluating, files, generating
 
     workspace = evaluating.open_workspace()
     files.check_out(out)
@@ -169,7 +228,10 @@ def resume(
     if budget is not None:
         workspace.runs.set_budget(run, budget)
     workspace.runs.resume(run, retry_failures=found.status == "completed", background=False)
-    evaluating.finish(workspace, found, out, as_json)
+    if found.purpose == "generation":
+        generating.finish(workspace, found, out)
+    else:
+        evaluating.finish(workspace, found, out, as_json)
 
 
 @app.command()

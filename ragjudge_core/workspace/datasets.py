@@ -156,7 +156,8 @@ def what_it_lacks(supplied: dict[str, int]) -> str | None:
     if "answer" in lacking and "contexts" in lacking:
         return (
             "There are questions here, but nothing to judge yet. Add your application's answers "
-            "(an llm_answer column), the passages it retrieved (a contexts column), or both."
+            "(an llm_answer column) or the passages it retrieved (a contexts column), or have a "
+            "system answer them."
         )
     if lacking:
         titles = " and no ".join(FIELD_TITLES[field] for field in lacking)

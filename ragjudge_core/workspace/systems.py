@@ -1,0 +1,69 @@
+from ragjudge_core.errors import Invalid, NotFound
+from ragjudge_core.providers.embedded.catalog import Progress
+from ragjudge_core.providers.pacing import Terms
+from ragjudge_core.records import Output, Sample, System
+from ragjudge_core.runs.answering import answerer
+from ragjudge_core.store import Store
+from ragjudge_core.workspace.names import checked_name
+
+CHUNK_SIZES = (100, 10_000)
+
+
+class Systems:
+    def __init__(self, store: Store, person: str) -> None:
+        self._store = store
+        self._person = person
+
+    def all(self) -> list[System]:
+        return self._store.systems.all()
+
+    def get(self, given: str) -> System:
+        """By id or by name."""
+        known = self.all()
+        if found := [system for system in known if given in (system.id, system.name)]:
+            return found[0]
+        names = ", ".join(system.name for system in known) or "none yet"
+        raise NotFound(f"There is no system {given}. The Systems page has: {names}.")
+
+    def save(self, system: System, secrets: dict[str, str] | None = None) -> System:
+        """A secret header with no value keeps the stored one, unless the URL changes."""
+        name = checked_name(system.name, "system")
+        require_sound(system)
+        stored = self._store.systems.stored_secrets(system)
+        wanted = system.service.secret_headers if system.service else []
+        values = {h: (secrets or {}).get(h, "").strip() or stored.get(h, "") for h in wanted}
+        for header, value in values.items():
+            if not (value and value.isascii() and value.isprintable()):
+                message = f"Enter the value of {header}. It is cleared when the URL changes."
+                raise Invalid({"headers": message})
+        checked = system.replace(name=name, creator=system.creator or self._person)
+        return self._store.systems.save(checked, values)
+
+    def test(self, system: System, question: str, progress: Progress) -> Output:
+        if not question.strip():
+            raise Invalid({"question": "Type a question to send."})
+        live = answerer(self._store, system, Terms(), progress, keep_reply=True)
+        return live.answer(Sample(row=1, query=question), None)
+
+    def delete(self, system_id: str) -> None:
+        self._store.systems.delete(system_id)
+
+
+def require_sound(system: System) -> None:
+    from ragjudge_core.systems import bedrock, service
+
+    problems = {}
+    if system.service:
+        problems |= service.problems(system.service)
+    if system.bedrock:
+        problems |= bedrock.problems(system.bedrock)
+    if search := system.search:
+        least, most = CHUNK_SIZES
+        if not least <= search.chunk_size <= most:
+            problems["chunk_size"] = f"Give a chunk size from {least} to {most:,} characters."
+        elif not 0 <= search.overlap <= search.chunk_size // 2:
+            problems["overlap"] = "The overlap can be up to half of the chunk size."
+    if not problems and not system.supplies:
+        problems["kind"] = f"{system.name} would give neither an answer nor passages."
+    if problems:
+        raise Invalid(problems)

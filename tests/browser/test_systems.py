@@ -1,0 +1,50 @@
+from tests.support.browser import choose, fill, press, see, tick, upload, visit
+from tests.support.product import numbered_samples
+from tests.support.stand_in import Response
+
+
+def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace, stand_in):
+    def rag(request):
+        if request.body["question"] == "Question 2?":
+            return Response(200, "<p>Oops</p>")
+        return Response(200, {"answer": "Answer 0.", "sources": [{"text": "From the manual."}]})
+
+    stand_in.respond = rag
+    workspace.datasets.add("Questions", numbered_samples(4))
+    visit(page, f"{url}/systems", "No systems yet")
+    press(page, "Add system")
+    fill(page, "Name", "Help bot")
+    fill(page, "URL", stand_in.url)
+    fill(page, "Passages at", "sources[].text")
+    page.get_by_text("Headers", exact=True).click()
+    fill(page, "Secret headers", "X-Key")
+    fill(page, "Value of", "very-secret-value")
+    fill(page, "Test question", 'Say "hi"')
+    press(page, "Save and test")
+    see(page, "Raw reply")
+    assert stand_in.requests[0].body == {"question": 'Say "hi"'}
+    press(page, "Save system")
+
+    press(page, "Evaluate")
+    for metric in ("Groundedness", "Context relevancy", "Exact match"):
+        tick(page, metric)
+    press(page, "Start run")
+    see(page, "answered 3 of 4 rows")
+    choose(page, "Show", "System failed")
+    see(page, "<p>Oops</p>")
+    assert stand_in.requests[-1].headers["x-key"] == "very-secret-value"
+    assert "very-secret-value" not in page.content()
+    press(page, "Save answers as a dataset")
+    assert workspace.datasets.all()[0].size == 3
+
+
+def test_documents_are_searched_with_no_key(page, url):
+    visit(page, f"{url}/system", "Add a system")
+    choose(page, "Kind", "your documents")
+    fill(page, "Name", "Manual")
+    upload(page, "ferry.md", b"The last ferry leaves at 22:40.")
+    press(page, "Add the documents")
+    choose(page, "Search by", "Keywords")
+    fill(page, "Test question", "When is the last ferry?")
+    press(page, "Save and test")
+    see(page, "The last ferry leaves at 22:40.")
