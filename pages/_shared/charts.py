@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from ragjudge_core.reports.comparison import Change
 from ragjudge_core.reports.summary import Summary
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
@@ -49,22 +50,43 @@ def distribution(summary: Summary) -> None:
 
 def means(key: str, groups: dict[str, Summary]) -> None:
     """Each group's mean, with its likely range."""
-    figures = [(s.mean or 0, s.low or 0, s.high or 0) for s in groups.values()]
-    points = {
+    points = _ranges([(s.mean or 0, s.low or 0, s.high or 0) for s in groups.values()], BLUE)
+    xaxis = {"title": "Mean score, with its likely range", "range": [-0.03, 1.03], "showgrid": True}
+    _draw(key, points, 70 + 35 * len(groups), xaxis=xaxis, yaxis=_named_rows(list(groups)))
+
+
+def differences(key: str, changes: dict[str, Change]) -> None:
+    """Each difference with its likely range, beside a line at no change."""
+    tests = [change.test for change in changes.values() if change.test]
+    colours = {"better": BLUE, "no_worse": BLUE, "worse": ORANGE}
+    shapes = {"better": "triangle-up", "worse": "triangle-down"}
+    verdicts = [change.verdict or "" for change in changes.values()]
+    points = _ranges([(test.difference, test.low, test.high) for test in tests], "gray")
+    points["marker"] = {
+        "color": [colours.get(verdict, "gray") for verdict in verdicts],
+        "symbol": [shapes.get(verdict, "circle") for verdict in verdicts],
+        "size": 14,
+    }
+    reach = 1.1 * max(0.05, *(max(-test.low, test.high) for test in tests))
+    xaxis = {"title": "Candidate minus baseline, with its likely range", "range": [-reach, reach]}
+    xaxis |= {"zeroline": True, "zerolinecolor": "gray", "showgrid": True}
+    _draw(key, points, 70 + 35 * len(tests), xaxis=xaxis, yaxis=_named_rows(list(changes)))
+
+
+def _ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, Any]:
+    return {
         "type": "scatter",
         "mode": "markers",
-        "x": [mean for mean, _, _ in figures],
-        "y": list(range(len(groups))),
-        "marker": {"color": BLUE, "size": 11},
+        "x": [middle for middle, _, _ in figures],
+        "y": list(range(len(figures))),
+        "marker": {"color": colour, "size": 11},
         "error_x": {
-            "array": [high - mean for mean, _, high in figures],
-            "arrayminus": [mean - low for mean, low, _ in figures],
-            "color": BLUE,
+            "array": [high - middle for middle, _, high in figures],
+            "arrayminus": [middle - low for middle, low, _ in figures],
+            "color": colour,
         },
         "hovertemplate": "%{x:.2f}<extra></extra>",
     }
-    xaxis = {"title": "Mean score, with its likely range", "range": [-0.03, 1.03], "showgrid": True}
-    _draw(key, points, 70 + 35 * len(groups), xaxis=xaxis, yaxis=_named_rows(list(groups)))
 
 
 def _named_rows(names: list[str]) -> dict[str, Any]:

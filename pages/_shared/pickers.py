@@ -1,11 +1,12 @@
-"""Choosing a dataset, a system or a judge."""
+"""Choosing a dataset, a run, a system or a judge."""
 
 from collections import Counter
 from typing import Any
 
 import streamlit as st
 
-from ragjudge_core.records import Dataset, Judge, System
+from pages._shared import text
+from ragjudge_core.records import Dataset, Judge, Run, System
 from ragjudge_core.reports import wording
 
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
@@ -28,6 +29,29 @@ def dataset(label: str, datasets: list[Dataset], first: str | None = None) -> Da
     )
     index = list(by_id).index(first) if first in by_id else 0
     return by_id[st.selectbox(label, by_id, index, format_func=labels.__getitem__)]
+
+
+def run(label: str, among: list[Run], first: str | None) -> Run:
+    by_id, labels = {each.id: each for each in among}, _run_labels(among)
+    index = list(by_id).index(first) if first in by_id else 0
+    return by_id[st.selectbox(label, by_id, index, labels.__getitem__)]
+
+
+def runs(label: str, among: list[Run], first: list[str]) -> list[Run]:
+    by_id, labels = {each.id: each for each in among}, _run_labels(among)
+    first = [key for key in first if key in by_id] or [among[0].id]
+    chosen = st.multiselect(label, by_id, first, labels.__getitem__, max_selections=5)
+    return [by_id[key] for key in chosen]
+
+
+def _run_labels(among: list[Run]) -> dict[str, str]:
+    names = Counter(each.name for each in among)
+    return distinct(
+        {
+            each.id: each.name + (f" ({text.when(each.created)})" if names[each.name] > 1 else "")
+            for each in among
+        }
+    )
 
 
 def judge(label: str, judges: list[Judge], **options: Any) -> Judge:

@@ -235,6 +235,23 @@ def resume(
 
 
 @app.command()
+def compare(
+    baseline: Annotated[str, Argument(help="The id of run A.")],
+    candidate: Annotated[str, Argument(help="The id of run B.")],
+    margin: Annotated[
+        float | None, Option(help="The largest loss, from 0 to 1, that is still no worse.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare two runs row by row, as B minus A."""
+    from ragjudge_core.cli import comparing, evaluating
+
+    workspace = evaluating.open_workspace()
+    ours, theirs = workspace.runs.get(baseline), workspace.runs.get(candidate)
+    comparing.print_comparison(workspace.comparisons.of(ours, theirs, margin), as_json)
+
+
+@app.command()
 def export(
     run: Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")],
     out: Annotated[Path, Option(help="The file to write: .csv, .xlsx or .jsonl.")],

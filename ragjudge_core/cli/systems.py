@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ragjudge_core.cli import files
+from ragjudge_core.cli import console, files
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Generator, Search, System
 from ragjudge_core.workspace import Workspace
@@ -42,5 +42,8 @@ def chosen(
         )
         require_sound(system)
         library = files.library(workspace, documents)
-        return system.replace(search=settings.replace(library_id=library.id))
+        settings = settings.replace(library_id=library.id)
+        if caveat := workspace.libraries.caveat(settings):
+            console.tell(caveat)
+        return system.replace(search=settings)
     return system

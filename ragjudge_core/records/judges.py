@@ -40,6 +40,13 @@ class Judge(Record):
     def name(self) -> str:
         return self.connection.name if self.connection else self.kind
 
+    @property
+    def identity(self) -> str:
+        """Scores can be compared only if their judges have the same."""
+        return (
+            f"{self.connection.provider}:{self.connection.model}" if self.connection else self.kind
+        )
+
     def writing_in(self, language: str | None) -> Self:
         return self.replace(language=language) if language and self.connection else self
 

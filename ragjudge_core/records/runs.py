@@ -19,7 +19,7 @@ class Check(Record):
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
 # Other jobs are runs too, so that they share pacing, budgets, stopping and resuming.
-Purpose = Literal["evaluation", "generation"]
+Purpose = Literal["evaluation", "generation", "head_to_head", "checkup"]
 Origin = Literal["page", "command", "import"]
 
 
@@ -66,6 +66,7 @@ class Run(Record):
     size: int
     checks: list[Check]
     purpose: Purpose = "evaluation"
+    about: list[str] = []  # The runs that such a job looks into.
     system: System | None = None  # Without one, the answers are the dataset's.
     options: RunOptions = RunOptions()
     trial_of: str | None = None  # The dataset that this run's rows were drawn from.

@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from ragjudge_core.records import Metric, Record, Run, Usage
-from ragjudge_core.stats import mean_interval
+from ragjudge_core.stats.means import mean_interval
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BINS, Tally
 

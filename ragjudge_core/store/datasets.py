@@ -1,8 +1,10 @@
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
@@ -14,6 +16,12 @@ from ragjudge_core.store.tables import datasets, group_key, new_id, now, runs, s
 LONGEST_GROUP = 200  # A longer cell is prose, and rows are not grouped by it.
 BATCH_CHARACTERS = 2_000_000
 _UNFINISHED = datasets.c.state == "importing"
+
+
+class Key(NamedTuple):
+    own_id: str | None
+    question: str
+    conversation: str | None
 
 
 class Datasets:
@@ -85,6 +93,11 @@ class Datasets:
         finally:
             self.delete(dataset.id)
 
+    def keys(self, dataset_id: str) -> list[Key]:
+        query = sa.select(*(samples.c[name] for name in Key._fields)).order_by(samples.c.position)
+        with self._engine.connect() as db:
+            return list(map(Key._make, db.execute(query.where(samples.c.dataset_id == dataset_id))))
+
     def rename(self, dataset_id: str, name: str) -> None:
         self._change(dataset_id, body=self.get(dataset_id).replace(name=name).model_dump_json())
 
@@ -143,9 +156,15 @@ def _batches(
 
 
 def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, Any]:
+    # Earlier answers are left out, since each version of a system gives its own.
+    queries = [*(earlier.query for earlier in sample.history), sample.query]
+    asked, turn = normalize("NFKC", " \x00 ".join(queries)).casefold(), len(sample.history)
     return {
         "dataset_id": dataset_id,
         "position": position,
+        "own_id": f"{sample.id}\n{turn}" if sample.id and turn else sample.id or None,
+        "question": hashlib.blake2b(" ".join(asked.split()).encode(), digest_size=12).hexdigest(),
+        "conversation": sample.conversation,
         "groups": {
             group_key(name): cell
             for name, cell in sample.columns.items()

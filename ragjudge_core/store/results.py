@@ -61,6 +61,29 @@ class Results:
         with self._engine.connect() as db:
             return sorted(filter(None, db.scalars(query.distinct().limit(MOST_GROUPS))))
 
+    def cells(self, run: Run, column: str) -> list[str | None]:
+        """A column of the dataset, by position."""
+        query = sa.select(_group(column)).where(samples.c.dataset_id == run.dataset_id)
+        with self._engine.connect() as db:
+            return list(db.scalars(query.order_by(samples.c.position)))
+
+    def values(self, run: Run, metric: Metric) -> list[tuple[float | None, bool]]:
+        """By position: the value if there is one, and whether the judge failed.
+
+        For categories, the value is 1 if the label passes, and otherwise 0.
+        """
+        value: sa.ColumnElement[Any] = scores.c.value
+        if metric.scale != "numeric":
+            value = sa.case((scores.c.status == "scored", sa.case((_passes(metric), 1), else_=0)))
+        query = sa.select(scores.c.position, value, scores.c.status == "failed").where(
+            scores.c.run_id == run.id, scores.c.metric == metric.name
+        )
+        found: list[tuple[float | None, bool]] = [(None, False)] * run.size
+        with self._engine.connect() as db:
+            for position, its, failed in db.execute(query).all():
+                found[position] = (its, failed)
+        return found
+
     def find(self, run: Run, wanted: RowFilter, limit: int, offset: int) -> tuple[list[int], int]:
         """One page of the positions that match, in order, and how many match in all."""
         metric = wanted.metric

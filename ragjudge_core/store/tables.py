@@ -36,6 +36,9 @@ samples = Table(
     schema,
     Column("dataset_id", Text, ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
+    Column("own_id", Text),  # This and the next two pair the rows of two runs.
+    Column("question", Text, nullable=False),
+    Column("conversation", Text),
     Column("groups", JSON, nullable=False),  # Its short cells, under `group_key`.
     Column("search", Text, nullable=False),
     Column("body", Text, nullable=False),

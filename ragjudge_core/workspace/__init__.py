@@ -8,6 +8,7 @@ from ragjudge_core.runs.background import working_in_background
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.access import Access
+from ragjudge_core.workspace.comparisons import Comparisons
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
 from ragjudge_core.workspace.generation import Generation
@@ -32,6 +33,7 @@ class Workspace:
         self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
         self.generation = Generation(store, person, self.runs)
+        self.comparisons = Comparisons(store, person)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:

@@ -98,7 +98,7 @@ class Generation:
 
         if not 1 <= count <= MOST_QUESTIONS:
             raise Invalid({"count": f"Ask for 1 to {MOST_QUESTIONS:,} questions."})
-        passages = list(chunks(self._store.libraries.documents(library.id), PASSAGE_CHARACTERS, 0))
+        passages = chunks(self._store.libraries.documents(library.id), PASSAGE_CHARACTERS, 0)
         if not passages:
             raise UserError(f"{library.name} holds no text to write questions from.")
         return writer.drafts(passages, count * DRAFTS_A_QUESTION)

@@ -47,6 +47,9 @@ class Results:
         positions, total = self._store.results.find(run, wanted, limit, offset)
         return self._store.results.rows(run, positions), total
 
+    def at(self, run: Run, positions: Sequence[int]) -> list[Row]:
+        return self._store.results.rows(run, positions)
+
     def row(self, run: Run, number: str) -> Row:
         """The row that a link names, counting from 1."""
         if not (number.isdecimal() and len(number) < 12 and 1 <= int(number) <= run.size):

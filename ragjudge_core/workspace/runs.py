@@ -30,6 +30,7 @@ from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
 
+PICKED_FROM = 100
 DEFAULT_METRICS = ("groundedness", "context_relevancy")
 
 
@@ -63,6 +64,11 @@ class Runs:
 
     def newest(self, limit: int | None = None, offset: int = 0) -> list[Run]:
         return [settled(self._store, run) for run in self._store.runs.newest(limit, offset)]
+
+    def recent_and(self, run_ids: Sequence[str]) -> list[Run]:
+        """The runs that a picker offers: the newest, and any older ones that a link names."""
+        recent = {run.id: run for run in self.newest(PICKED_FROM)}
+        return [*recent.values(), *(self.get(one) for one in set(run_ids) - set(recent))]
 
     def count(self) -> int:
         return self._store.runs.count()
@@ -138,6 +144,17 @@ class Runs:
             options=run.options.replace(cache=cache),
             budget=run.budget,
             system=run.system,
+        )
+
+    def rejudge(self, run: Run, like: Run) -> Run:
+        """The run's answers, judged as the other run's were."""
+        self._own(like.id)
+        name = f"{run.name[:100]}, judged again"
+        dataset = (
+            self.save_answers(run, name) if run.system else self._store.datasets.get(run.dataset_id)
+        )
+        return self.start(
+            name, dataset, like.checks, tags=run.tags, options=like.options, budget=like.budget
         )
 
     def save_answers(self, run: Run, name: str) -> Dataset:

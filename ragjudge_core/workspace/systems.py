@@ -52,7 +52,7 @@ class Systems:
 def require_sound(system: System) -> None:
     from ragjudge_core.systems import bedrock, service
 
-    problems = {}
+    problems: dict[str, str] = {}
     if system.service:
         problems |= service.problems(system.service)
     if system.bedrock:

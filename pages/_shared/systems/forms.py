@@ -100,7 +100,7 @@ def _search(workspace: Workspace, start: Search | None) -> Search | None:
         return None
     start = start or Search(library_id=library.id)
     left, right = st.columns(2)
-    return Search(
+    search = Search(
         library_id=library.id,
         method=left.selectbox("Search by", **_choice(METHODS, start.method)),
         results=right.number_input("Passages to retrieve", 1, 50, start.results),
@@ -110,6 +110,10 @@ def _search(workspace: Workspace, start: Search | None) -> Search | None:
         overlap=right.number_input("Overlap, in characters", 0, 5000, start.overlap, 50),
         rerank=st.checkbox("Rerank the results, which is slower", start.rerank),
     )
+    with text.errors_shown():
+        if caveat := workspace.libraries.caveat(search):
+            st.info(text.plain(caveat))
+    return search
 
 
 def _generator(

@@ -1,4 +1,4 @@
-"""Statistics, as pure functions."""
+"""The interval of a mean."""
 
 from math import sqrt
 

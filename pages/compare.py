@@ -1,0 +1,61 @@
+import streamlit as st
+
+from pages._shared import links, pickers, run_controls, sign_in, text
+from pages._shared.compare import breakdown, regressions, verdicts
+
+workspace = sign_in.workspace()
+heading = st.container(horizontal=True, vertical_alignment="center")
+heading.title("Compare", anchor=False)
+
+linked = [*st.query_params.get_all("baseline")[:1], *st.query_params.get_all("run")]
+runs = workspace.runs.recent_and(linked)
+if len(runs) < 2:
+    st.info("A comparison needs two runs on the same questions.")
+    links.to("home", "See a comparison of the sample")
+    st.stop()
+
+left, middle, right = st.columns([3, 4, 2])
+with left:
+    baseline = pickers.run("Baseline", runs, st.query_params.get("baseline", runs[1].id))
+with middle:
+    others = [run for run in runs if run.id != baseline.id]
+    candidates = pickers.runs("Candidates", others, st.query_params.get_all("run"))
+margin = right.number_input(
+    "Margin",
+    0.01,
+    0.5,
+    None,
+    placeholder="None",
+    help="The largest loss, on the scale of 0 to 1, that you would still call no worse.",
+    key="margin",
+    bind="query-params",
+)
+st.query_params.update(baseline=baseline.id, run=[run.id for run in candidates])
+
+if waiting := [run for run in (baseline, *candidates) if run.active]:
+    st.info("The comparison appears when these runs have finished.")
+    for run in waiting:
+        st.markdown(f"**{text.plain(run.name)}**")
+        run_controls.live_progress(workspace, run)
+    st.stop()
+
+comparisons = []
+for candidate in candidates:
+    with text.errors_shown():
+        comparisons.append(workspace.comparisons.of(baseline, candidate, margin))
+        verdicts.show(workspace, comparisons[-1])
+if not comparisons:
+    st.stop()
+
+comparison = comparisons[0]
+if len(comparisons) > 1:
+    chosen = pickers.run("Look closer at", [each.candidate for each in comparisons], None)
+    comparison = next(each for each in comparisons if each.candidate.id == chosen.id)
+
+where, worse = st.tabs(["Where it differs", "Rows that got worse"], on_change="rerun")
+if where.open:
+    with where:
+        breakdown.show(workspace, comparison)
+if worse.open:
+    with worse:
+        regressions.show(workspace, comparison)

@@ -1,0 +1,42 @@
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import Dataset, Metric, Run
+from ragjudge_core.store import Store
+from ragjudge_core.workspace.names import LONGEST
+
+if TYPE_CHECKING:
+    from ragjudge_core.reports.comparison import Comparison
+
+PAGE = 500
+
+
+class Comparisons:
+    def __init__(self, store: Store, person: str) -> None:
+        self._store = store
+        self._person = person
+
+    def of(self, baseline: Run, candidate: Run, margin: float | None = None) -> "Comparison":
+        return _compared(
+            self._store, baseline.model_dump_json(), candidate.model_dump_json(), margin
+        )
+
+    def save_regressions(self, comparison: "Comparison", metric: Metric) -> Dataset:
+        """The candidate's rows that got worse, to test the next version on."""
+        worse = comparison.worsened(metric)
+        if not len(worse):
+            raise UserError(f"No row got worse on {metric.title}.")
+        pages = (comparison.rows(worse[n : n + PAGE]) for n in range(0, len(worse), PAGE))
+        samples = (theirs.sample for page in pages for _, theirs in page)
+        name = f"Worse on {metric.title} in {comparison.candidate.name}"[:LONGEST]
+        return self._store.datasets.add(name, self._person, samples)
+
+
+@lru_cache(maxsize=8)
+def _compared(store: Store, baseline: str, candidate: str, margin: float | None) -> "Comparison":
+    """Kept, since a page asks again at each click. A run that changes is another key."""
+    from ragjudge_core.reports.comparison import Comparison
+
+    ours, theirs = map(Run.model_validate_json, (baseline, candidate))
+    return Comparison(store, ours, theirs, margin)
