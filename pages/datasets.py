@@ -26,7 +26,10 @@ def look(dataset: Dataset) -> None:
     samples.table(workspace.datasets.samples(dataset.id))
 
 
-st.title("Datasets", anchor=False)
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.title("Datasets", anchor=False)
+    if st.button("Generate from documents"):
+        links.go("generate")
 turn = st.session_state.get("uploads", 0)
 file = st.file_uploader(
     "Upload questions, answers and passages as csv, tsv, xlsx, JSONL or JSON. Files from Amazon "

@@ -23,6 +23,7 @@ from ragjudge_core.runs.judges import current
 from ragjudge_core.runs.lease import settled
 from ragjudge_core.store import Store
 from ragjudge_core.systems import writer
+from ragjudge_core.systems.documents import chunks
 from ragjudge_core.workspace.names import checked_name
 from ragjudge_core.workspace.runs import Runs
 
@@ -94,8 +95,6 @@ class Generation:
         return collect(self._store, job)
 
     def _drafts(self, library: Library, count: int) -> list[Sample]:
-        from ragjudge_core.systems.documents import chunks
-
         if not 1 <= count <= MOST_QUESTIONS:
             raise Invalid({"count": f"Ask for 1 to {MOST_QUESTIONS:,} questions."})
         passages = chunks(self._store.libraries.documents(library.id), PASSAGE_CHARACTERS, 0)

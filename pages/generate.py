@@ -1,0 +1,61 @@
+import streamlit as st
+
+from pages._shared import (
+    connection_form,
+    costs,
+    library_picker,
+    links,
+    pickers,
+    question_set,
+    run_controls,
+    sign_in,
+    text,
+)
+from ragjudge_core.workspace.generation import DRAFTS_A_QUESTION, MOST_QUESTIONS
+
+workspace = sign_in.workspace()
+if job_id := st.query_params.get("job"):
+    links.to("generate", "Generate questions", icon=":material/arrow_back:")
+    question_set.show(workspace, workspace.generation.get(job_id))
+    st.stop()
+
+st.title("Generate questions", anchor=False)
+st.markdown(
+    "An LLM writes questions from your documents, each with a reference answer and its source "
+    "passages. It checks each one, and you review them before they become a dataset."
+)
+setup, summary = st.columns([7, 3], gap="large")
+with setup:
+    library = library_picker.pick(workspace, "generate")
+    left, right = st.columns(2)
+    count = left.number_input("Number of questions", 1, MOST_QUESTIONS, 30)
+    with right:
+        llms = [judge for judge in workspace.connections.judges() if judge.connection]
+        judge = pickers.judge("Written and checked by", llms, placeholder="No LLM is connected yet")
+        if not llms and st.button("Connect an LLM"):
+            connection_form.show(workspace)
+
+with summary, st.container(border=True), text.errors_shown():
+    if library and llms:
+        costs.estimate(workspace.generation.estimate(library, count, judge))
+        st.caption(
+            f"Dropped questions are replaced, which can take up to {DRAFTS_A_QUESTION} times the "
+            "calls. The cost and time allow for that."
+        )
+        with st.form("start", border=False, enter_to_submit=False):
+            name = st.text_input("Name", f"Questions on {library.name}"[:100])
+            budget = costs.budget()
+            if st.form_submit_button("Write questions", type="primary", width="stretch"):
+                job = workspace.generation.start(name, library, count, judge, budget=budget)
+                links.go("generate", job=job.id)
+        st.caption("The job goes on in the background, even if you close this tab.")
+    else:
+        st.caption("Choose documents and an LLM to see the cost.")
+
+if jobs := workspace.generation.newest():
+    st.subheader("Earlier jobs", anchor=False)
+for job in jobs:
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        links.to("generate", f"**{text.plain(job.name)}**", job=job.id)
+        run_controls.badge(job)
+        question_set.facts(workspace, job)
