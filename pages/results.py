@@ -6,6 +6,7 @@ from pages._shared import (
     answers,
     cards,
     costs,
+    fixes,
     groups,
     links,
     row_detail,
@@ -14,7 +15,7 @@ from pages._shared import (
     sign_in,
     text,
 )
-from ragjudge_core.records import Metric
+from ragjudge_core.records import Metric, Row
 from ragjudge_core.reports.exports import FORMATS
 
 workspace = sign_in.workspace()
@@ -78,19 +79,34 @@ if not run.done:
     st.stop()
 
 columns = workspace.datasets.get(run.dataset_id).columns
-rows_tab, groups_tab, cost_tab = st.tabs(["Rows", "By category", "Cost"], on_change="rerun")
+if not run.active:
+    st.info(text.plain(workspace.results.diagnosis(run, metrics).headline), icon=":material/build:")
+rows_tab, fixes_tab, groups_tab, cost_tab = st.tabs(
+    ["Rows", "What to fix", "By category", "Cost"], on_change=row_table.close_row
+)
+
+
+def detail(row: Row, focus: Metric) -> None:
+    with st.container(border=True, key="detail"):
+        heading = st.container(horizontal=True, vertical_alignment="center")
+        heading.subheader(f"Row {row.sample.row}", anchor=False, width="content")
+        with heading:
+            text.facts(row.sample.id or "", row.sample.category or "")
+            number = str(row.position + 1)
+            links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
+        row_detail.show(row, metrics, focus)
+
 
 with rows_tab:
     wanted = row_table.filters(workspace, run, metrics, columns)
-    if row := row_table.show(workspace, run, metrics, wanted):
-        with st.container(border=True, key="detail"):
-            heading = st.container(horizontal=True, vertical_alignment="center")
-            heading.subheader(f"Row {row.sample.row}", anchor=False, width="content")
-            with heading:
-                text.facts(row.sample.id or "", row.sample.category or "")
-                number = str(row.position + 1)
-                links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
-            row_detail.show(row, metrics, wanted.metric)
+    if (row := row_table.show(workspace, run, metrics, wanted)) and not fixes_tab.open:
+        detail(row, wanted.metric)
+
+if fixes_tab.open:
+    with fixes_tab:
+        if row := fixes.causes(workspace, run, metrics):
+            detail(row, metrics[0])
+        fixes.segments(workspace.results.diagnosis(run, metrics).segments)
 
 if groups_tab.open:
     with groups_tab:

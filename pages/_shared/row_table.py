@@ -1,5 +1,7 @@
 """A run's rows, a page at a time. The open row is named in the URL."""
 
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -52,10 +54,22 @@ def close_row() -> None:
 
 
 def show(workspace: Workspace, run: Run, metrics: list[Metric], wanted: RowFilter) -> Row | None:
-    """Draw one page, and give the open row: the one in the URL, or else the page's first."""
     view = f"{run.id}-{hash(wanted.model_dump_json())}"
+    fetch = partial(workspace.results.rows, run, wanted)
+    return paged(workspace, run, metrics, fetch, view, "rows")
+
+
+def paged(
+    workspace: Workspace,
+    run: Run,
+    metrics: list[Metric],
+    fetch: Callable[[int, int], tuple[list[Row], int]],
+    view: str,
+    container: str,
+) -> Row | None:
+    """Draw one page, and give the open row: the one in the URL, or else the page's first."""
     page = st.session_state.get(f"page-{view}", 1)
-    rows, total = workspace.results.rows(run, wanted, PAGE, (page - 1) * PAGE)
+    rows, total = fetch(PAGE, (page - 1) * PAGE)
     if not total:
         st.info("No row matches. Clear the search or a filter.")
         return None
@@ -69,7 +83,7 @@ def show(workspace: Workspace, run: Run, metrics: list[Metric], wanted: RowFilte
         if clicked := [cell[0] for cell in selection.cells] or selection.rows:
             st.query_params["row"] = str(rows[clicked[0]].position + 1)
 
-    with st.container(key="rows"):
+    with st.container(key=container):
         st.dataframe(
             pd.DataFrame([_cells(row, metrics) for row in rows]),
             column_config=_columns(rows, metrics),

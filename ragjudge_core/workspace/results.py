@@ -5,6 +5,7 @@ from typing import Any, Literal
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Usage
 from ragjudge_core.reports import exports, summary
+from ragjudge_core.reports.diagnosis import Diagnosis, diagnose
 from ragjudge_core.reports.summary import Summary
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
@@ -37,6 +38,9 @@ class Results:
     def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
         return summary.by_group(self._store, run, metric, column)
 
+    def diagnosis(self, run: Run, metrics: Sequence[Metric] = ()) -> Diagnosis:
+        return diagnose(self._store, _with_marks(run, metrics))
+
     def groups(self, run: Run, column: str) -> list[str]:
         return self._store.results.groups(run, column)
 
@@ -57,10 +61,7 @@ class Results:
         return self._store.results.rows(run, [int(number) - 1])[0]
 
     def export(self, run: Run, format: str, metrics: Sequence[Metric] = ()) -> bytes:
-        """`metrics` stand in for the run's own of the same name, to bring other pass marks."""
-        given = {metric.name: metric for metric in metrics}
-        checks = [x.replace(metric=given.get(x.metric.name, x.metric)) for x in run.checks]
-        return exports.FORMATS[format].write(self._store, run.replace(checks=checks))
+        return exports.FORMATS[format].write(self._store, _with_marks(run, metrics))
 
     def first_reason(
         self, run: Run, metric: Metric, status: Literal["failed", "not_applicable", "unanswered"]
@@ -69,3 +70,10 @@ class Results:
         if rows and rows[0].output and status == "unanswered":
             return rows[0].output.reason
         return rows[0].scores[metric.name].rationale if rows else ""
+
+
+def _with_marks(run: Run, metrics: Sequence[Metric]) -> Run:
+    """`metrics` stand in for the run's own of the same name, to bring other pass marks."""
+    given = {metric.name: metric for metric in metrics}
+    checks = [x.replace(metric=given.get(x.metric.name, x.metric)) for x in run.checks]
+    return run.replace(checks=checks)
