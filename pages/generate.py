@@ -53,9 +53,9 @@ with summary, st.container(border=True), text.errors_shown():
         st.caption("Choose documents and an LLM to see the cost.")
 
 if jobs := workspace.generation.newest():
-    st.subheader("Earlier jobs", anchor=False)
+    setup.subheader("Earlier jobs", anchor=False)
 for job in jobs:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+    with setup.container(border=True, horizontal=True, vertical_alignment="center"):
         links.to("generate", f"**{text.plain(job.name)}**", job=job.id)
         run_controls.badge(job)
         question_set.facts(workspace, job)

@@ -66,7 +66,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
 def _outcome(workspace: Workspace, job: Run) -> None:
     found = workspace.generation.questions(job)
     kept = f"{len(found.samples):,} of {wording.counted(found.wanted, 'question')}"
-    st.subheader(f"{kept} written, {len(found.dropped):,} dropped", anchor=False)
+    st.subheader(f"{kept} kept, {len(found.dropped):,} dropped", anchor=False)
     kinds = Counter(sample.category for sample in found.samples)
     text.facts(
         ", ".join(f"{kinds[kind]:,} {kind}" for kind in KINDS if kinds[kind]),

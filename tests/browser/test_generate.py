@@ -14,14 +14,14 @@ def test_generate_review_download_and_evaluate(page, url, workspace, llm, stand_
     see(page, "LLM calls: 90")
     press(page, "Write questions")
     see(page, "Double-click a cell")
-    see(page, "30 of 30 questions written")
+    see(page, "30 of 30 questions kept")
     job_url = page.url
 
     grid = page.get_by_test_id("stDataFrame").last
     edit_cell(page, grid, 250, 0, "My own question?")
     click_cell(page, grid, 75, 1)
     fill(page, "Dataset name", "Reviewed")
-    press(page, "Download")
+    page.get_by_test_id("stPopoverButton").click()
     data = download(page, "CSV")
     rows = list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
     assert len(rows) == 29

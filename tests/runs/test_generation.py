@@ -186,6 +186,7 @@ def test_llama_cpp_writes_and_checks_a_question(workspace, llama, tmp_path, monk
     # So small a model can repeat itself until its window is full, which takes minutes.
     brief = parameters.Parameters(room=120, most_room=120)
     monkeypatch.setattr(parameters, "_learnt", {llama.connection.endpoint: brief})
+    monkeypatch.setattr("ragjudge_core.workspace.generation.DRAFTS_A_QUESTION", 1)
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "kettle.txt").write_text("The Brio kettle holds 1.7 litres of water.")
     job, found = generate(workspace, files.library(workspace, tmp_path / "docs"), 1, llama)
