@@ -1,7 +1,9 @@
+from functools import partial
+
 import streamlit as st
 
 from pages._shared import links, pickers, run_controls, sign_in, text
-from pages._shared.compare import breakdown, regressions, verdicts
+from pages._shared.compare import breakdown, head_to_head, regressions, trend, verdicts
 
 workspace = sign_in.workspace()
 heading = st.container(horizontal=True, vertical_alignment="center")
@@ -45,6 +47,8 @@ for candidate in candidates:
         comparisons.append(workspace.comparisons.of(baseline, candidate, margin))
         verdicts.show(workspace, comparisons[-1])
 if not comparisons:
+    st.subheader("Trend", anchor=False)
+    trend.show(workspace, runs, baseline)
     st.stop()
 
 comparison = comparisons[0]
@@ -52,10 +56,27 @@ if len(comparisons) > 1:
     chosen = pickers.run("Look closer at", [each.candidate for each in comparisons], None)
     comparison = next(each for each in comparisons if each.candidate.id == chosen.id)
 
-where, worse = st.tabs(["Where it differs", "Rows that got worse"], on_change="rerun")
+heading.download_button(
+    "Report",
+    partial(workspace.results.report, comparison.candidate, baseline, margin),
+    f"ragjudge-{comparison.candidate.id}-against-{baseline.id}.html",
+    help=f"One HTML file on {text.plain(comparison.candidate.name)}, to send or print.",
+    icon=":material/download:",
+    on_click="ignore",
+)
+
+where, worse, duel, over_time = st.tabs(
+    ["Where it differs", "Rows that got worse", "Head to head", "Trend"], on_change="rerun"
+)
 if where.open:
     with where:
         breakdown.show(workspace, comparison)
 if worse.open:
     with worse:
         regressions.show(workspace, comparison)
+if duel.open:
+    with duel:
+        head_to_head.show(workspace, comparison)
+if over_time.open:
+    with over_time:
+        trend.show(workspace, runs, comparison.candidate)

@@ -73,6 +73,22 @@ def differences(key: str, changes: dict[str, Change]) -> None:
     _draw(key, points, 70 + 35 * len(tests), xaxis=xaxis, yaxis=_named_rows(list(changes)))
 
 
+def trend(title: str, runs: list[tuple[str, Summary]]) -> None:
+    """Means with their likely ranges, or pass rates for categories, in the order of the runs."""
+    values = [each.pass_rate if each.mean is None else each.mean for _, each in runs]
+    figures = [(v or 0, s.low or 0, s.high or 0) for v, (_, s) in zip(values, runs, strict=True)]
+    points = _ranges(figures, BLUE)
+    points |= {"mode": "lines+markers", "x": points["y"], "y": points["x"]}
+    points["hovertemplate"], ranges = "%{y:.2f}<extra></extra>", points.pop("error_x")
+    if numeric := runs[0][1].mean is not None:
+        points["error_y"] = ranges
+    xaxis = _named_rows([name for name, _ in runs])
+    xaxis |= {"title": "Runs, oldest first", "range": [-0.5, len(runs) - 0.5]}
+    what = "mean and likely range" if numeric else "pass rate"
+    yaxis = {"title": f"{html.escape(title, quote=False)}: {what}", "range": [-0.03, 1.03]}
+    _draw("trend-chart", points, 340, xaxis=xaxis, yaxis=yaxis)
+
+
 def _ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, Any]:
     return {
         "type": "scatter",

@@ -67,7 +67,8 @@ def buttons(workspace: Workspace, run: Run) -> None:
 
         def delete() -> None:
             runs.delete(run.id)
-            st.query_params.clear()
+            if not run.about:
+                st.query_params.clear()
 
         consequence = f"“{run.name}” and its scores will be gone for good. Its dataset stays."
         dialogs.confirm("Delete this run?", consequence, "Delete run", delete)
@@ -75,7 +76,9 @@ def buttons(workspace: Workspace, run: Run) -> None:
 
 def _ways_on(workspace: Workspace, run: Run) -> None:
     carry_on(workspace, run)
-    if st.button("Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"):
+    if run.purpose == "evaluation" and st.button(
+        "Run all rows" if run.trial_of else "Run again", key=f"again-{run.id}"
+    ):
         _again(workspace, run)
 
 

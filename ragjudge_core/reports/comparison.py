@@ -1,4 +1,4 @@
-"""Is the candidate run better than the baseline? Differences are the candidate minus the baseline."""
+"""Is the candidate run better than the baseline? A difference is candidate minus baseline."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

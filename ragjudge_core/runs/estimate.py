@@ -44,8 +44,20 @@ def estimate(
 ) -> Estimate:
     positions = random.Random(0).sample(range(dataset.size), min(ROWS, dataset.size))
     samples = store.datasets.at(dataset.id, positions)
+    return from_rows(store, samples, dataset.size, checks, options, system)
+
+
+def from_rows(
+    store: Store,
+    samples: list[Sample],
+    size: int,
+    checks: Sequence[Check],
+    options: RunOptions,
+    system: System | None = None,
+) -> Estimate:
+    """`samples` stand for `size` rows like them."""
     found = Estimate()
-    scale = dataset.size / len(samples)
+    scale = size / len(samples)
     if system:
         samples = [_as_if_answered(system, sample) for sample in samples]
         _add_system(store, found, system, samples, scale)
@@ -61,7 +73,7 @@ def estimate(
             add_calls(store, found, connection, calls, round(sum(tokens) * scale))
         else:
             slow, fast = _local_speed(judge)
-            _lengthen(found, dataset.size * len(its), slow, fast)
+            _lengthen(found, size * len(its), slow, fast)
     return found
 
 

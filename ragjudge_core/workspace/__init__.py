@@ -11,7 +11,9 @@ from ragjudge_core.workspace.access import Access
 from ragjudge_core.workspace.comparisons import Comparisons
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
+from ragjudge_core.workspace.demo import Demo
 from ragjudge_core.workspace.generation import Generation
+from ragjudge_core.workspace.jobs import Jobs
 from ragjudge_core.workspace.libraries import Libraries
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
@@ -32,8 +34,10 @@ class Workspace:
         self.systems = Systems(store, person)
         self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
+        self.demo = Demo(self.datasets, self.metrics, self.runs)
         self.generation = Generation(store, person, self.runs)
         self.comparisons = Comparisons(store, person)
+        self.jobs = Jobs(store, person, self.runs)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:

@@ -1,13 +1,17 @@
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Dataset, Metric, Run
+from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
+from ragjudge_core.reports.summary import Summary, recent
 from ragjudge_core.store import Store
+from ragjudge_core.workspace.jobs import Job
 from ragjudge_core.workspace.names import LONGEST
 
 if TYPE_CHECKING:
     from ragjudge_core.reports.comparison import Comparison
+    from ragjudge_core.reports.head_to_head import Outcome
 
 PAGE = 500
 
@@ -21,6 +25,34 @@ class Comparisons:
         return _compared(
             self._store, baseline.model_dump_json(), candidate.model_dump_json(), margin
         )
+
+    def head_to_head(
+        self, comparison: "Comparison", judge: Judge, criterion: str, rows: int
+    ) -> Job:
+        from ragjudge_core.reports import head_to_head
+
+        return Job(
+            name="Head to head",
+            purpose="head_to_head",
+            about=[run.id for run in comparison.runs],
+            samples=head_to_head.samples(comparison, rows),
+            checks=[Check(metric=each, judge=judge) for each in head_to_head.metrics(criterion)],
+        )
+
+    def outcome(self, job: Run) -> "Outcome":
+        from ragjudge_core.reports import head_to_head
+
+        return head_to_head.outcome(self._store, job)
+
+    def trend(self, runs: Iterable[Run], metric: str) -> list[tuple[Run, Check, Summary]]:
+        """The completed ones that have a result on this metric, the oldest first."""
+        found = [
+            (run, check, recent(self._store, run, check.metric))
+            for run in sorted(runs, key=lambda run: run.created)
+            for check in run.checks
+            if check.metric.name == metric and run.status == "completed"
+        ]
+        return [each for each in found if each[2].pass_rate is not None]
 
     def save_regressions(self, comparison: "Comparison", metric: Metric) -> Dataset:
         """The candidate's rows that got worse, to test the next version on."""

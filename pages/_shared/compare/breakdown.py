@@ -24,8 +24,10 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
             st.info("Add a category column to the datasets to see which topics changed.")
             return
         left, right = st.columns(2)
-        title = left.selectbox("Metric", measured, key="breakdown-metric")
         column = right.selectbox("By", columns)
+        # A metric with a worse group comes first, since the overall verdict hides it.
+        titles = conclusions.setbacks(comparison, columns[0]) | measured
+        title = left.selectbox("Metric", list(titles), key="breakdown-metric")
         groups = comparison.by_group(measured[title].metric, column)
         st.markdown(text.plain(_finding(groups)))
         if drawn := {name: change for name, change in groups.items() if change.test}:

@@ -1,0 +1,28 @@
+"""Starting and following a job that looks into a run."""
+
+import streamlit as st
+
+from pages._shared import costs, run_controls, text
+from ragjudge_core.records import Run
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.jobs import Job
+
+
+def offer(workspace: Workspace, job: Job, label: str) -> None:
+    costs.estimate(workspace.jobs.estimate(job))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width=220):
+            budget = costs.budget() if job.checks[0].judge.connection else None
+        if st.button(label, type="primary"):
+            with text.errors_shown():
+                workspace.jobs.start(job, budget)
+                st.rerun()
+
+
+def heading(workspace: Workspace, job: Run, title: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{text.plain(title)}**")
+        run_controls.badge(job)
+        st.space("stretch")
+        run_controls.buttons(workspace, job)
+    run_controls.live_progress(workspace, job)

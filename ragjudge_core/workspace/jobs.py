@@ -1,0 +1,52 @@
+"""Jobs that look into other runs. Each is a run of its own, on rows that are made for it."""
+
+from dataclasses import dataclass, field
+
+from ragjudge_core.records import Check, Estimate, Purpose, Run, RunOptions, Sample
+from ragjudge_core.runs.estimate import ROWS, from_rows
+from ragjudge_core.runs.lease import settled
+from ragjudge_core.store import Store
+from ragjudge_core.workspace.runs import Runs, require_scorable
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    purpose: Purpose
+    about: list[str]
+    samples: list[Sample]
+    checks: list[Check]
+    options: RunOptions = field(default_factory=RunOptions)
+
+
+class Jobs:
+    def __init__(self, store: Store, person: str, runs: Runs) -> None:
+        self._store = store
+        self._person = person
+        self._runs = runs
+
+    def about(self, purpose: Purpose, *runs: Run) -> list[Run]:
+        """The newest first."""
+        jobs = self._store.runs.newest(purpose=purpose)
+        return [settled(self._store, job) for job in jobs if job.about == [r.id for r in runs]]
+
+    def estimate(self, job: Job) -> Estimate:
+        some = job.samples[:: max(1, len(job.samples) // ROWS)]
+        return from_rows(self._store, some, len(job.samples), job.checks, job.options)
+
+    def start(self, job: Job, budget: float | None = None) -> Run:
+        require_scorable(job.checks)
+        self._runs.require_prices(job.checks, budget, None)
+        with self._store.datasets.for_one_run(job.name, job.samples) as rows:
+            return self._store.runs.add(
+                name=job.name,
+                purpose=job.purpose,
+                about=job.about,
+                creator=self._person,
+                origin="page",
+                dataset_id=rows.id,
+                size=rows.size,
+                checks=job.checks,
+                options=job.options,
+                budget=budget,
+            )

@@ -1,0 +1,19 @@
+from tests.reports.test_comparison import compared, rows
+from tests.support.browser import press, see, visit
+
+
+def test_verdict_regressions_head_to_head_and_trend(page, url, workspace, llm):
+    topic = {"category": lambda n: "billing" if n < 15 else "other"}
+    ours, theirs = rows("1" * 15 + "0" * 45, **topic), rows("0" * 15 + "1" * 45, **topic)
+    ours, theirs = compared(workspace, ours, theirs).runs
+    visit(page, f"{url}/compare?baseline={ours.id}&run={theirs.id}", "is better on exact match")
+    see(page, "It is worse in billing")
+    page.get_by_role("tab", name="Head to head").click()
+    press(page, "Start head to head")
+    see(page, "It won 0, lost 0 and tied 60")
+    page.get_by_role("tab", name="Trend").click()
+    see(page, "Runs, oldest first")
+    page.get_by_role("tab", name="Rows that got worse").click()
+    see(page, "15 rows got worse")
+    press(page, "Save them as a dataset")
+    assert workspace.datasets.all()[0].size == 15
