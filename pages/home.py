@@ -1,9 +1,7 @@
 import streamlit as st
 
 from pages._shared import links, run_controls, sign_in, text
-from ragjudge_core.records import EMBEDDED
 from ragjudge_core.reports import wording
-from ragjudge_core.workspace.runs import DEFAULT_METRICS, check
 
 workspace = sign_in.workspace()
 
@@ -19,10 +17,12 @@ with sample.container(border=True, height="stretch"):
         "Score a support bot's answers about an invented product. Some are good, some make things "
         "up, and some miss the right help page. No API key is needed."
     )
-    if st.button("Evaluate the sample", type="primary"):
-        checks = [check(workspace.metrics.get(name), EMBEDDED) for name in DEFAULT_METRICS]
-        run = workspace.runs.start("Sample run", workspace.datasets.bundled_sample(), checks)
-        links.go("results", run=run.id)
+    buttons = st.container(horizontal=True)
+    if buttons.button("Evaluate the sample", type="primary"):
+        links.go("results", run=workspace.demo.evaluate().id)
+    if buttons.button("Compare two versions"):
+        a, b = workspace.demo.both_versions()
+        links.go("compare", baseline=a.id, run=b.id)
     st.caption("The sample is model-written. The first run downloads about 400 MB of models.")
 
 with own.container(border=True, height="stretch"):

@@ -19,11 +19,13 @@ from ragjudge_core.datasets.templates import template
 from ragjudge_core.datasets.writing import FORMATS, write
 
 SAMPLE = Path(__file__).parent / "samples" / "support.jsonl"
+SAMPLE_B = SAMPLE.with_stem("support_b")
 
 __all__ = [
     "FIELDS",
     "FORMATS",
     "SAMPLE",
+    "SAMPLE_B",
     "ReadOptions",
     "Reading",
     "UnmappedColumns",

@@ -80,3 +80,14 @@ def denominators(comparison: Comparison, change: Change) -> str:
 
 def listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def setbacks(comparison: Comparison, column: str) -> dict[str, list[str]]:
+    """By a metric's title, the groups of a column in which the candidate is worse."""
+    found = {}
+    for metric in (change.metric for change in comparison.changes if change.test):
+        groups = comparison.by_group(metric, column)
+        worse = [name for name, change in groups.items() if change.verdict == "worse"]
+        if worse and len(groups) > 1:
+            found[metric.title] = worse
+    return found

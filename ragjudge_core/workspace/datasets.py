@@ -2,7 +2,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
 
 from ragjudge_core import datasets
 from ragjudge_core.datasets import Reading
@@ -15,7 +14,6 @@ PREVIEW_ROWS = 50
 PROGRESS_ROWS = 1000
 UNNAMED = "unnamed model"
 LISTED_PROBLEMS = 500
-SAMPLE_NAME = "Sample: support questions"
 
 
 class NoUsableRow(UserError):
@@ -105,22 +103,11 @@ class Datasets:
         """If reading the samples fails part of the way, nothing is stored."""
         return self._store.datasets.add(checked_name(name, "dataset"), self._person, samples)
 
-    def bundled_sample(self) -> Dataset:
-        if known := [dataset for dataset in self.all() if dataset.name == SAMPLE_NAME]:
-            return known[0]
-        return self.add(SAMPLE_NAME, bundled_samples())
-
     def rename(self, dataset_id: str, name: str) -> None:
         self._store.datasets.rename(dataset_id, checked_name(name, "dataset"))
 
     def delete(self, dataset_id: str) -> None:
         self._store.datasets.delete(dataset_id)
-
-
-@cache
-def bundled_samples() -> list[Sample]:
-    with datasets.SAMPLE.open("rb") as file:
-        return list(usable(datasets.read(file, datasets.SAMPLE.name)))
 
 
 def usable(

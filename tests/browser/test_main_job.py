@@ -42,7 +42,7 @@ def test_upload_evaluate_read_and_download(page, url):
 
 
 def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, workspace):
-    workspace.datasets.bundled_sample()
+    workspace.demo.dataset()
     visit(page, f"{url}/connections", "No connections yet")
     press(page, "Add connection")
     fill(page, "Name", "Local")

@@ -8,7 +8,7 @@ from pages._shared import connection_form, pickers, row_detail, text
 from ragjudge_core.records import CODE, Check, Judge, Metric, Sample, Score
 from ragjudge_core.reports import wording
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.datasets import bundled_samples
+from ragjudge_core.workspace.demo import bundled_samples
 from ragjudge_core.workspace.metrics import TRIED_ROWS
 
 

@@ -115,7 +115,7 @@ def test_library_in_use_is_not_deleted(workspace):
     with pytest.raises(UserError, match="The system Search"):
         workspace.libraries.delete(library.id)
     workspace.systems.delete(system.id)
-    dataset = workspace.datasets.bundled_sample()
+    dataset = workspace.demo.dataset()
     run = workspace._store.runs.add(
         name="Open",
         creator="",

@@ -1,0 +1,59 @@
+"""The bundled sample in its two versions, scored like any other dataset."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ragjudge_core import datasets
+from ragjudge_core.records import EMBEDDED, Check, Dataset, Run, Sample
+from ragjudge_core.workspace.datasets import Datasets, usable
+from ragjudge_core.workspace.metrics import Metrics
+from ragjudge_core.workspace.runs import DEFAULT_METRICS, Runs, check
+
+
+class Version(NamedTuple):
+    file: Path
+    dataset_name: str
+    run_name: str
+
+
+A = Version(datasets.SAMPLE, "Sample: support questions", "Sample, version A")
+B = Version(datasets.SAMPLE_B, "Sample: support questions, version B", "Sample, version B")
+
+
+class Demo:
+    def __init__(self, datasets: Datasets, metrics: Metrics, runs: Runs) -> None:
+        self._datasets = datasets
+        self._metrics = metrics
+        self._runs = runs
+
+    def dataset(self, version: Version = A) -> Dataset:
+        known = (each for each in self._datasets.all() if each.name == version.dataset_name)
+        return next(known, None) or self._datasets.add(
+            version.dataset_name, bundled_samples(version)
+        )
+
+    def evaluate(self, version: Version = A) -> Run:
+        return self._runs.start(version.run_name, self.dataset(version), self._checks())
+
+    def both_versions(self) -> tuple[Run, Run]:
+        """A run of each, finished or on its way. Only what is missing is started."""
+        return self._run_of(A), self._run_of(B)
+
+    def _run_of(self, version: Version) -> Run:
+        wanted = (version.run_name, self.dataset(version).id, self._checks())
+        for run in self._runs.newest():
+            if (run.name, run.dataset_id, run.checks) == wanted:
+                if run.status in ("stopped", "paused"):
+                    self._runs.resume(run.id)
+                return self._runs.get(run.id)
+        return self.evaluate(version)
+
+    def _checks(self) -> list[Check]:
+        return [check(self._metrics.get(name), EMBEDDED) for name in DEFAULT_METRICS]
+
+
+@cache
+def bundled_samples(version: Version = A) -> list[Sample]:
+    with version.file.open("rb") as file:
+        return list(usable(datasets.read(file, version.file.name)))
