@@ -45,6 +45,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
     downloads = st.popover("Download", icon=":material/download:")
     with st.popover("Pass marks", disabled=all(c.metric.scale != "numeric" for c in run.checks)):
         metrics = [with_pass_mark(check.metric) for check in run.checks]
+    downloads.download_button(
+        "Report",
+        partial(workspace.results.report, run, metrics=metrics),
+        f"ragjudge-{run.id}.html",
+        help="One HTML file to send or print, once the run has completed.",
+        on_click="ignore",
+        disabled=run.status != "completed",
+        width="stretch",
+    )
     for format, file in FORMATS.items():
         suffix = "" if format == file.extension else f"-{format}"
         downloads.download_button(

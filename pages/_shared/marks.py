@@ -1,36 +1,18 @@
 """Text with the judge's findings marked in it."""
 
 import html
-from collections.abc import Iterable
 
 import streamlit as st
 
-from ragjudge_core.records import Span, Verdict
+from ragjudge_core.reports.marks import Mark, of, pieces
 
-Mark = tuple[Span, str]
-
-
-def of(verdicts: Iterable[Verdict]) -> list[Mark]:
-    marks = []
-    for verdict in verdicts:
-        if verdict.label in ("unsupported", "contradicted"):
-            marks.append((verdict.span, str(verdict.label)))
-        elif verdict.label == "relevant":
-            marks.append((verdict.span, "evidence"))
-        if verdict.label != "unsupported":
-            marks += [(span, "evidence") for span in verdict.evidence]
-    return marks
+__all__ = ["Mark", "legend", "of", "show"]
 
 
 def show(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
-    here = [(s.start, s.end, kind) for s, kind in marks if (s.field, s.passage) == (field, passage)]
-    parts, done = [], 0
-    for start, end, kind in sorted(here):
-        if end > done:
-            start = max(start, done)
-            parts += [html.escape(text[done:start]), _mark(text[start:end], kind)]
-            done = end
-    st.html(f'<div class="marked">{"".join(parts)}{html.escape(text[done:])}</div>')
+    parts = pieces(text, marks, field, passage)
+    shown = (_mark(part, kind) if kind else html.escape(part) for part, kind in parts)
+    st.html(f'<div class="marked">{"".join(shown)}</div>')
 
 
 def legend(marks: list[Mark]) -> None:

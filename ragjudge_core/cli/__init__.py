@@ -252,6 +252,25 @@ def compare(
 
 
 @app.command()
+def report(
+    run: Annotated[str, Argument(help="The run's id. In a comparison, the candidate's.")],
+    out: Annotated[Path, Option(help="The .html file to write.")],
+    against: Annotated[str | None, Option(help="The id of a baseline to compare with.")] = None,
+    margin: Annotated[
+        float | None, Option(help="The largest loss, from 0 to 1, that is still no worse.")
+    ] = None,
+) -> None:
+    """Write a run or a comparison as one HTML file, to send or print."""
+    from ragjudge_core.cli import evaluating, files
+
+    if out.suffix.lower() != ".html":
+        raise UserError(f"--out {out} should end in .html. For a PDF, print it from a browser.")
+    workspace = evaluating.open_workspace()
+    baseline = None if against is None else workspace.runs.get(against)
+    files.write(out, workspace.results.report(workspace.runs.get(run), baseline, margin))
+
+
+@app.command()
 def export(
     run: Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")],
     out: Annotated[Path, Option(help="The file to write: .csv, .xlsx or .jsonl.")],

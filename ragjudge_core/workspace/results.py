@@ -63,6 +63,23 @@ class Results:
     def export(self, run: Run, format: str, metrics: Sequence[Metric] = ()) -> bytes:
         return exports.FORMATS[format].write(self._store, _with_marks(run, metrics))
 
+    def report(
+        self,
+        run: Run,
+        against: Run | None = None,
+        margin: float | None = None,
+        metrics: Sequence[Metric] = (),
+    ) -> bytes:
+        """One HTML file on the run, compared with a baseline if one is given."""
+        from ragjudge_core.reports import report
+        from ragjudge_core.reports.comparison import Comparison
+
+        report.require_reportable(run, against, margin)
+        run = _with_marks(run, metrics)
+        comparison = Comparison(self._store, against, run, margin) if against else None
+        usage = {each.id: self.usage(each) for each in (run, against) if each}
+        return report.write(self._store, run, comparison, self.diagnosis(run), usage)
+
     def first_reason(
         self, run: Run, metric: Metric, status: Literal["failed", "not_applicable", "unanswered"]
     ) -> str:
