@@ -15,6 +15,7 @@ from pages._shared import (
     sign_in,
     text,
 )
+from pages._shared.review import dispute
 from ragjudge_core.records import Metric, Row
 from ragjudge_core.reports.exports import FORMATS
 
@@ -103,6 +104,7 @@ def detail(row: Row, focus: Metric) -> None:
             text.facts(row.sample.id or "", row.sample.category or "")
             number = str(row.position + 1)
             links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
+                dispute.button(workspace, run, row)
         row_detail.show(row, metrics, focus)
 
 

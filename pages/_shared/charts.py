@@ -68,9 +68,12 @@ def differences(key: str, changes: dict[str, Change]) -> None:
         "size": 14,
     }
     reach = 1.1 * max(0.05, *(max(-test.low, test.high) for test in tests))
-    xaxis = {"title": "Candidate minus baseline, with its likely range", "range": [-reach, reach]}
+    xaxis: dict[str, Any] = {
+        "title": "Candidate minus baseline, with its likely range",
+        "range": [-reach, reach],
+    }
     xaxis |= {"zeroline": True, "zerolinecolor": "gray", "showgrid": True}
-    _draw(key, points, 70 + 35 * len(tests), xaxis=xaxis, yaxis=_named_rows(list(changes)))
+    _draw(key, points, 95 + 35 * len(tests), xaxis=xaxis, yaxis=_named_rows(list(changes)))
 
 
 def trend(title: str, runs: list[tuple[str, Summary]]) -> None:
@@ -87,6 +90,21 @@ def trend(title: str, runs: list[tuple[str, Summary]]) -> None:
     what = "mean and likely range" if numeric else "pass rate"
     yaxis = {"title": f"{html.escape(title, quote=False)}: {what}", "range": [-0.03, 1.03]}
     _draw("trend-chart", points, 340, xaxis=xaxis, yaxis=yaxis)
+
+
+def confusion(levels: list[str], counts: list[list[int]]) -> None:
+    cells = {
+        "type": "heatmap",
+        "z": counts,
+        "texttemplate": "%{z}",
+        "colorscale": [[0, "rgba(61,143,224,0.05)"], [1, BLUE]],
+        "textfont": {"color": "white" if st.context.theme.type == "dark" else "black"},
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
+    across = _named_rows(levels) | {"title": "The judge", "range": [-0.5, len(levels) - 0.5]}
+    down = _named_rows(levels) | {"title": "People", "showgrid": False}
+    _draw("confusion", cells, 110 + 42 * len(levels), xaxis=across, yaxis=down)
 
 
 def _ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, Any]:

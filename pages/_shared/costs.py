@@ -14,7 +14,7 @@ def estimate(found: Estimate) -> None:
         for title, line in costs.estimate_lines(found).items():
             st.markdown(f"**{title}:** {text.plain(line)}")
     if not found.measured:
-        st.caption("This model is new here, so the ranges are wide. A trial narrows them.")
+        st.caption("This model is new here, so the ranges are wide until it has been used.")
 
 
 def budget(label: str = "Budget, in dollars", value: float | None = None) -> float | None:

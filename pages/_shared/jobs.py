@@ -1,5 +1,7 @@
 """Starting and following a job that looks into a run."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from pages._shared import costs, run_controls, text
@@ -8,14 +10,19 @@ from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.jobs import Job
 
 
-def offer(workspace: Workspace, job: Job, label: str) -> None:
+def offer(
+    workspace: Workspace,
+    job: Job,
+    label: str,
+    start: Callable[[Job, float | None], Run] | None = None,
+) -> None:
     costs.estimate(workspace.jobs.estimate(job))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=220):
             budget = costs.budget() if job.checks[0].judge.connection else None
         if st.button(label, type="primary"):
             with text.errors_shown():
-                workspace.jobs.start(job, budget)
+                (start or workspace.jobs.start)(job, budget)
                 st.rerun()
 
 

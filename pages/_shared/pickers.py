@@ -37,6 +37,14 @@ def run(label: str, among: list[Run], first: str | None) -> Run:
     return by_id[st.selectbox(label, by_id, index, labels.__getitem__)]
 
 
+def other_run(label: str, among: list[Run], first: str | None) -> Run | None:
+    by_id, labels = {each.id: each for each in among}, _run_labels(among)
+    index = list(by_id).index(first) if first in by_id else None
+    return by_id.get(
+        st.selectbox(label, by_id, index, labels.__getitem__, placeholder="None") or ""
+    )
+
+
 def runs(label: str, among: list[Run], first: list[str]) -> list[Run]:
     by_id, labels = {each.id: each for each in among}, _run_labels(among)
     first = [key for key in first if key in by_id] or [among[0].id]

@@ -24,6 +24,7 @@ page = st.navigation(
         st.Page(links.path("new_run"), title="New run", visibility="hidden"),
         st.Page(links.path("results"), title="Results"),
         st.Page(links.path("compare"), title="Compare"),
+        st.Page(links.path("review"), title="Review"),
         st.Page(links.path("connections"), title="Connections"),
     ],
     position="top",

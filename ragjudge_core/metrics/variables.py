@@ -59,14 +59,14 @@ def fill(metric: Metric, sample: Sample) -> str:
 
     def value(match: re.Match[str]) -> str:
         field = field_of(match[1])
-        text = None if field in passed_over else _text(sample, field)
+        text = None if field in passed_over else text_of(sample, field)
         tag = TITLES.get(field, "value").replace(" ", "-")
         return "(not given)" if text is None else fence(tag, text)
 
     return VARIABLE.sub(value, instructions)
 
 
-def _text(sample: Sample, field: str) -> str | None:
+def text_of(sample: Sample, field: str) -> str | None:
     if field.startswith(COLUMN):
         return sample.columns.get(field.removeprefix(COLUMN))
     if field == "history":

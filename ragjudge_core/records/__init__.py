@@ -14,6 +14,7 @@ from ragjudge_core.records.datasets import (
     title_of,
 )
 from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge
+from ragjudge_core.records.labels import Label
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
 from ragjudge_core.records.runs import (
     Check,
@@ -53,6 +54,7 @@ __all__ = [
     "Estimate",
     "Generator",
     "Judge",
+    "Label",
     "Level",
     "Library",
     "Metered",

@@ -19,7 +19,7 @@ class Check(Record):
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
 # Other jobs are runs too, so that they share pacing, budgets, stopping and resuming.
-Purpose = Literal["evaluation", "generation", "head_to_head", "checkup"]
+Purpose = Literal["evaluation", "generation", "head_to_head", "checkup", "rubric_test"]
 Origin = Literal["page", "command", "import"]
 
 

@@ -26,6 +26,8 @@ def conclusion(comparison: Comparison) -> str:
         if titles[verdict]
     ]
     ours, theirs = comparison.baseline.name, comparison.candidate.name
+    if ours == theirs:
+        ours, theirs = "the baseline", "the candidate"
     sentences = [f"Against {ours}, {theirs} is {', and '.join(found)}."] if found else []
     if open_ := titles["cannot_tell"]:
         subject = "" if found else f" whether {theirs} differs from {ours}"

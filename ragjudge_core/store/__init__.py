@@ -7,6 +7,7 @@ from ragjudge_core.store.caps import Caps
 from ragjudge_core.store.connections import Connections
 from ragjudge_core.store.database import open_database
 from ragjudge_core.store.datasets import Datasets
+from ragjudge_core.store.labels import Labels
 from ragjudge_core.store.libraries import Libraries
 from ragjudge_core.store.metrics import Metrics
 from ragjudge_core.store.results import Results
@@ -29,6 +30,7 @@ class Store:
         self.libraries = Libraries(self.engine)
         self.runs = Runs(self.engine)
         self.scores = Scores(self.engine)
+        self.labels = Labels(self.engine)
         self.results = Results(self.engine, self.scores)
 
     def caps(self, connection: Connection) -> Caps | None:

@@ -168,6 +168,19 @@ totals = Table(
     Column("cost", Float, nullable=False, default=0),
 )
 
+labels = Table(
+    "labels",
+    schema,
+    Column("run_id", Text, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    Column("metric", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("reviewer", Text, primary_key=True),
+    Column("random", Boolean, primary_key=True),
+    Column("level", Text, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("created", Text, nullable=False),
+)
+
 caps = Table(
     "caps",
     schema,

@@ -17,6 +17,8 @@ from ragjudge_core.workspace.jobs import Jobs
 from ragjudge_core.workspace.libraries import Libraries
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
+from ragjudge_core.workspace.reviews import Reviews
+from ragjudge_core.workspace.rubrics import Rubrics
 from ragjudge_core.workspace.runs import Runs
 from ragjudge_core.workspace.systems import Systems
 
@@ -38,6 +40,8 @@ class Workspace:
         self.generation = Generation(store, person, self.runs)
         self.comparisons = Comparisons(store, person)
         self.jobs = Jobs(store, person, self.runs)
+        self.reviews = Reviews(store)
+        self.rubrics = Rubrics(store, self.metrics, self.jobs)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:

@@ -1,0 +1,82 @@
+"""How far the judge agrees with people, and where it does not."""
+
+import streamlit as st
+
+from pages._shared import charts, links, text
+from ragjudge_core.records import Metric, Run
+from ragjudge_core.reports import wording
+from ragjudge_core.reports.agreement import FEWEST, Agreement, Rated
+from ragjudge_core.workspace import Workspace
+
+SHOWN = 20
+KAPPA_HELP = (
+    "Cohen's kappa, weighted on an ordered scale: 0 is what chance would give, and 1 is full "
+    "agreement. Above 0.6 is usually called good."
+)
+
+
+def show(workspace: Workspace, run: Run, metric: Metric) -> None:
+    found = workspace.reviews.agreement(run, metric)
+    if found.obstacle:
+        st.info(text.plain(found.obstacle))
+    else:
+        figures, matrix = st.columns(2, gap="large")
+        with figures:
+            _figures(found)
+        with matrix:
+            charts.confusion([level.label for level in found.scale], found.matrix)
+    if found.disagreements:
+        st.subheader(
+            f"{wording.counted(len(found.disagreements), 'disagreement')}, the widest first",
+            anchor=False,
+        )
+    for each in found.disagreements[:SHOWN]:
+        with st.container(border=True, gap="xsmall"):
+            disagreement(run, each)
+    if disputes := workspace.reviews.labels([run], metric, random=False):
+        st.subheader("Disputed scores", anchor=False)
+        st.caption("These rows were not drawn at random, so they enter no figure.")
+    for label in disputes:
+        said = text.plain(f"{label.reviewer} says “{label.level}”. {label.note}")
+        links.to("results", said, run=run.id, row=str(label.position + 1))
+
+
+def disagreement(run: Run, each: Rated) -> None:
+    sample = each.row.sample
+    title = f"Row {sample.row}: people say “{each.people.label}”, the judge “{each.judge.label}”"
+    links.to("results", f"**{text.plain(title)}**", run=run.id, row=str(each.row.position + 1))
+    st.text(f"Question: {sample.query[:500]}\nAnswer: {(sample.answer or '')[:1000]}")
+    text.facts(f"The judge: {each.score.rationale[:500]}")
+    text.facts(*(f"{x.reviewer}: {x.level}. {x.note}" for x in each.labels))
+
+
+def _figures(found: Agreement) -> None:
+    with st.container(horizontal=True):
+        st.metric("Same level as people", f"{found.exact:.0%}")
+        st.metric("Agreement beyond chance", f"{found.kappa or 0:.2f}", help=KAPPA_HELP)
+    lines = [f"This rests on {wording.counted(len(found.rated), 'labelled row')}."]
+    if found.metric.can_pass:
+        lines += [
+            "The judge **passed {} of the {} answers** that people did not.".format(
+                *found.passed_bad
+            ),
+            "It failed {} of the {} that people passed.".format(*found.failed_good),
+        ]
+    shared, between = found.between_reviewers
+    if between is None:
+        lines.append(
+            f"Agreement between reviewers needs {FEWEST} varied rows that two have labelled."
+        )
+    else:
+        lines.append(
+            f"Reviewers agree with each other at {between:.2f}, over {shared} pairs of labels."
+        )
+    if suggested := found.suggested_mark:
+        mark, better, now = suggested
+        lines.append(
+            f"A **pass mark of {mark:g}** would match people on {better:.0%} of these rows, against "
+            f"{now:.0%} now, with good and bad answers weighed alike. Expect a little less on others."
+            if better > now
+            else f"The pass mark of {mark:g} fits these labels as well as any."
+        )
+    st.markdown("\n".join(f"- {line}" for line in lines))

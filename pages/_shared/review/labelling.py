@@ -1,0 +1,91 @@
+"""One row at a time, with no sign of the judge's verdict or of which version answered."""
+
+from functools import partial
+
+import streamlit as st
+
+from pages._shared import row_detail, text
+from pages._shared.review import reviewer
+from ragjudge_core.records import Check, Level, Metric, Run
+from ragjudge_core.records.labels import CANNOT_SAY, review_scale
+from ragjudge_core.reports import wording
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.reviews import Item
+
+SHEET_ROWS = 100
+
+
+def reviewable(run: Run) -> list[Check]:
+    return [c for c in run.checks if c.judge.kind != "code" and c.metric.scale != "none"]
+
+
+def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
+    if not (name := reviewer.name("queue")):
+        return
+    labels = workspace.reviews.labels(runs, metric)
+    own = sum(label.reviewer == name for label in labels)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"**{wording.counted(len(labels), 'label')}** so far, {own:,} of them yours. "
+            "About 50 make the corrected scores useful.",
+            width="stretch",
+        )
+        if last := st.session_state.get("last_label"):
+            st.button(
+                "Undo",
+                on_click=partial(_undo, workspace),
+                shortcut="U",
+                help=text.plain(last.level),
+            )
+        with st.popover("Spreadsheet"):
+            _sheets(workspace, runs, metric, name)
+    if (item := workspace.reviews.next_item(runs, metric, name)) is None:
+        st.success("There is no row left for you to label.")
+        return
+    case, rating = st.columns([3, 2], gap="large")
+    with case, st.container(border=True, key="case"):
+        row_detail.texts(workspace.reviews.sample(item), [])
+    with rating, st.container(gap="xsmall"):
+        st.markdown(f"**{text.plain(metric.description or metric.title)}**")
+        st.text_input(
+            "Note", placeholder="Optional. Write it before you rate", key=f"note-{item.code}"
+        )
+        for number, level in enumerate([CANNOT_SAY, *review_scale(metric)]):
+            st.button(
+                text.plain(level.label),
+                key=f"level-{item.code}-{number}",
+                shortcut=str(number) if number < 10 else None,
+                on_click=partial(_rate, workspace, item, metric, name, level),
+                type="secondary" if number else "tertiary",
+                width="stretch",
+            )
+            if level.definition:
+                text.facts(level.definition)
+
+
+def _rate(workspace: Workspace, item: Item, metric: Metric, name: str, level: Level) -> None:
+    note = st.session_state.get(f"note-{item.code}", "")
+    with text.errors_shown():
+        st.session_state.last_label = workspace.reviews.label(item, metric, name, level, note)
+
+
+def _undo(workspace: Workspace) -> None:
+    workspace.reviews.take_back(st.session_state.pop("last_label"))
+
+
+def _sheets(workspace: Workspace, runs: list[Run], metric: Metric, name: str) -> None:
+    st.download_button(
+        f"Download the next {SHEET_ROWS} rows",
+        partial(workspace.reviews.sheet, runs, metric, name, SHEET_ROWS),
+        "rows-to-label.xlsx",
+        on_click="ignore",
+    )
+    turn = st.session_state.get("sheets", 0)
+    if file := st.file_uploader(
+        "Upload them with the “label” column filled in", key=f"sheet-{turn}"
+    ):
+        with text.errors_shown():
+            count = workspace.reviews.read_sheet(runs, metric, name, file, file.name)
+            st.toast(f"Stored {wording.counted(count, 'label')}.")
+            st.session_state.sheets = turn + 1
+            st.rerun()

@@ -1,0 +1,57 @@
+"""Adding disagreements to a rubric as examples, and seeing whether that helped."""
+
+import streamlit as st
+
+from pages._shared import jobs, links, text
+from ragjudge_core.records import Check, Run
+from ragjudge_core.reports.agreement import Agreement
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.rubrics import MOST_EXAMPLES
+
+
+def show(workspace: Workspace, run: Run, check: Check) -> None:
+    if check.metric.method != "rubric" or not check.judge.connection or run.origin == "import":
+        st.info("Only a rubric that an LLM judged here can learn from examples.")
+        return
+    found = workspace.reviews.agreement(run, check.metric)
+    for job in workspace.rubrics.tests(run, check.metric):
+        taught = job.checks[0].metric
+        with st.container(border=True):
+            jobs.heading(workspace, job, f"{taught.title}, version {taught.version}")
+            if not job.active:
+                _result(*workspace.rubrics.before_and_after(job, found))
+                links.to("metrics", "See the new version", open=taught.name)
+    st.markdown(
+        "Ticked rows become examples in a new version of the rubric. Half of the labelled questions "
+        "are never offered here, and the new version is tested on those."
+    )
+    if not (candidates := workspace.rubrics.candidates(found)[:MOST_EXAMPLES]):
+        st.info("There is no disagreement to learn from yet. Label more rows.")
+        return
+    examples = [
+        each
+        for each in candidates
+        if st.checkbox(
+            text.plain(
+                f"Row {each.row.sample.row}, “{each.people.label}” and not “{each.judge.label}”: "
+                f"{each.row.sample.query[:120]}"
+            ),
+            True,
+            key=f"example-{each.row.position}",
+        )
+    ]
+    with text.errors_shown():
+        planned = workspace.rubrics.plan(run, check, found, examples)
+        jobs.offer(workspace, planned, "Save and test the new version", workspace.rubrics.start)
+
+
+def _result(before: Agreement, after: Agreement) -> None:
+    if before.obstacle:
+        st.info(f"Among the rows kept aside: {text.plain(before.obstacle)}")
+        return
+    st.markdown(
+        f"On {len(before.rated)} labelled rows that were not examples, the judge gave people's level "
+        f"**{before.exact:.0%} of the time before, and {after.exact:.0%} after**. Agreement beyond "
+        f"chance went from {before.kappa or 0:.2f} to {after.kappa or 0:.2f}."
+    )
+    st.caption("On so few rows, a change of one or two can be chance.")

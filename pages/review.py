@@ -1,0 +1,41 @@
+import streamlit as st
+
+from pages._shared import links, pickers, sign_in
+from pages._shared.review import agreement, labelling, teaching
+
+workspace = sign_in.workspace()
+st.title("Can the judge be trusted?", anchor=False)
+
+runs = workspace.runs.recent_and(st.query_params.get_all("run") + st.query_params.get_all("with"))
+runs = [run for run in runs if run.status == "completed" and labelling.reviewable(run)]
+if not runs:
+    st.info(
+        "People label a few rows of a completed run here, to check its judge. There is none yet."
+    )
+    links.to("home", "Evaluate the sample, or your own data")
+    st.stop()
+
+left, middle, right = st.columns(3)
+with left:
+    run = pickers.run("Run", runs, st.query_params.get("run"))
+checks = {check.metric.name: check for check in labelling.reviewable(run)}
+asked = st.query_params.get("metric")
+first = list(checks).index(asked) if asked in checks else 0
+check = checks[middle.selectbox("Metric", checks, first, lambda name: checks[name].metric.title)]
+with right:
+    others = [each for each in runs if each != run and check in each.checks]
+    other = pickers.other_run("Mix in another version", others, st.query_params.get("with"))
+st.query_params.from_dict(
+    {"run": run.id, "metric": check.metric.name} | ({"with": other.id} if other else {})
+)
+
+label, agree, teach = st.tabs(["Label rows", "Agreement", "Improve the rubric"], on_change="rerun")
+if label.open:
+    with label:
+        labelling.show(workspace, [run, other] if other else [run], check.metric)
+if agree.open:
+    with agree:
+        agreement.show(workspace, run, check.metric)
+if teach.open:
+    with teach:
+        teaching.show(workspace, run, check)

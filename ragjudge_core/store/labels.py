@@ -1,0 +1,50 @@
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from ragjudge_core.records import Label, Run
+from ragjudge_core.store.tables import labels, now, samples, scores
+
+
+class Labels:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def save(self, given: Iterable[Label]) -> None:
+        """All or none. A reviewer's second label of a row replaces their first."""
+        with self._engine.begin() as db:
+            for label in given:
+                db.execute(labels.delete().where(*_its_key(label)))
+                db.execute(labels.insert().values(**label.model_dump(), created=now().isoformat()))
+
+    def delete(self, label: Label) -> None:
+        with self._engine.begin() as db:
+            db.execute(labels.delete().where(*_its_key(label)))
+
+    def of(self, run_id: str, metric: str, *, random: bool = True) -> list[Label]:
+        """The oldest first."""
+        query = sa.select(*(labels.c[name] for name in Label.model_fields)).where(
+            labels.c.run_id == run_id, labels.c.metric == metric, labels.c.random == random
+        )
+        with self._engine.connect() as db:
+            return [Label(**row) for row in db.execute(query.order_by(labels.c.created)).mappings()]
+
+    def queue(self, run: Run, metric: str, count: int) -> list[tuple[str, int]]:
+        """The first scored rows by the hash of their question, each with that hash.
+
+        That order is random, never changes, and is the same for every run on these questions.
+        """
+        query = sa.select(samples.c.question, samples.c.position).where(
+            samples.c.dataset_id == run.dataset_id,
+            samples.c.position == scores.c.position,
+            scores.c.run_id == run.id,
+            scores.c.metric == metric,
+            scores.c.status == "scored",
+        )
+        with self._engine.connect() as db:
+            found = db.execute(query.order_by(samples.c.question, samples.c.position).limit(count))
+            return [(question, position) for question, position in found]
+
+
+def _its_key(label: Label) -> list[sa.ColumnElement[bool]]:
+    return [column == getattr(label, column.name) for column in labels.primary_key]

@@ -1,0 +1,25 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import choose, fill, press, see, visit
+from tests.workspace.test_reviews import label_rows, run  # noqa: F401
+
+
+def test_label_by_keyboard_then_read_agreement_teach_and_dispute(page, url, workspace, run):  # noqa: F811
+    label_rows(workspace, [run], "another", 50)
+    visit(page, f"{url}/review", "Your name")
+    fill(page, "Your name", "Kim")
+    expect(page.get_by_text("So.", exact=True)).to_have_count(0)
+    page.keyboard.press("2")
+    see(page, "1 of them yours")
+    page.get_by_role("tab", name="Agreement").click()
+    see(page, "that people did not")
+    page.get_by_role("tab", name="Improve the rubric").click()
+    press(page, "Save and test the new version")
+    see(page, "labelled rows that were not examples")
+
+    page.get_by_role("link", name="Results").first.click()
+    press(page, "Disagree")
+    choose(page, "It should be", "Good")
+    press(page, "Save my label")
+    (label,) = workspace.reviews.labels([run], run.checks[0].metric, random=False)
+    assert (label.reviewer, label.level) == ("Kim", "Good")
