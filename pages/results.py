@@ -104,7 +104,7 @@ def detail(row: Row, focus: Metric) -> None:
             text.facts(row.sample.id or "", row.sample.category or "")
             number = str(row.position + 1)
             links.to("results", "Link to this row", ":material/link:", run=run.id, row=number)
-                dispute.button(workspace, run, row)
+            dispute.button(workspace, run, row)
         row_detail.show(row, metrics, focus)
 
 

@@ -74,8 +74,9 @@ def _figures(found: Agreement) -> None:
     if suggested := found.suggested_mark:
         mark, better, now = suggested
         lines.append(
-            f"A **pass mark of {mark:g}** would match people on {better:.0%} of these rows, against "
-            f"{now:.0%} now, with good and bad answers weighed alike. Expect a little less on others."
+            f"A **pass mark of {mark:g}** would match people on {better:.0%} of these rows, "
+            f"against {now:.0%} now, with good and bad answers weighed alike. Expect a little less "
+            "on others."
             if better > now
             else f"The pass mark of {mark:g} fits these labels as well as any."
         )

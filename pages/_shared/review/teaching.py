@@ -22,8 +22,8 @@ def show(workspace: Workspace, run: Run, check: Check) -> None:
                 _result(*workspace.rubrics.before_and_after(job, found))
                 links.to("metrics", "See the new version", open=taught.name)
     st.markdown(
-        "Ticked rows become examples in a new version of the rubric. Half of the labelled questions "
-        "are never offered here, and the new version is tested on those."
+        "Ticked rows become examples in a new version of the rubric. Half of the labelled "
+        "questions are never offered here, and the new version is tested on those."
     )
     if not (candidates := workspace.rubrics.candidates(found)[:MOST_EXAMPLES]):
         st.info("There is no disagreement to learn from yet. Label more rows.")
@@ -50,8 +50,8 @@ def _result(before: Agreement, after: Agreement) -> None:
         st.info(f"Among the rows kept aside: {text.plain(before.obstacle)}")
         return
     st.markdown(
-        f"On {len(before.rated)} labelled rows that were not examples, the judge gave people's level "
-        f"**{before.exact:.0%} of the time before, and {after.exact:.0%} after**. Agreement beyond "
-        f"chance went from {before.kappa or 0:.2f} to {after.kappa or 0:.2f}."
+        f"On {len(before.rated)} labelled rows that were not examples, the judge gave people's "
+        f"level **{before.exact:.0%} of the time before, and {after.exact:.0%} after**. Agreement "
+        f"beyond chance went from {before.kappa or 0:.2f} to {after.kappa or 0:.2f}."
     )
     st.caption("On so few rows, a change of one or two can be chance.")
