@@ -17,6 +17,11 @@ def mean_interval(count: int, total: float, total_of_squares: float) -> tuple[fl
     widest = mean * (1 - mean)
     spread = max(0.0, total_of_squares / count - mean**2) / widest if widest > 1e-12 else 1.0
     rows = count / min(1.0, (count * spread + PRIOR_ROWS) / (count + PRIOR_ROWS))
-    centre = (mean + Z_95**2 / (2 * rows)) / (1 + Z_95**2 / rows)
-    reach = Z_95 * sqrt(widest / rows + Z_95**2 / (4 * rows**2)) / (1 + Z_95**2 / rows)
-    return max(0.0, min(mean, centre - reach)), min(1.0, max(mean, centre + reach))
+    return wilson(mean, rows)
+
+
+def wilson(share: float, rows: float) -> tuple[float, float]:
+    centre = (share + Z_95**2 / (2 * rows)) / (1 + Z_95**2 / rows)
+    reach = Z_95 * sqrt(share * (1 - share) / rows + Z_95**2 / (4 * rows**2))
+    reach /= 1 + Z_95**2 / rows
+    return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))

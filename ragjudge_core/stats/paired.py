@@ -1,12 +1,18 @@
 """Paired differences of values between 0 and 1, and the verdicts that they allow."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, hypot, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
+
+from ragjudge_core.stats.means import wilson
+
+ALPHA = 0.05
+POWER = 0.8
+SMALLEST_GAP = 0.005
 
 Decision = Literal["better", "worse", "no_worse", "cannot_tell"]
 
@@ -18,18 +24,39 @@ class Paired(NamedTuple):
     p: float  # Two-sided, against no difference.
     pairs: int
     clusters: int
-    error: float
+    error: float  # The standard error, as seen.
+    step: float  # The usual size of a change, where there is one.
 
 
 def paired(differences: NDArray[np.float64], clusters: NDArray[np.intp]) -> Paired:
-    """Pairs with the same number in `clusters` are not independent."""
-    pairs, mean = len(differences), float(differences.mean())
-    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], differences - mean)
-    count = len(sums)
-    error = sqrt(count / (count - 1) * float(sums @ sums) / pairs**2 + 1 / count**2)
-    reach = float(stdtrit(count - 1, 0.975)) * error
-    p = 2 * float(stdtr(count - 1, -abs(mean) / error))
-    return Paired(mean, max(-1, mean - reach), min(1, mean + reach), p, pairs, count, error)
+    """Pairs with the same number in `clusters` are not independent. See docs/statistics.md."""
+    sizes = np.bincount(clusters)
+    sums, sizes = np.bincount(clusters, differences)[sizes > 0], sizes[sizes > 0]
+    pairs, count = len(differences), len(sizes)
+    mean = float(sums.sum()) / pairs
+    left_out = (sums - mean * sizes) / (pairs - sizes)
+    error = sqrt((count - 1) / count * float(left_out @ left_out))
+    changes = np.abs(sums) * (count / pairs)
+    step = (float(changes @ changes) + 1) / (float(changes.sum()) + 1)
+    # One change more than was seen, so that equal differences never pass for certainty.
+    cautious = hypot(error, step / count)
+    reach = float(stdtrit(count - 1, 1 - ALPHA / 2)) * cautious
+    p = 2 * float(stdtr(count - 1, -abs(mean) / cautious))
+    low, high = _lowest(mean, reach, step, count), -_lowest(-mean, reach, step, count)
+    return Paired(mean, low, high, p, pairs, count, error, step)
+
+
+def _lowest(mean: float, reach: float, step: float, count: int) -> float:
+    """Student's bound, or Wilson's where changes are too rare or one-sided for it.
+
+    Wilson's never crosses zero unless Student's does, so the interval agrees with the test.
+    """
+    low, high = wilson(min(1.0, abs(mean) / step), count)
+    if mean <= 0:
+        rare = -step * high
+    else:
+        rare = step * low if mean > reach else mean - step * wilson(0, count)[1]
+    return max(-1.0, min(mean - reach, rare))
 
 
 def decide(tests: Sequence[Paired], margin: float | None) -> list[Decision]:
@@ -38,13 +65,25 @@ def decide(tests: Sequence[Paired], margin: float | None) -> list[Decision]:
         "no_worse" if margin is not None and test.low > -margin else "cannot_tell" for test in tests
     ]
     for rank, n in enumerate(sorted(range(len(tests)), key=lambda n: tests[n].p)):
-        if tests[n].p * (len(tests) - rank) > 0.05:
+        if tests[n].p * (len(tests) - rank) > ALPHA:
             break
         verdicts[n] = "better" if tests[n].difference > 0 else "worse"
     return verdicts
 
 
 def rows_needed(test: Paired, margin: float | None, tests: int) -> int | None:
-    """Roughly how many pairs in all would settle it, or None if no practical number would."""
-    gap = max(abs(test.difference), test.difference + (margin or 0))
-    return ceil(test.pairs * (2.8 * test.error / gap) ** 2) if gap > 0.005 else None
+    """Roughly how many pairs in all would settle it, or None if no practical number would.
+
+    That is four times in five, if the difference seen is the true one.
+    """
+    routes = [(abs(test.difference), ALPHA / tests)]  # Holm's strictest step.
+    if margin is not None:
+        routes.append((test.difference + margin, ALPHA))
+    growths = [_growth(test, gap, alpha) for gap, alpha in routes if gap > SMALLEST_GAP]
+    return max(test.pairs + 1, ceil(test.pairs * min(growths))) if growths else None
+
+
+def _growth(test: Paired, gap: float, alpha: float) -> float:
+    z, one_change = float(ndtri(1 - alpha / 2)), test.step / test.clusters / gap
+    for_noise = ((z + float(ndtri(POWER))) * test.error / gap) ** 2 + one_change
+    return max(for_noise, z**2 * one_change)
