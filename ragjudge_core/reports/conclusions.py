@@ -25,7 +25,7 @@ def conclusion(comparison: Comparison) -> str:
         for verdict in ("better", "worse", "no_worse")
         if titles[verdict]
     ]
-    ours, theirs = comparison.baseline.name, comparison.candidate.name
+    ours, theirs = (f"“{run.name}”" for run in comparison.runs)
     if ours == theirs:
         ours, theirs = "the baseline", "the candidate"
     sentences = [f"Against {ours}, {theirs} is {', and '.join(found)}."] if found else []

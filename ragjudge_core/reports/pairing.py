@@ -27,7 +27,8 @@ class Pairing:
     def first_rows(self, side: Numbers) -> Numbers:
         """For each pair, the first position on this side."""
         pairs, positions = np.unique(side, return_index=True)
-        return positions[pairs != UNPAIRED]
+        first: Numbers = positions[pairs != UNPAIRED]
+        return first
 
 
 def pair(baseline: Sequence[Key], candidate: Sequence[Key]) -> Pairing:

@@ -8,6 +8,8 @@ def test_label_by_keyboard_then_read_agreement_teach_and_dispute(page, url, work
     label_rows(workspace, [run], "another", 50)
     visit(page, f"{url}/review", "Your name")
     fill(page, "Your name", "Kim")
+    expect(page.get_by_role("button", name="Good")).to_be_visible()
+    see(page, "0 of them yours")
     expect(page.get_by_text("So.", exact=True)).to_have_count(0)
     page.keyboard.press("2")
     see(page, "1 of them yours")

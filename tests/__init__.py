@@ -1,0 +1,1 @@
+"""A real package, so that one named tests in a dependency cannot take its place."""
