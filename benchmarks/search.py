@@ -58,7 +58,7 @@ def speed(store, passages, questions):
     long = [(str(n), "\n\n".join(texts[n : n + 100])) for n in range(0, CHUNKS, 100)]
     for title, each in ("short", library), ("long", store.libraries.add("long", "", long)):
         index = Index(store, each.id, search.chunk_size, search.overlap)
-        seconds = timed(index.prepare, search.replace(method="keyword"), quiet, threading.Event())
+        seconds = timed(index.prepare, quiet, threading.Event())
         print(f"Keyword index, {len(index.passages):,} chunks of {title} files: {seconds:.1f} s")
     ask = asker(store, search)
     print(f"First hybrid query, which embeds what is new: {timed(ask, 'start'):.1f} s")

@@ -18,7 +18,8 @@ COLOURS: dict[str, Literal["blue", "green", "orange"]] = {
 }
 EMBEDDED_NOTE = (
     "The embedded judge is a screening judge: small models that run on this machine and point to "
-    "rows worth reading. It reads English only, and rubrics need an LLM."
+    "rows worth reading. Languages other than English are slower, and download up to 1 GB more. "
+    "Rubrics need an LLM."
 )
 
 

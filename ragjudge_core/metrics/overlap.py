@@ -8,7 +8,8 @@ from ragjudge_core.metrics.text import is_english
 from ragjudge_core.metrics.tokens import tokens
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import Metric, Sample, Score
+from ragjudge_core.providers.embedded.catalog import EMBEDDER, MULTILINGUAL_EMBEDDER
+from ragjudge_core.records import MULTILINGUAL, Metric, Sample, Score
 
 
 def exact_match(metric: Metric, sample: Sample) -> Score:
@@ -30,18 +31,14 @@ def embedding_similarity(sample: Sample, models: Models) -> Score:
     references = [text for text in sample.references if text.strip()]
     if not references:
         return Score.not_applicable("The reference answer is empty.")
-    english = [text for text in references if is_english(text)]
-    if not english or not is_english(answer):
-        return Score.not_applicable(
-            "The answer or the reference is not in English, which is all that the embedding model "
-            "reads. Token F1 and ROUGE-L work in any language."
-        )
     if not answer.strip():
         return Score(status="scored", value=0, rationale="The answer is empty.")
-    vectors = models.embed([answer, *english])
-    cosine, closest = max(zip((vectors[1:] @ vectors[0]).tolist(), english, strict=True))
+    english = all(map(is_english, [answer, *references]))
+    vectors = models.embed([answer, *references], EMBEDDER if english else MULTILINGUAL_EMBEDDER)
+    cosine, closest = max(zip((vectors[1:] @ vectors[0]).tolist(), references, strict=True))
     rationale = f"The answer has a cosine similarity of {cosine:.2f} to {quote(closest)}"
-    return Score(status="scored", value=min(max(cosine, 0), 1), rationale=rationale)
+    score = Score(status="scored", value=min(max(cosine, 0), 1), rationale=rationale)
+    return score if english else score.replace(method=MULTILINGUAL)
 
 
 def _best_f1(sample: Sample, count: Callable[[list[str], list[str]], int], what: str) -> Score:

@@ -22,6 +22,7 @@ from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import (
     FIELD_TITLES,
+    MULTILINGUAL,
     Check,
     Connection,
     Judge,
@@ -60,6 +61,11 @@ def judges_of(metric: Metric) -> list[str]:
     return ["embedded", "llm"] if metric.embedded else ["llm"]
 
 
+def runs_a_model(check: Check) -> bool:
+    """Whether one of the embedded models scores it."""
+    return check.judge.kind == "embedded" or check.metric.method in MODEL_METHODS
+
+
 def needs(metric: Metric, judge: Judge) -> list[str]:
     return metric.needs + (metric.embedded_needs if judge.kind == "embedded" else [])
 
@@ -91,6 +97,8 @@ def score(
         result = MODEL_METHODS[method](sample, model)
     else:
         result = CODE_METHODS[method](metric, sample)
+    if result.method == MULTILINGUAL:
+        method = f"{MULTILINGUAL} {method}"
     level = result.level
     if level is None and result.value is not None:
         lowest, highest = metric.bounds

@@ -29,7 +29,7 @@ from ragjudge_core.records.runs import (
     RunOptions,
     RunStatus,
 )
-from ragjudge_core.records.scores import Metered, Score, Span, Usage, Verdict
+from ragjudge_core.records.scores import MULTILINGUAL, Metered, Score, Span, Usage, Verdict
 from ragjudge_core.records.systems import (
     BedrockBase,
     Generator,
@@ -45,6 +45,7 @@ __all__ = [
     "COLUMN",
     "EMBEDDED",
     "FIELD_TITLES",
+    "MULTILINGUAL",
     "TOLERANCE",
     "BedrockBase",
     "Check",

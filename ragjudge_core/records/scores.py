@@ -5,6 +5,8 @@ from pydantic import Field
 
 from ragjudge_core.records.base import Record
 
+MULTILINGUAL = "multilingual"  # Starts the method of a score from the multilingual models.
+
 
 class Span(Record):
     """A stretch of a sample's text, in characters; `end` is exclusive."""

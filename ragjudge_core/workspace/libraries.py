@@ -39,7 +39,7 @@ class Libraries:
         return stored.add(name, self._person, texts), problems
 
     def caveat(self, search: Search) -> str:
-        """What to say before searching, if anything. A search that cannot work is refused."""
+        """What to say before searching, if anything."""
         english = language.mostly_english(self._store.libraries.documents(search.library_id))
         return "" if english else language.caveat(search, "The documents are")
 

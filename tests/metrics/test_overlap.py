@@ -86,7 +86,6 @@ def test_embedding_similarity_follows_meaning():
     assert similarity("Staff keep bees.", RULE).value < 0.3 < 0.6 < similarity(reworded, RULE).value
     assert RULE in similarity(reworded, "Staff keep bees.", RULE).rationale
     assert similarity("", RULE).value == 0
-    assert similarity("返品は30日以内です。", RULE).status == "not_applicable"
 
 
 def test_vectors_have_unit_length_and_do_not_depend_on_their_batch():

@@ -110,9 +110,8 @@ def _search(workspace: Workspace, start: Search | None) -> Search | None:
         overlap=right.number_input("Overlap, in characters", 0, 5000, start.overlap, 50),
         rerank=st.checkbox("Rerank the results, which is slower", start.rerank),
     )
-    with text.errors_shown():
-        if caveat := workspace.libraries.caveat(search):
-            st.info(text.plain(caveat))
+    if caveat := workspace.libraries.caveat(search):
+        st.info(text.plain(caveat))
     return search
 
 

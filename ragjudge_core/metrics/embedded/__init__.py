@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ragjudge_core.metrics.embedded import multilingual
 from ragjudge_core.metrics.embedded.correctness import correctness
 from ragjudge_core.metrics.embedded.grounding import (
     citation_coverage,
@@ -14,37 +15,56 @@ from ragjudge_core.metrics.embedded.relevancy import context_relevancy, passage_
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.metrics.verdicts import passages_of
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import FIELD_TITLES, Sample, Score
+from ragjudge_core.records import MULTILINGUAL, Sample, Score
 
 Scorer = Callable[[Sample, Models], Score]
 
 
-def _in_english(scorer: Scorer, *fields: str) -> Scorer:
+def _by_language(english: Scorer, other: Scorer, *fields: str) -> Scorer:
     def score(sample: Sample, models: Models) -> Score:
-        for field in fields:
-            if not all(map(is_english, _texts(sample, field))):
-                return Score.not_applicable(
-                    f"Text in the {FIELD_TITLES[field]} is not in English, which is all that the "
-                    "embedded judge reads. Choose an LLM judge for other languages."
-                )
-        return scorer(sample, models)
+        if all(is_english(text) for field in fields for text in _texts(sample, field)):
+            return english(sample, models)
+        return other(sample, models).replace(method=MULTILINGUAL)
 
     return score
+
+
+def _refusal(sample: Sample, models: Models) -> Score:
+    if is_english(sample.answer or ""):
+        return refusal(sample, models)
+    return Score.not_applicable(
+        "The answer is not in English, and the embedded judge knows refusals by their English "
+        "wordings. Choose an LLM judge for other languages."
+    )
 
 
 def _texts(sample: Sample, field: str) -> list[str]:
     if field in ("contexts", "citations"):
         return [passage.text for passage in passages_of(sample, field)]
+    if field == "references":
+        return sample.references
     return [getattr(sample, field) or ""]
 
 
 SCORERS: dict[str, Scorer] = {
-    "groundedness": _in_english(groundedness, "answer", "contexts"),
-    "context_relevancy": _in_english(context_relevancy, "query", "contexts"),
-    "correctness": _in_english(correctness, "answer", "reference"),
-    "context_coverage": _in_english(context_coverage, "reference", "contexts"),
-    "passage_relevance": _in_english(passage_relevance, "query", "contexts"),
-    "citation_precision": _in_english(citation_precision, "answer", "citations"),
-    "citation_coverage": _in_english(citation_coverage, "answer", "citations"),
-    "refusal": _in_english(refusal, "answer"),
+    "groundedness": _by_language(groundedness, multilingual.groundedness, "answer", "contexts"),
+    "context_relevancy": _by_language(
+        context_relevancy, multilingual.context_relevancy, "query", "contexts"
+    ),
+    "correctness": _by_language(
+        correctness, multilingual.correctness, "query", "answer", "references"
+    ),
+    "context_coverage": _by_language(
+        context_coverage, multilingual.context_coverage, "reference", "contexts"
+    ),
+    "passage_relevance": _by_language(
+        passage_relevance, multilingual.passage_relevance, "query", "contexts"
+    ),
+    "citation_precision": _by_language(
+        citation_precision, multilingual.citation_precision, "answer", "citations"
+    ),
+    "citation_coverage": _by_language(
+        citation_coverage, multilingual.citation_coverage, "answer", "citations"
+    ),
+    "refusal": _refusal,
 }

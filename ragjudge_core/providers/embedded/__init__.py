@@ -33,9 +33,9 @@ class Models:
     def __init__(self, progress: Progress = lambda line, fraction: None) -> None:
         self._progress = progress
 
-    def infer(self, premise: str, claim: str) -> Inference:
+    def infer(self, premise: str, claim: str, model: Model = NLI) -> Inference:
         """Each window of a long claim has to follow from some window of the premise."""
-        encoder = self._encoder(NLI)
+        encoder = self._encoder(model)
         best = encoder.probabilities(premise, claim).max(axis=0)
         return Inference(
             entailment=float(best[:, encoder.labels["entailment"]].min()),
@@ -46,11 +46,11 @@ class Models:
         """How well the best window of the text fits the query, from about -11 to 11."""
         return float(self._encoder(RERANKER).logits(query, text).max())
 
-    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """A unit vector for each English text. A long text gets the mean over its windows."""
-        from ragjudge_core.providers.embedded.encoder import Embedder
+    def embed(self, texts: Sequence[str], model: Model = EMBEDDER) -> "NDArray[np.float32]":
+        """A unit vector for each text. A long text gets the mean over its windows."""
+        from ragjudge_core.providers.embedded.encoder import ConvertedEmbedder, Embedder
 
-        return self._load(EMBEDDER, Embedder).vectors(texts)
+        return self._load(model, Embedder if model.graph else ConvertedEmbedder).vectors(texts)
 
     def _encoder(self, model: Model) -> "CrossEncoder":
         from ragjudge_core.providers.embedded.encoder import CrossEncoder

@@ -34,3 +34,15 @@ EMBEDDER = Model(
     24,
     graph="onnx/model_quantized.onnx",
 )
+MULTILINGUAL_NLI = Model(
+    "multilingual sentence-checking model",
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+    "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    574,
+)
+MULTILINGUAL_EMBEDDER = Model(
+    "multilingual embedding model",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    480,
+)

@@ -1,6 +1,6 @@
-"""Builds an ONNX graph from a BERT or DeBERTa-v3 classifier's weights, so users need no torch.
+"""Builds an ONNX graph from a BERT or DeBERTa-v3 model's weights, so users need no torch.
 
-The graph takes one pair of texts with no padding, so it has no batch axis and no attention mask.
+The graph takes one text or pair with no padding, so it has no batch axis and no attention mask.
 """
 
 import json
@@ -87,6 +87,8 @@ class _Bert(_Graph):
         x = self.normalise(self.embed(), "embeddings.LayerNorm")
         for index in range(self.config["num_hidden_layers"]):
             x = self.layer(x, f"encoder.layer.{index}")
+        if "classifier.weight" not in self.names:  # An embedding model.
+            return self.model(dict(self.inputs), x)
         first_token = self.op("Gather", x, np.array([0], np.int64))
         pooled = self.op(self.pooler_activation, self.linear(first_token, "pooler.dense"))
         return self.model(dict(self.inputs), self.linear(pooled, "classifier"))
@@ -119,7 +121,9 @@ class _Bert(_Graph):
         return self.normalise(total, f"{name}.LayerNorm")
 
     def look_up(self, table: str, indices: str) -> str:
-        return self.op("Gather", self.weight(f"embeddings.{table}_embeddings.weight"), indices)
+        """The table keeps its own precision: widening it would add hundreds of megabytes."""
+        rows = self.checkpoint.get_tensor(self.names[f"embeddings.{table}_embeddings.weight"])
+        return self.op("Cast", self.op("Gather", rows, indices), to=TensorProto.FLOAT)
 
     def linear(self, x: str, name: str) -> str:
         product = self.op("MatMul", x, self.weight(f"{name}.weight").T)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 _OVERLAP = 48  # Tokens shared by neighbouring windows, so that a fact is whole in one of them.
-_EMBEDDED_TOKENS = 254  # With its two marks, the length that the embedding model is meant for.
 
 
 class Encoder:
@@ -39,15 +38,29 @@ class Encoder:
 
 
 class Embedder(Encoder):
+    window = 254  # With its two marks, the length that the model is meant for.
+
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One at a time, since in a quantised model a text's batch would change its vector."""
         vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
         for vector, text in zip(vectors, texts, strict=True):
-            for window in _windows(self._tokens(text), _EMBEDDED_TOKENS):
-                ids = np.array([[self._start, *window, self._separator]], np.int64)
-                feed = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-                vector += self._session.run(None, {"input_ids": ids, **feed})[0][0].sum(axis=0)
+            for window in _windows(self._tokens(text), self.window):
+                ids = np.array([self._start, *window, self._separator], np.int64)
+                vector += self._states(ids).sum(axis=0)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    def _states(self, ids: NDArray[np.int64]) -> Any:
+        batch = ids[None]
+        feed = {"attention_mask": np.ones_like(batch), "token_type_ids": np.zeros_like(batch)}
+        return self._session.run(None, {"input_ids": batch, **feed})[0][0]
+
+
+class ConvertedEmbedder(Embedder):
+    window = 126
+
+    def _states(self, ids: NDArray[np.int64]) -> Any:
+        feed = {"positions": np.arange(len(ids), dtype=np.int64), "types": np.zeros_like(ids)}
+        return self._session.run(None, {"ids": ids, **feed})[0]
 
 
 class CrossEncoder(Encoder):

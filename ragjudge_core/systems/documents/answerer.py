@@ -7,12 +7,12 @@ from ragjudge_core.errors import JudgeUnavailable, NotFound
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.embedded.catalog import Progress
+from ragjudge_core.providers.embedded.catalog import EMBEDDER, MULTILINGUAL_EMBEDDER, Progress
 from ragjudge_core.records import Generator, Output, Sample, Search
 from ragjudge_core.store import Store
 from ragjudge_core.systems.documents import citing
 from ragjudge_core.systems.documents.index import shared_index
-from ragjudge_core.systems.documents.language import NotEnglish, caveat
+from ragjudge_core.systems.documents.language import caveat
 from ragjudge_core.systems.model import generate
 
 
@@ -28,23 +28,21 @@ class Retriever:
         self._halt = halt
 
     def answer(self, sample: Sample, previous: Output | None) -> Output:
-        search = self._search
+        search, index = self._search, self._index
         try:
-            self._index.prepare(search, self._progress, self._halt)
-            note = "" if self._index.english else caveat(search, "The documents are")
-        except (NotFound, NotEnglish) as error:
+            index.prepare(self._progress, self._halt)
+        except NotFound as error:
             raise JudgeUnavailable(str(error)) from None
         # A follow-up seldom names its subject.
         query = " ".join([*(turn.query for turn in sample.history[-1:]), sample.query])
-        if not note and not is_english(query):
-            try:
-                note = caveat(search, "The question is")
-            except NotEnglish as error:
-                return Output(status="failed", reason=str(error))
-        if note:
-            search = search.replace(method="keyword", rerank=False)
+        note, embedder = "", EMBEDDER
+        if not (index.english and is_english(query)):
+            note = caveat(search, "The question is" if index.english else "The documents are")
+            search, embedder = search.replace(rerank=False), MULTILINGUAL_EMBEDDER
+        if search.method != "keyword":
+            index.embed(embedder, self._progress, self._halt)
         started = time.perf_counter()
-        found = self._index.find(query, search, Models(self._progress))
+        found = index.find(query, search, Models(self._progress), embedder)
         return Output(contexts=found, note=note, seconds=time.perf_counter() - started)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ragjudge_core.errors import Halted
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.embedded.catalog import Progress
+from ragjudge_core.providers.embedded.catalog import Model, Progress
 from ragjudge_core.records import Passage, Search
 from ragjudge_core.store import Store
 from ragjudge_core.systems.documents.chunking import chunks
@@ -26,16 +26,16 @@ class Index:
 
     english: bool
     _keywords: Keywords
-    _vectors: NDArray[np.float32] | None = None
 
     def __init__(self, store: Store, library_id: str, size: int, overlap: int) -> None:
         self.passages: list[Passage] = []
+        self._vectors: dict[Model, NDArray[np.float32]] = {}
         self._store = store
         self._library_id = library_id
         self._sizes = (size, overlap)
         self._building = threading.Lock()
 
-    def prepare(self, search: Search, progress: Progress, halt: threading.Event) -> None:
+    def prepare(self, progress: Progress, halt: threading.Event) -> None:
         if not self.passages:
             with self._turn(halt):
                 if not self.passages:
@@ -45,20 +45,21 @@ class Index:
                     self._keywords = Keywords(passage.text for passage in passages)
                     self.english = mostly_english(documents)
                     self.passages = passages
-        if self.english and search.method != "keyword" and self._vectors is None:
-            with self._turn(halt):
-                if self._vectors is None:
-                    texts = [passage.text for passage in self.passages]
-                    self._vectors = embedded(self._store, texts, progress, halt)
 
-    def find(self, query: str, search: Search, models: Models) -> list[Passage]:
+    def embed(self, model: Model, progress: Progress, halt: threading.Event) -> None:
+        if model not in self._vectors:
+            with self._turn(halt):
+                if model not in self._vectors:
+                    texts = [passage.text for passage in self.passages]
+                    self._vectors[model] = embedded(self._store, texts, model, progress, halt)
+
+    def find(self, query: str, search: Search, models: Models, embedder: Model) -> list[Passage]:
         """Best first. Keyword search leaves out passages that share no term with the query."""
         scores = np.zeros(len(self.passages), np.float32)
         if search.method != "semantic":
             scores += _scaled(self._keywords.scores(query))
         if search.method != "keyword":
-            assert self._vectors is not None
-            cosines = self._vectors @ models.embed([query])[0]
+            cosines = self._vectors[embedder] @ models.embed([query], embedder)[0]
             scores += _scaled(cosines - cosines.min())
         wanted = max(RERANKED, 2 * search.results) if search.rerank else search.results
         best = np.argsort(-scores, kind="stable")[:wanted]

@@ -1,17 +1,12 @@
-"""The embedding and reranking models read only English."""
+"""Other languages need another embedding model, and cannot be reranked."""
 
 from collections.abc import Sequence
 
-from ragjudge_core.errors import UserError
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.records import Search
 
 SAMPLES = 200
 SAMPLE_LENGTH = 500
-
-
-class NotEnglish(UserError):
-    pass
 
 
 def mostly_english(documents: Sequence[tuple[str, str]]) -> bool:
@@ -22,9 +17,9 @@ def mostly_english(documents: Sequence[tuple[str, str]]) -> bool:
 
 def caveat(search: Search, what: str) -> str:
     """What to tell the user, given that `what` is not English. Empty if that changes nothing."""
-    cause = f"{what} not in English, and the embedded models read only English."
-    if search.method == "semantic":
-        raise NotEnglish(f"{cause} Choose keyword or hybrid search.")
-    if search.method == "hybrid" or search.rerank:
-        return f"{cause} The search is by keywords alone{', with no reranking' * search.rerank}."
-    return ""
+    changes = []
+    if search.method != "keyword":
+        changes.append("the search uses multilingual embeddings")
+    if search.rerank:
+        changes.append("nothing is reranked")
+    return f"{what} not in English, so {' and '.join(changes)}." if changes else ""

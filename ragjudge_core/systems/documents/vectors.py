@@ -11,17 +11,17 @@ from numpy.typing import NDArray
 
 from ragjudge_core.errors import Halted
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.embedded.catalog import EMBEDDER, Progress
+from ragjudge_core.providers.embedded.catalog import Model, Progress
 from ragjudge_core.store import Store
 
 BATCH = 64
 
 
 def embedded(
-    store: Store, texts: Sequence[str], progress: Progress, halt: threading.Event
+    store: Store, texts: Sequence[str], model: Model, progress: Progress, halt: threading.Event
 ) -> NDArray[np.float32]:
-    model = f"{EMBEDDER.repo} {EMBEDDER.revision}"
-    keys = [hashlib.sha256(f"{model} {text}".encode()).hexdigest() for text in texts]
+    name = f"{model.repo} {model.revision}"
+    keys = [hashlib.sha256(f"{name} {text}".encode()).hexdigest() for text in texts]
     wanted = dict(zip(keys, texts, strict=True))
     vectors = store.libraries.vectors(list(wanted))
     missing = [key for key in wanted if key not in vectors]
@@ -33,7 +33,7 @@ def embedded(
             done = len(vectors)
             progress(f"Embedding passages: {done:,} of {len(wanted):,}", done / len(wanted))
             batch = missing[start : start + BATCH]
-            made = pool.map(lambda key: models.embed([wanted[key]]).tobytes(), batch)
+            made = pool.map(lambda key: models.embed([wanted[key]], model).tobytes(), batch)
             new = dict(zip(batch, made, strict=True))
             store.libraries.add_vectors(new)
             vectors |= new

@@ -150,9 +150,8 @@ def test_retrieving_nothing_scores_zero(metric, contexts):
 
 
 @pytest.mark.parametrize("text", ["El plazo es de 30 días.", "返品は30日以内です。"])
-@pytest.mark.parametrize("metric", SCORERS)
-def test_other_languages_are_not_applicable(metric, text):
-    _, result = score(metric, contexts=[text], answer=text, reference=text)
+def test_refusal_in_other_languages_is_not_applicable(text):
+    _, result = score("refusal", answer=text)
     assert result.status == "not_applicable"
     assert "not in English" in result.rationale
 

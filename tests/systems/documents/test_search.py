@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ragjudge_core.errors import Halted, JudgeUnavailable
+from ragjudge_core.errors import Halted
 from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.records import CODE, Check, Generator, Passage, Sample, Search, System, Turn
 from ragjudge_core.runs.answering import answerer
@@ -107,12 +107,12 @@ def test_other_languages_never_reach_the_english_models_silently(workspace):
     hybrid = system(workspace, CJK, rerank=True)
     output = ask(workspace, hybrid, "返品の期限")
     assert names(output)[0] == "返品.txt"
-    assert "keywords alone, with no reranking" in output.note
+    assert "multilingual embeddings and nothing is reranked" in output.note
     assert workspace.libraries.caveat(hybrid.search) == output.note
-    with pytest.raises(JudgeUnavailable, match="documents are not in English"):
-        ask(workspace, system(workspace, CJK, method="semantic"), "返品の期限")
-    failed = ask(workspace, system(workspace, HELP, method="semantic"), "返品の期限")
-    assert (failed.status, failed.reason[:15]) == ("failed", "The question is")
+    semantic = system(workspace, HELP, method="semantic")
+    across = ask(workspace, semantic, "子犬を連れて行ってもいいですか？")
+    assert (names(across)[0], across.note[:15]) == ("pets.md", "The question is")
+    assert ask(workspace, semantic, "Can I bring a puppy?").note == ""
 
 
 def test_run_answers_with_citations(workspace, llm, stand_in):

@@ -1,0 +1,237 @@
+"""The embedded judge for rows that are not all in English. It has no word lists to lean on."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from heapq import nlargest
+from statistics import fmean
+from typing import Any, Literal
+
+import regex
+
+from ragjudge_core.metrics.embedded.refusal import refusal
+from ragjudge_core.metrics.text import is_english, sentences
+from ragjudge_core.metrics.tokens import tokens
+from ragjudge_core.metrics.verdicts import (
+    NOTHING_CITED,
+    QUOTED_FAULTS,
+    mean_over_passages,
+    mean_support,
+    passage_verdict,
+    passages_of,
+    quote,
+    relevant_share,
+    text_of,
+)
+from ragjudge_core.providers.embedded import Inference, Models
+from ragjudge_core.providers.embedded.catalog import MULTILINGUAL_EMBEDDER, MULTILINGUAL_NLI
+from ragjudge_core.records import Sample, Score, Span, Verdict
+
+Source = Literal["contexts", "citations", "answer"]
+
+_CLOSEST = 3  # Sentences that a claim is checked against, and claims that a citation is.
+_CERTAIN = 0.9  # Entailment at which no other window is read.
+_BARE_TOKENS = 6
+_RELEVANT = 0.4  # A cosine.
+_SPREAD = 0.08
+_PIECE = regex.compile(r"\S.{0,400}(?<=\S)(?!\S)|\S{1,400}", regex.DOTALL)
+_MARKUP = regex.compile(r"\ ?\[\^?\d[\d,\ ]{0,20}\]|\*\*|__|`")
+_STOPS = ".。!！ "
+
+
+class _Evidence:
+    """The sentences of some texts, to check claims against."""
+
+    def __init__(self, sample: Sample, spans: list[Span], models: Models) -> None:
+        self.spans = spans
+        self.texts = [_plain(text_of(sample, span)) for span in spans]
+        self._question = _plain(sample.query)
+        self._models = models
+
+    def check(self, span: Span, claim: str) -> Verdict:
+        readings: list[tuple[Inference, list[Span]]] = []
+        for window in self._windows(claim):
+            inference = self._infer(" ".join(self.texts[at] for at in window), claim)
+            readings.append((inference, [self.spans[at] for at in window]))
+            if inference.entailment >= _CERTAIN:
+                break
+        if not readings:
+            return Verdict(span=span, label="unsupported", value=0, note="Nothing was retrieved.")
+        best, spans = max(readings, key=lambda reading: reading[0].entailment)
+        verdict = Verdict(span=span, label="unsupported", value=best.entailment)
+        if best.entailment >= 0.5:
+            return verdict.replace(label="supported", evidence=spans)
+        closest, spans = readings[0]
+        if closest.contradiction >= 0.5:
+            return verdict.replace(label="contradicted", evidence=spans)
+        return verdict
+
+    def closeness(self, claim: str) -> list[float]:
+        """Meaning works across languages, and shared tokens find names and numbers."""
+        cosines = self._vectors @ self._models.embed([claim], MULTILINGUAL_EMBEDDER)[0]
+        wanted = set(tokens(claim))
+        shared = (
+            len(wanted.intersection(tokens(text))) / (len(wanted) or 1) for text in self.texts
+        )
+        return [float(cosine) + share / 2 for cosine, share in zip(cosines, shared, strict=True)]
+
+    @cached_property
+    def _vectors(self) -> Any:
+        return self._models.embed(self.texts, MULTILINGUAL_EMBEDDER)
+
+    def _windows(self, claim: str) -> Iterator[list[int]]:
+        """The closest sentence, the runner-up, and then the closest few together."""
+        closest = list(range(len(self.texts)))
+        if len(closest) > 1:
+            closeness = self.closeness(self._reply(claim) if _is_bare(claim) else claim)
+            closest = nlargest(_CLOSEST, closest, key=closeness.__getitem__)
+        yield from ([at] for at in closest[:2])
+        if len(closest) > 1:
+            yield sorted(closest)
+
+    def _infer(self, premise: str, claim: str) -> Inference:
+        if premise.casefold().rstrip(_STOPS) == claim.casefold().rstrip(_STOPS):
+            return Inference(entailment=1.0, contradiction=0.0)
+        replies = self.spans[0].field == "answer"
+        if replies and len(self.texts) == 1 and _is_bare(premise) and not _is_bare(claim):
+            # "30 days" cannot say all that a sentence does, so ask if the sentence says it.
+            premise, claim = claim, premise
+        if self._question and _is_bare(claim):
+            # With the question on both sides a refusal can pass, and on one side a wrong number.
+            pairs = [(self._reply(premise), self._reply(claim)), (premise, self._reply(claim))]
+        else:
+            pairs = [(self._reply(premise) if replies else premise, claim)]
+        return min(self._models.infer(*pair, MULTILINGUAL_NLI) for pair in pairs)
+
+    def _reply(self, text: str) -> str:
+        return f"{self._question} {text}".strip()
+
+
+def groundedness(sample: Sample, models: Models) -> Score:
+    return mean_support(sample, _verdicts(sample, "answer", "contexts", models))
+
+
+def context_coverage(sample: Sample, models: Models) -> Score:
+    return mean_support(sample, _verdicts(sample, "reference", "contexts", models))
+
+
+def citation_coverage(sample: Sample, models: Models) -> Score:
+    if not passages_of(sample, "citations"):
+        return NOTHING_CITED
+    return mean_support(sample, _verdicts(sample, "answer", "citations", models))
+
+
+def citation_precision(sample: Sample, models: Models) -> Score:
+    """A cited passage is used if it supports one of the few claims that are closest to it."""
+    said = {span: _plain(text_of(sample, span)) for span in _spans(sample, "answer")}
+    claims = {span: claim for span, claim in said.items() if not _excuse(claim, models)}
+    cited, verdicts = _spans(sample, "citations"), []
+    for index, passage in enumerate(passages_of(sample, "citations")):
+        evidence = _Evidence(sample, [span for span in cited if span.passage == index], models)
+        verdict = passage_verdict("citations", index, passage, 0, "It supports none of the claims.")
+        near = {span: max(evidence.closeness(x), default=0) for span, x in claims.items()}
+        for span in nlargest(_CLOSEST, near, key=near.__getitem__):
+            if (found := evidence.check(span, claims[span])).label == "supported":
+                note, spans = f"It supports {quote(claims[span])}", found.evidence
+                verdict = verdict.replace(label="relevant", value=1.0, evidence=spans, note=note)
+                break
+        verdicts.append(verdict)
+    return mean_over_passages(sample, "citations", verdicts)
+
+
+def correctness(sample: Sample, models: Models) -> Score:
+    """Against the reference that suits the answer best."""
+    if not _spans(sample, "answer"):
+        return Score(status="scored", value=0, rationale="The answer is empty.")
+    rows = {text: sample.replace(reference=text) for text in sample.references if sentences(text)}
+    if not rows:
+        return Score.not_applicable("The reference answer is empty.")
+    answer = _Evidence(sample, _spans(sample, "answer"), models)
+    scores = {text: _points_made(row, answer) for text, row in rows.items()}
+    reference, best = max(scores.items(), key=lambda item: item[1].value or 0)
+    # A span can point into the first reference only.
+    return best if reference == sample.reference else best.replace(verdicts=[])
+
+
+def context_relevancy(sample: Sample, models: Models) -> Score:
+    spans = _spans(sample, "contexts")
+    fits = _fits(sample.query, [text_of(sample, span) for span in spans], models)
+    verdicts = [
+        Verdict(span=span, label="relevant" if fit >= 0.5 else "irrelevant", value=fit)
+        for span, fit in zip(spans, fits, strict=True)
+    ]
+    return relevant_share(sample, verdicts)
+
+
+def passage_relevance(sample: Sample, models: Models) -> Score:
+    """A passage fits as well as its best sentence, which a vector of the whole would dilute."""
+    sentences_rated, verdicts = context_relevancy(sample, models).verdicts, []
+    for index, passage in enumerate(sample.contexts or []):
+        fit = max((x.value or 0 for x in sentences_rated if x.span.passage == index), default=0)
+        note = f"Its fit to the question is {fit:.2f}."
+        verdicts.append(passage_verdict("contexts", index, passage, fit, note))
+    return mean_over_passages(sample, "contexts", verdicts)
+
+
+def _fits(query: str, texts: list[str], models: Models) -> list[float]:
+    vectors = models.embed([query, *texts], MULTILINGUAL_EMBEDDER)
+    return [1 / (1 + math.exp((_RELEVANT - x) / _SPREAD)) for x in vectors[1:] @ vectors[0]]
+
+
+def _points_made(sample: Sample, answer: _Evidence) -> Score:
+    verdicts = [answer.check(x, _plain(text_of(sample, x))) for x in _spans(sample, "reference")]
+    faults = [verdict for verdict in verdicts if verdict.label != "supported"]
+    made = len(verdicts) - len(faults)
+    outcome = "The answer does not say" if faults else "The answer says"
+    lines = [f"Points of the reference that the answer makes: {made} of {len(verdicts)}."]
+    for verdict in (faults or verdicts)[:QUOTED_FAULTS]:
+        lines.append(f"{outcome} {quote(text_of(sample, verdict.span))}")
+    value = fmean(verdict.value or 0 for verdict in verdicts)
+    return Score(status="scored", value=value, rationale="\n".join(lines), verdicts=verdicts)
+
+
+def _verdicts(
+    sample: Sample, field: Literal["answer", "reference"], source: Source, models: Models
+) -> list[Verdict]:
+    evidence, verdicts = _Evidence(sample, _spans(sample, source), models), []
+    for span in _spans(sample, field):
+        claim = _plain(text_of(sample, span))
+        if excuse := _excuse(claim, models):
+            verdicts.append(Verdict(span=span, label="not_a_claim", note=excuse))
+        else:
+            verdicts.append(evidence.check(span, claim))
+    return verdicts
+
+
+def _excuse(sentence: str, models: Models) -> str:
+    """Why there is nothing to check, if so."""
+    if sentence.endswith(("?", "？", "؟")):
+        return "It is a question."
+    if sentence.endswith((":", "：")):
+        return "It introduces what follows."
+    if is_english(sentence) and refusal(Sample(row=1, query="", answer=sentence), models).value:
+        return "It declines to answer."
+    return ""
+
+
+def _spans(sample: Sample, field: Source | Literal["reference"]) -> list[Span]:
+    """Sentences, with any that runs on and on cut up."""
+    if field in ("contexts", "citations"):
+        texts = [passage.text for passage in passages_of(sample, field)]
+    else:
+        texts = [getattr(sample, field) or ""]
+    return [
+        Span(field=field, passage=index, start=piece.start(), end=piece.end())
+        for index, text in enumerate(texts)
+        for start, end in sentences(text)
+        for piece in _PIECE.finditer(text, start, end)
+    ]
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub("", " ".join(text.split()))
+
+
+def _is_bare(text: str) -> bool:
+    """Whether it means little without the question."""
+    return len(tokens(text)) <= _BARE_TOKENS and len(text.split()) <= _BARE_TOKENS // 2
