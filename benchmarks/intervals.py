@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from ragjudge_core.stats.means import mean_interval
+from ragjudge_core.stats.means import design_effect, mean_interval
 from ragjudge_core.stats.paired import decide, paired, rows_needed
 
 TRIALS = 2000
@@ -51,8 +51,17 @@ def scores(draws, mean, scale):
     return sum((draws > edge).view(np.uint8) for edge in np.cumsum(chances)) / 4
 
 
-def mean_coverage(values, truth):
-    sums = zip(values.sum(1).tolist(), (values**2).sum(1).tolist(), strict=True)
+def clustering(values, clusters):
+    if len(set(clusters)) == len(clusters):
+        return 1
+    sums = (np.bincount(clusters, values**power).tolist() for power in (0, 1, 2))
+    return design_effect(list(zip(*sums, strict=True)))
+
+
+def mean_coverage(values, truth, clusters):
+    clusters = clusters.tolist()
+    effects = [clustering(trial, clusters) for trial in values]
+    sums = zip(values.sum(1).tolist(), (values**2).sum(1).tolist(), effects, strict=True)
     low, high = np.array([mean_interval(values.shape[1], *each) for each in sums]).T
     return np.mean((low <= truth) & (truth <= high))
 
@@ -68,7 +77,7 @@ def cells(design, trials=TRIALS, sizes=SIZES, margins=MARGINS):
         ours, theirs, clusters = luck(random, trials, rows, design)
         for scale, mean in product(SCALES, MEANS):
             before = scores(ours, mean, scale)
-            found["mean covered"].append(mean_coverage(before, mean))
+            found["mean covered"].append(mean_coverage(before, mean, clusters))
             for loss in (0, *margins):
                 differences = scores(theirs, mean - loss, scale) - before
                 tests = [paired(each, clusters) for each in differences]

@@ -19,6 +19,7 @@ from pages._shared.review import dispute
 from ragjudge_core.records import Metric, Row
 from ragjudge_core.reports.exports import FORMATS
 
+DIAGNOSED_AT_ONCE = 5000  # For more rows it takes a moment, so it waits until its tab is opened.
 workspace = sign_in.workspace()
 
 if "run" not in st.query_params:
@@ -83,13 +84,15 @@ def overview() -> None:
 overview()
 if any(check.judge.kind == "embedded" for check in run.checks):
     st.caption(run_controls.EMBEDDED_NOTE)
+if not run.active and (multilingual := workspace.results.multilingual_rows(run)):
+    st.caption(f"Rows not all in English, scored by the multilingual models: {multilingual:,}.")
 if run.active:
     st.button("Show the rows scored so far", icon=":material/refresh:")
 if not run.done:
     st.stop()
 
 columns = workspace.datasets.get(run.dataset_id).columns
-if not run.active:
+if not run.active and run.size <= DIAGNOSED_AT_ONCE:
     st.info(text.plain(workspace.results.diagnosis(run, metrics).headline), icon=":material/build:")
 rows_tab, fixes_tab, groups_tab, cost_tab = st.tabs(
     ["Rows", "What to fix", "By category", "Cost"], on_change=row_table.close_row

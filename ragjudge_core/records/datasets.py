@@ -94,6 +94,7 @@ class Dataset(Record):
     name: str
     size: int
     supplied: dict[str, int]  # How many samples have each field.
+    has_conversations: bool = False
     creator: str
     created: datetime
 

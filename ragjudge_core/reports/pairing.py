@@ -1,12 +1,11 @@
 """Which rows of two runs are the same question."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjudge_core.store.datasets import Key
+from ragjudge_core.store.datasets import Keys
 
 Numbers = NDArray[np.intp]
 UNPAIRED = -1
@@ -31,40 +30,36 @@ class Pairing:
         return first
 
 
-def pair(baseline: Sequence[Key], candidate: Sequence[Key]) -> Pairing:
-    ids = _ids(baseline) & _ids(candidate)
+def pair(baseline: Keys, candidate: Keys) -> Pairing:
+    ids = set(baseline.own_id) & set(candidate.own_id) - {None}
     if ids and _renumbered(baseline, candidate):
         ids = set()
-
-    def names(keys: Sequence[Key]) -> list[Hashable]:
-        return [(key.own_id,) if key.own_id in ids else key.question for key in keys]
-
-    ours, theirs = names(baseline), names(candidate)
+    ours, theirs = (
+        [f"id {own}" if own in ids else asked for own, asked, _ in zip(*keys, strict=True)]
+        for keys in (baseline, candidate)
+    )
     shared = set(theirs)
-    numbers: dict[Hashable, int] = {}
+    numbers: dict[str, int] = {}
     conversations: dict[str, int] = {}
     clusters: list[int] = []
-    for name, key in zip(ours, baseline, strict=True):
+    for name, talk in zip(ours, baseline.conversation, strict=True):
         if name in shared and name not in numbers:
             numbers[name] = number = len(clusters)
-            talk = key.conversation
             clusters.append(number if talk is None else conversations.setdefault(talk, number))
     sides = [np.array([numbers.get(n, UNPAIRED) for n in side], np.intp) for side in (ours, theirs)]
     return Pairing(sides[0], sides[1], np.array(clusters, np.intp))
 
 
-def _ids(keys: Sequence[Key]) -> set[str]:
-    return {key.own_id for key in keys if key.own_id is not None}
-
-
-def _renumbered(baseline: Sequence[Key], candidate: Sequence[Key]) -> bool:
+def _renumbered(baseline: Keys, candidate: Keys) -> bool:
     """Whether the ids only count the rows, and the same questions stand under other numbers."""
-    for keys in (baseline, candidate):
-        ids = [key.own_id or "" for key in keys]
-        if not (ids[0].isdecimal() and len(ids[0]) < 3):
+    for ids in (baseline.own_id, candidate.own_id):
+        if not any(ids == [str(n) for n in range(first, first + len(ids))] for first in (0, 1, 2)):
             return False
-        if ids != [str(int(ids[0]) + n) for n in range(len(ids))]:
-            return False
-    asked = {key.own_id: key.question for key in baseline}
-    questions = set(asked.values())
-    return any(k.question in questions and k.question != asked.get(k.own_id) for k in candidate)
+    asked, known = (
+        dict(zip(baseline.own_id, baseline.question, strict=True)),
+        set(baseline.question),
+    )
+    return any(
+        question in known and question != asked.get(own)
+        for own, question in zip(candidate.own_id, candidate.question, strict=True)
+    )

@@ -6,7 +6,7 @@ from math import inf
 from typing import Any
 
 from ragjudge_core.records import Metric, Record, Run, Usage
-from ragjudge_core.stats.means import mean_interval
+from ragjudge_core.stats.means import design_effect, mean_interval
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BINS, Tally
 
@@ -34,7 +34,7 @@ class Summary(Record):
 
 
 def summarise(store: Store, run: Run, metric: Metric) -> Summary:
-    return _add_up(metric, store.results.tallies(run, metric))
+    return _add_up(metric, store.results.tallies(run, metric), _clustering(store, run, metric))
 
 
 def recent(store: Store, run: Run, metric: Metric) -> Summary:
@@ -56,7 +56,8 @@ def by_group(store: Store, run: Run, metric: Metric, column: str) -> dict[str, S
     groups = defaultdict(list)
     for tally in store.results.tallies(run, metric, column):
         groups[tally.group or BLANK].append(tally)
-    summaries = {group: _add_up(metric, tallies) for group, tallies in groups.items()}
+    clustering = _clustering(store, run, metric)
+    summaries = {group: _add_up(metric, tallies, clustering) for group, tallies in groups.items()}
     return dict(sorted(summaries.items(), key=lambda item: (_goodness(item[1]), item[0])))
 
 
@@ -92,7 +93,13 @@ def _goodness(summary: Summary) -> float:
     return summary.mean if summary.metric.higher_is_better else -summary.mean
 
 
-def _add_up(metric: Metric, tallies: list[Tally]) -> Summary:
+def _clustering(store: Store, run: Run, metric: Metric) -> float:
+    in_turns = store.datasets.get(run.dataset_id).has_conversations
+    clusters = store.results.clusters(run, metric) if in_turns else []
+    return design_effect(clusters) if clusters else 1
+
+
+def _add_up(metric: Metric, tallies: list[Tally], clustering: float) -> Summary:
     statuses: Counter[str] = Counter()
     labels: Counter[str | None] = Counter()
     bins: Counter[int | None] = Counter()
@@ -104,7 +111,8 @@ def _add_up(metric: Metric, tallies: list[Tally]) -> Summary:
     figures = {}
     if count and metric.scale == "numeric":
         total = sum(tally.total for tally in tallies)
-        low, high = mean_interval(count, total, sum(tally.total_of_squares for tally in tallies))
+        squares = sum(tally.total_of_squares for tally in tallies)
+        low, high = mean_interval(count, total, squares, clustering)
         figures = {"mean": total / count, "low": low, "high": high}
     if count and metric.can_pass:
         figures["pass_rate"] = sum(tally.passed for tally in tallies) / count

@@ -1,7 +1,9 @@
 """Opening the database, and bringing it up to this release's format."""
 
 import sqlite3
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -32,6 +34,12 @@ def open_database(home: Path) -> sa.Engine:
         ) from error
     sa.event.listen(engine, "handle_error", _explain)
     return engine
+
+
+def many_rows(engine: sa.Engine, query: sa.Select[Any]) -> Sequence[Sequence[Any]]:
+    """As the driver gives them, which for 100,000 rows is several times as quick."""
+    with engine.connect() as db:
+        return db.execute(query).cursor.fetchall()
 
 
 def _explain(context: ExceptionContext) -> None:

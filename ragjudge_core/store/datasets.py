@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Dataset, Sample
+from ragjudge_core.store.database import many_rows
 from ragjudge_core.store.tables import datasets, group_key, new_id, now, runs, samples
 
 LONGEST_GROUP = 200  # A longer cell is prose, and rows are not grouped by it.
@@ -18,10 +19,12 @@ BATCH_CHARACTERS = 2_000_000
 _UNFINISHED = datasets.c.state == "importing"
 
 
-class Key(NamedTuple):
-    own_id: str | None
-    question: str
-    conversation: str | None
+class Keys(NamedTuple):
+    """What pairs a dataset's rows with another's, by position."""
+
+    own_id: list[str | None]
+    question: list[str]
+    conversation: list[str | None]
 
 
 class Datasets:
@@ -45,6 +48,8 @@ class Datasets:
             with self._engine.begin() as db:
                 db.execute(datasets.insert().values(**row, state="importing"))
             for batch in _batches(dataset.id, source, supplied):
+                if any(each["conversation"] for each in batch):
+                    dataset = dataset.replace(has_conversations=True)
                 with self._engine.begin() as db:
                     db.execute(samples.insert(), batch)
             dataset = dataset.replace(size=supplied["query"], supplied=dict(supplied))
@@ -93,10 +98,10 @@ class Datasets:
         finally:
             self.delete(dataset.id)
 
-    def keys(self, dataset_id: str) -> list[Key]:
-        query = sa.select(*(samples.c[name] for name in Key._fields)).order_by(samples.c.position)
-        with self._engine.connect() as db:
-            return list(map(Key._make, db.execute(query.where(samples.c.dataset_id == dataset_id))))
+    def keys(self, dataset_id: str) -> Keys:
+        query = sa.select(*(samples.c[name] for name in Keys._fields)).order_by(samples.c.position)
+        rows = many_rows(self._engine, query.where(samples.c.dataset_id == dataset_id))
+        return Keys._make([row[n] for row in rows] for n in range(len(Keys._fields)))
 
     def rename(self, dataset_id: str, name: str) -> None:
         self._change(dataset_id, body=self.get(dataset_id).replace(name=name).model_dump_json())

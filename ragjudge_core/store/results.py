@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ragjudge_core.records import TOLERANCE, Metric, Output, Row, RowFilter, Run, Sample, Score
+from ragjudge_core.records import (
+    MULTILINGUAL,
+    TOLERANCE,
+    Metric,
+    Output,
+    Row,
+    RowFilter,
+    Run,
+    Sample,
+    Score,
+)
+from ragjudge_core.store.database import many_rows
 from ragjudge_core.store.scores import Scores
 from ragjudge_core.store.tables import group_key, outputs, samples, score_bodies, scores
 
@@ -55,6 +66,19 @@ class Results:
             found = db.execute(query.group_by(*groups[1 if by is None else 0 :]))
             return [Tally._make(row) for row in found]
 
+    def clusters(self, run: Run, metric: Metric) -> Sequence[Sequence[float]]:
+        """The count, total and total of squares of each conversation, and of each lone row."""
+        value = scores.c.value
+        query = sa.select(sa.func.count(), sa.func.sum(value), sa.func.sum(value * value)).where(
+            scores.c.run_id == run.id,
+            scores.c.metric == metric.name,
+            value.is_not(None),
+            samples.c.dataset_id == run.dataset_id,
+            samples.c.position == scores.c.position,
+        )
+        lone = sa.case((samples.c.conversation.is_(None), samples.c.position))
+        return many_rows(self._engine, query.group_by(samples.c.conversation, lone))
+
     def groups(self, run: Run, column: str) -> list[str]:
         """The values in one of the dataset's columns, up to MOST_GROUPS of them."""
         query = sa.select(_group(column)).where(samples.c.dataset_id == run.dataset_id)
@@ -79,10 +103,16 @@ class Results:
             scores.c.run_id == run.id, scores.c.metric == metric.name
         )
         found: list[tuple[float | None, bool]] = [(None, False)] * run.size
-        with self._engine.connect() as db:
-            for position, its, failed in db.execute(query).all():
-                found[position] = (its, failed)
+        for position, its, failed in many_rows(self._engine, query):
+            found[position] = (its, bool(failed))
         return found
+
+    def multilingual_rows(self, run: Run) -> int:
+        # Inside a JSON string these quotes would be escaped, so no one's text can match.
+        marked = score_bodies.c.body.contains(f'"method":"{MULTILINGUAL} ')
+        query = sa.select(sa.func.count(score_bodies.c.position.distinct()))
+        with self._engine.connect() as db:
+            return db.scalar(query.where(score_bodies.c.run_id == run.id, marked)) or 0
 
     def find(self, run: Run, wanted: RowFilter, limit: int, offset: int) -> tuple[list[int], int]:
         """One page of the positions that match, in order, and how many match in all."""
@@ -95,10 +125,18 @@ class Results:
         query = (
             sa.select(samples.c.position)
             .outerjoin(scores, its_score)
-            .where(samples.c.dataset_id == run.dataset_id, samples.c.position < run.size)
-            .where(*_conditions(run, wanted))
+            .where(samples.c.dataset_id == run.dataset_id)
         )
-        page = query.order_by(*_order(metric, wanted), samples.c.position)
+        if run.done == run.total and not (wanted.search or wanted.group):
+            # Every row has a score, and that table is far quicker to read.
+            query = sa.select(scores.c.position).where(
+                scores.c.run_id == run.id, scores.c.metric == metric.name
+            )
+        else:
+            query = query.where(samples.c.position < run.size)
+        position = query.selected_columns.position
+        query = query.where(*_conditions(run, wanted, position))
+        page = query.order_by(*_order(metric, wanted), position)
         with self._engine.connect() as db:
             total = db.scalar(sa.select(sa.func.count()).select_from(query.subquery())) or 0
             return list(db.scalars(page.limit(limit).offset(offset))), total
@@ -143,10 +181,12 @@ def _passes(metric: Metric) -> sa.ColumnElement[bool]:
     return scores.c.value < metric.threshold - TOLERANCE
 
 
-def _conditions(run: Run, wanted: RowFilter) -> list[sa.ColumnElement[bool]]:
+def _conditions(
+    run: Run, wanted: RowFilter, position: sa.ColumnElement[int]
+) -> list[sa.ColumnElement[bool]]:
     def output(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
         its = sa.select(outputs.c.position).where(outputs.c.run_id == run.id, condition)
-        return samples.c.position.in_(its)
+        return position.in_(its)
 
     metric, scored = wanted.metric, scores.c.status == "scored"
     conditions = {
