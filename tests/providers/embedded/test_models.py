@@ -9,9 +9,14 @@ from pathlib import Path
 import pytest
 
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.embedded.catalog import NLI, RERANKER
+from ragjudge_core.providers.embedded.catalog import (
+    MULTILINGUAL_EMBEDDER,
+    MULTILINGUAL_NLI,
+    NLI,
+    RERANKER,
+)
 
-RECORDED = json.loads(Path(__file__).with_name("logits.json").read_bytes())["pairs"]
+RECORDED = json.loads(Path(__file__).with_name("logits.json").read_bytes())
 FILLER = "The garden has many old trees. " * 75  # Just over one window.
 SCRIPT = """
 import json
@@ -51,11 +56,17 @@ def in_new_process(models_folder, environment):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("pair", RECORDED, ids=lambda pair: pair["second"][:30])
+@pytest.mark.parametrize("pair", RECORDED["pairs"], ids=lambda pair: pair["second"][:30])
 def test_logits_match_those_recorded_from_transformers(pair):
-    model = {NLI.repo: NLI, RERANKER.repo: RERANKER}[pair["repo"]]
+    model = {x.repo: x for x in (NLI, RERANKER, MULTILINGUAL_NLI)}[pair["repo"]]
     logits = Models()._encoder(model).logits(pair["first"], pair["second"])
     assert logits.ravel().tolist() == pytest.approx(pair["logits"], abs=0.001)
+
+
+def test_a_converted_embedding_matches_the_one_recorded_from_transformers():
+    recorded = RECORDED["embedding"]
+    (vector,) = Models().embed([recorded["text"]], MULTILINGUAL_EMBEDDER)
+    assert vector[:6].tolist() == pytest.approx(recorded["start"], abs=0.0002)
 
 
 def test_text_past_the_models_window_is_still_read():
