@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pages._shared import links, pickers, sign_in
-from pages._shared.review import agreement, labelling, teaching
+from pages._shared.review import agreement, checkup, labelling, teaching
 
 workspace = sign_in.workspace()
 st.title("Can the judge be trusted?", anchor=False)
@@ -29,7 +29,9 @@ st.query_params.from_dict(
     {"run": run.id, "metric": check.metric.name} | ({"with": other.id} if other else {})
 )
 
-label, agree, teach = st.tabs(["Label rows", "Agreement", "Improve the rubric"], on_change="rerun")
+label, agree, teach, check_up = st.tabs(
+    ["Label rows", "Agreement", "Improve the rubric", "Check-up"], on_change="rerun"
+)
 if label.open:
     with label:
         labelling.show(workspace, [run, other] if other else [run], check.metric)
@@ -39,3 +41,6 @@ if agree.open:
 if teach.open:
     with teach:
         teaching.show(workspace, run, check)
+if check_up.open:
+    with check_up:
+        checkup.show(workspace, run, check)

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import charts, text
+from pages._shared import charts, corrected, text
 from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
 from ragjudge_core.reports.summary import Summary
@@ -20,6 +20,8 @@ def show(workspace: Workspace, run: Run, summaries: list[Summary], *, with_chart
         for column, summary in zip(st.columns(across), summaries[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):
                 _figures(summary)
+                if summary.scored:
+                    corrected.show(workspace.results.corrected(run, summary.metric), run)
                 if with_charts:
                     _detail(workspace, run, summary)
 

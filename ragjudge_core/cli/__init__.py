@@ -248,7 +248,7 @@ def compare(
 
     workspace = evaluating.open_workspace()
     ours, theirs = workspace.runs.get(baseline), workspace.runs.get(candidate)
-    comparing.print_comparison(workspace.comparisons.of(ours, theirs, margin), as_json)
+    comparing.print_comparison(workspace, workspace.comparisons.of(ours, theirs, margin), as_json)
 
 
 @app.command()

@@ -3,11 +3,12 @@ import json
 from ragjudge_core.cli import console
 from ragjudge_core.reports import conclusions
 from ragjudge_core.reports.comparison import Comparison
+from ragjudge_core.workspace import Workspace
 
 
-def print_comparison(comparison: Comparison, as_json: bool) -> None:
+def print_comparison(workspace: Workspace, comparison: Comparison, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(comparison.as_json(), ensure_ascii=False))
+        print(json.dumps(workspace.comparisons.as_json(comparison), ensure_ascii=False))
     else:
         rows = [
             [

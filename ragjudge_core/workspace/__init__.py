@@ -8,6 +8,7 @@ from ragjudge_core.runs.background import working_in_background
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.access import Access
+from ragjudge_core.workspace.checkups import Checkups
 from ragjudge_core.workspace.comparisons import Comparisons
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
@@ -40,6 +41,7 @@ class Workspace:
         self.generation = Generation(store, person, self.runs)
         self.comparisons = Comparisons(store, person)
         self.jobs = Jobs(store, person, self.runs)
+        self.checkups = Checkups(store, self.connections, self.jobs)
         self.reviews = Reviews(store)
         self.rubrics = Rubrics(store, self.metrics, self.jobs)
         self.results = Results(store)

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
@@ -10,7 +10,8 @@ from ragjudge_core.workspace.jobs import Job
 from ragjudge_core.workspace.names import LONGEST
 
 if TYPE_CHECKING:
-    from ragjudge_core.reports.comparison import Comparison
+    from ragjudge_core.reports.comparison import Change, Comparison
+    from ragjudge_core.reports.corrections import Correction
     from ragjudge_core.reports.head_to_head import Outcome
 
 PAGE = 500
@@ -25,6 +26,20 @@ class Comparisons:
         return _compared(
             self._store, baseline.model_dump_json(), candidate.model_dump_json(), margin
         )
+
+    def corrected(self, comparison: "Comparison", change: "Change") -> "Correction | None":
+        from ragjudge_core.reports import corrections
+
+        return corrections.of_change(self._store, comparison, change)
+
+    def as_json(self, comparison: "Comparison") -> dict[str, Any]:
+        from ragjudge_core.reports import corrections
+
+        found = comparison.as_json()
+        for change in comparison.changes:
+            correction = self.corrected(comparison, change)
+            found["metrics"][change.metric.name]["corrected"] = corrections.as_json(correction)
+        return found
 
     def head_to_head(
         self, comparison: "Comparison", judge: Judge, criterion: str, rows: int

@@ -1,14 +1,18 @@
 from collections.abc import Sequence
 from statistics import median
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ragjudge_core.errors import NotFound
+from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Usage
 from ragjudge_core.reports import exports, summary
 from ragjudge_core.reports.diagnosis import Diagnosis, diagnose
 from ragjudge_core.reports.summary import Summary
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
+
+if TYPE_CHECKING:
+    from ragjudge_core.reports.corrections import Correction
 
 
 class Results:
@@ -32,8 +36,25 @@ class Results:
         seconds = self._store.scores.latencies(run.id)
         return (median(seconds), seconds[int(0.95 * len(seconds))]) if seconds else None
 
+    def multilingual_rows(self, run: Run) -> int:
+        """How many rows have a score from the multilingual models."""
+        if not any(scoring.runs_a_model(check) for check in run.checks):
+            return 0
+        return self._store.results.multilingual_rows(run)
+
+    def corrected(self, run: Run, metric: Metric) -> "Correction | None":
+        from ragjudge_core.reports import corrections
+
+        return corrections.of_run(self._store, run, metric)
+
     def as_json(self, run: Run) -> dict[str, Any]:
-        return summary.as_json(run, self.summaries(run), self.usage(run))
+        from ragjudge_core.reports import corrections
+
+        found = summary.as_json(run, self.summaries(run), self.usage(run))
+        for metric in (check.metric for check in run.checks):
+            correction = self.corrected(run, metric)
+            found["metrics"][metric.name]["corrected"] = corrections.as_json(correction)
+        return found
 
     def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
         return summary.by_group(self._store, run, metric, column)

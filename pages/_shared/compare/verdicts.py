@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from pages._shared import links, text
+from pages._shared import corrected, links, text
 from ragjudge_core.reports import conclusions
 from ragjudge_core.reports.comparison import Change, Comparison
 from ragjudge_core.workspace import Workspace
@@ -26,6 +26,8 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
         for column, change in zip(st.columns(across), changes[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xsmall"):
                 _card(comparison, change)
+                correction = workspace.comparisons.corrected(comparison, change)
+                corrected.show(correction, comparison.candidate, comparison.baseline)
     st.caption(f"{conclusions.pairing(comparison)} {conclusions.METHOD}")
     key = comparison.candidate.id
     if any(change.other_instrument for change in changes):

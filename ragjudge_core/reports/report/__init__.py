@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Run, Usage
-from ragjudge_core.reports import conclusions, costs, wording
+from ragjudge_core.reports import checkup, conclusions, corrections, costs, wording
 from ragjudge_core.reports.comparison import Comparison
 from ragjudge_core.reports.diagnosis import Diagnosis
 from ragjudge_core.reports.report import examples, findings
@@ -23,7 +23,9 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals.update(conclusions=conclusions, costs=costs, wording=wording)
+TEMPLATES.globals.update(
+    checkup=checkup, conclusions=conclusions, corrections=corrections, costs=costs, wording=wording
+)
 
 
 def require_reportable(run: Run, against: Run | None, margin: float | None) -> None:
@@ -44,6 +46,11 @@ def write(
     runs = comparison.runs if comparison else (run,)
     datasets = {each.id: store.datasets.get(each.dataset_id) for each in runs}
     summaries = {each.id: [summarise(store, each, c.metric) for c in each.checks] for each in runs}
+    corrected = (
+        [corrections.of_change(store, comparison, change) for change in comparison.changes]
+        if comparison
+        else [corrections.of_run(store, run, check.metric) for check in run.checks]
+    )
     page = TEMPLATES.get_template("report.html").render(
         run=run,
         runs=runs,
@@ -53,6 +60,8 @@ def write(
         else findings.of_run(run, summaries[run.id], diagnosis),
         diagnosis=diagnosis,
         examples=examples.chosen(store, run, comparison, diagnosis),
+        corrected=[each for each in corrected if each and each.labels],
+        checkups=checkup.completed(store, run),
         datasets=datasets,
         summaries=summaries,
         usage=usage,

@@ -1,0 +1,20 @@
+"""The lines of a card that give its figure as corrected by people's labels."""
+
+import streamlit as st
+
+from pages._shared import links
+from ragjudge_core.records import Run
+from ragjudge_core.reports.corrections import METHOD, Correction
+
+
+def show(correction: Correction | None, run: Run, baseline: Run | None = None) -> None:
+    if not correction:
+        return
+    if correction.figures:
+        st.markdown(f"**{correction.headline}**", help=METHOD)
+    if correction.labels:
+        st.caption(correction.note)
+    if not correction.figures:
+        query = {"run": run.id, "metric": correction.metric.name}
+        query |= {"with": baseline.id} if baseline else {}
+        links.to("review", ":gray[:small[Check this with people's labels]]", **query)

@@ -1,0 +1,66 @@
+"""The mean that people would give, from their labels of some rows and a judge's scores of all.
+
+The method is PPI++ (Angelopoulos, Duchi and Zrnic, arXiv:2311.01453). See docs/statistics.md.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragjudge_core.stats.means import mean_interval
+
+MORE_LABELS = 50
+UNSEEN_MISTAKES = 2  # A judge that matched a few labels may still be wrong elsewhere.
+
+Values = NDArray[np.float64]
+
+
+class Fit(NamedTuple):
+    estimate: float
+    variance: float
+    weight: float  # How far the judge is relied on, from 0 to 1: the paper's lambda.
+
+
+class Corrected(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    labels: int
+    more_labels: int  # Fewer than MORE_LABELS where the rows run out.
+    width_with_more: float
+
+
+def power_tuned(people: Values, judge: Values, rest: Values, labels: int) -> Fit:
+    """As published. `judge` scored the rows that `people` labelled, and `rest` are its others.
+
+    With more `labels` than there are, it gives the variance to expect from that many.
+    """
+    every = np.concatenate([judge, rest])
+    unlabelled, spread = len(every) - labels, float(every.var(ddof=1))
+    if not unlabelled or spread < 1e-12:
+        return Fit(float(people.mean()), float(people.var()) / labels, 0)
+    covariance = float(np.cov(people, judge, ddof=0)[0, 1])
+    weight = min(1.0, max(0.0, covariance / spread * unlabelled / len(every)))
+    misses, guesses = people - weight * judge, weight * rest
+    variance = misses.var() / labels + guesses.var() / unlabelled
+    return Fit(float(misses.mean() + guesses.mean()), float(variance), weight)
+
+
+def corrected(people: Values, judge: Values, rest: Values, lowest: float = 0) -> Corrected:
+    """Values lie between `lowest` and 1, so -1 suits paired differences. It takes three labels."""
+    count, span = len(people), 1 - lowest
+    estimate = min(1.0, max(lowest, power_tuned(people, judge, rest, count).estimate))
+    share = (estimate - lowest) / span
+
+    def interval(labels: int) -> tuple[float, float]:
+        _, variance, weight = power_tuned(people, judge, rest, labels)
+        if weight:  # It was fitted to these same labels, which flatters it.
+            variance = variance * labels / (labels - 2) + UNSEEN_MISTAKES * (weight / labels) ** 2
+        squares = labels * variance / span**2 + share**2
+        low, high = mean_interval(labels, labels * share, labels * squares)
+        return lowest + span * low, lowest + span * high
+
+    more = min(MORE_LABELS, len(rest))
+    low, high = interval(count + more)
+    return Corrected(estimate, *interval(count), count, more, high - low)

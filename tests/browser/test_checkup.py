@@ -1,0 +1,16 @@
+from tests.support.browser import choose, press, see, visit
+from tests.workspace.test_checkups import check_up, gullible, judged  # noqa: F401
+
+
+def test_two_judges_stand_side_by_side(page, url, workspace, llm, stand_in, judged):  # noqa: F811
+    workspace.connections.save(llm.connection.replace(name="other", model="n"), "sk-test-key")
+    check_up(workspace, judged, llm)
+    stand_in.respond = gullible
+    visit(page, f"{url}/results?run={judged.id}", "Faithfulness")
+    page.get_by_role("link", name="Check this with people's labels").click()
+    page.get_by_role("tab", name="Check-up").click()
+    see(page, "Caught a changed number: 10 of 10")
+    choose(page, "Judge", "other (n)")
+    press(page, "Start the check-up")
+    see(page, "Caught a changed number: 0 of 10")
+    see(page, "Caught a changed number: 10 of 10")

@@ -1,0 +1,46 @@
+import json
+
+import pytest
+
+from tests.support.product import evaluate, numbered_samples, ragjudge
+from tests.workspace.test_reviews import GOOD, label_rows, run  # noqa: F401
+
+
+def test_labels_correct_a_lenient_judge_as_they_come(workspace, run):  # noqa: F811
+    def shown():
+        return workspace.results.as_json(run)["metrics"]["fair"]
+
+    label_rows(workspace, [run], "one", 9)
+    workspace.reviews.dispute(run, 0, run.checks[0].metric, "one", GOOD, "")
+    assert shown()["corrected"]["estimate"] is None
+    assert "needs 10 labelled rows, and has 9" in shown()["corrected"]["reason"]
+    label_rows(workspace, [run], "one", 31)
+    found = shown()["corrected"]
+    assert found["low"] < 0.5 < found["high"] < shown()["mean"] == 0.75
+    assert (found["labels"], found["more_labels"]) == (40, 20)
+    label_rows(workspace, [run], "one", 20)
+    page = workspace.results.report(run).decode()
+    assert "Corrected mean 0.50, likely range 0.38 to 0.62." in page
+    assert "People labelled all 60 rows" in page
+
+
+def test_one_class_of_labels_is_explained(workspace, run):  # noqa: F811
+    metric = run.checks[0].metric
+    for _ in range(12):
+        item = workspace.reviews.next_item([run], metric, "one")
+        workspace.reviews.label(item, metric, "one", GOOD, "")
+    found = workspace.results.corrected(run, metric)
+    assert (found.figures, "some that differ" in found.note) == (None, True)
+
+
+def test_a_difference_uses_the_pairs_labelled_in_both_runs(workspace, run, llm):  # noqa: F811
+    mended = [each.replace(answer="Answer 1.") for each in numbered_samples(64)[::-1]]
+    better = evaluate(workspace, mended, [run.checks[0].metric], llm)
+    comparison = workspace.comparisons.of(run, better)
+    label_rows(workspace, [run], "one", 60)
+    assert workspace.comparisons.corrected(comparison, comparison.changes[0]).labels == 0
+    label_rows(workspace, [better], "one", 64)
+    assert workspace.comparisons.corrected(comparison, comparison.changes[0]).labels == 60
+    found = json.loads(ragjudge("compare", run.id, better.id, "--json").stdout)["metrics"]["fair"]
+    assert (found["difference"], found["corrected"]["estimate"]) == pytest.approx((0.25, 0.5))
+    assert b"Corrected difference +0.50" in workspace.results.report(better, run)
