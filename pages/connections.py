@@ -10,7 +10,9 @@ workspace = sign_in.workspace()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Connections", anchor=False)
-    if st.button("Add connection", type="primary", icon=":material/add:"):
+    if workspace.person.may("admin") and st.button(
+        "Add connection", type="primary", icon=":material/add:"
+    ):
         connection_form.show(workspace)
 st.markdown("A connection lets an LLM be the judge. Rubrics, your own included, need one.")
 
@@ -31,14 +33,17 @@ for connection in connections:
                     workspace.connections.key_source(connection),
                     *costs.of_connection(connection),
                 )
-            testing = st.button("Test", key=f"test-{connection.id}")
-            if st.button("Edit", key=f"edit-{connection.id}"):
+            testing = workspace.person.may("editor") and st.button(
+                "Test", key=f"test-{connection.id}"
+            )
+            if workspace.person.may("admin") and st.button("Edit", key=f"edit-{connection.id}"):
                 connection_form.show(workspace, connection)
-            if st.button("Delete", key=f"delete-{connection.id}"):
-                dialogs.confirm(
-                    "Delete this connection?",
-                    f"“{connection.name}” and its key will be gone. Runs keep their scores.",
-                    "Delete connection",
+            if workspace.person.may("admin") and st.button("Delete", key=f"delete-{connection.id}"):
+                dialogs.delete(
+                    workspace,
+                    "connection",
+                    connection.id or "",
+                    connection.name,
                     partial(workspace.connections.delete, connection.id or ""),
                 )
         if testing:

@@ -3,7 +3,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from pages._shared import dialogs, links, samples, sign_in, text, upload
+from pages._shared import dialogs, links, lists, samples, sign_in, text, upload
 from ragjudge_core.datasets import FORMATS, template
 from ragjudge_core.records import FIELD_TITLES, Dataset
 from ragjudge_core.reports import wording
@@ -26,45 +26,53 @@ def look(dataset: Dataset) -> None:
     samples.table(workspace.datasets.samples(dataset.id))
 
 
+def offer_upload() -> None:
+    turn = st.session_state.get("uploads", 0)
+    file = st.file_uploader(
+        "Upload questions, answers and passages as csv, tsv, xlsx, JSONL or JSON. Files from "
+        "Amazon Bedrock, NAVER, Ragas, DeepEval, Azure, Phoenix and MLflow are read as they are.",
+        key=f"upload-{turn}",
+    )
+    pasted = ""
+    if not file:
+        with st.expander("Or paste rows"):
+            pasted = st.text_area(
+                "Rows from a spreadsheet with their header, or JSON", key=f"paste-{turn}"
+            )
+    if file:
+        with text.errors_shown():
+            upload.show(workspace, file, file.name, file.file_id)
+    elif pasted.strip():
+        with text.errors_shown():
+            upload.show(
+                workspace, BytesIO(pasted.encode()), "The pasted text", f"paste-{hash(pasted)}"
+            )
+    else:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption("Templates hold a few sample rows:", width="content")
+            for extension in ("csv", "xlsx", "jsonl"):
+                st.download_button(
+                    f"{extension.upper()} template",
+                    partial(template, extension),
+                    f"ragjudge-template.{extension}",
+                    on_click="ignore",
+                    type="tertiary",
+                    icon=":material/download:",
+                )
+
+
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Datasets", anchor=False)
-    if st.button("Generate from documents"):
+    if workspace.person.may("editor") and st.button("Generate from documents"):
         links.go("generate")
-turn = st.session_state.get("uploads", 0)
-file = st.file_uploader(
-    "Upload questions, answers and passages as csv, tsv, xlsx, JSONL or JSON. Files from Amazon "
-    "Bedrock, NAVER, Ragas, DeepEval, Azure, Phoenix and MLflow are read as they are.",
-    key=f"upload-{turn}",
-)
-pasted = ""
-if not file:
-    with st.expander("Or paste rows"):
-        pasted = st.text_area(
-            "Rows from a spreadsheet with their header, or JSON", key=f"paste-{turn}"
-        )
-if file:
-    with text.errors_shown():
-        upload.show(workspace, file, file.name, file.file_id)
-elif pasted.strip():
-    with text.errors_shown():
-        upload.show(workspace, BytesIO(pasted.encode()), "The pasted text", f"paste-{hash(pasted)}")
-else:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Templates hold a few sample rows:", width="content")
-        for extension in ("csv", "xlsx", "jsonl"):
-            st.download_button(
-                f"{extension.upper()} template",
-                partial(template, extension),
-                f"ragjudge-template.{extension}",
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:",
-            )
+if workspace.person.may("editor"):
+    offer_upload()
 
-if saved := workspace.datasets.all():
-    st.subheader("Saved datasets", anchor=False)
-for dataset in saved:
-    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+st.subheader("Saved datasets", anchor=False)
+saved = lists.matching(workspace.datasets.all())
+listing = st.container()
+for dataset in saved[lists.page_of(len(saved))]:
+    with listing.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.markdown(f"**{text.plain(dataset.name)}**")
             text.facts(
@@ -75,7 +83,7 @@ for dataset in saved:
                 text.when(dataset.created),
                 dataset.creator and f"by {dataset.creator}",
             )
-        if st.button("Evaluate", key=f"evaluate-{dataset.id}"):
+        if workspace.person.may("editor") and st.button("Evaluate", key=f"evaluate-{dataset.id}"):
             links.go("new_run", dataset=dataset.id)
         if st.button("View", key=f"view-{dataset.id}"):
             look(dataset)
@@ -89,12 +97,13 @@ for dataset in saved:
                     on_click="ignore",
                     width="stretch",
                 )
-        if st.button("Rename", key=f"rename-{dataset.id}"):
+        if workspace.person.may("editor") and st.button("Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
-        if st.button("Delete", key=f"delete-{dataset.id}"):
-            dialogs.confirm(
-                "Delete this dataset?",
-                f"“{dataset.name}” will be gone. Runs that used it keep their rows and scores.",
-                "Delete dataset",
+        if workspace.person.may("editor") and st.button("Delete", key=f"delete-{dataset.id}"):
+            dialogs.delete(
+                workspace,
+                "dataset",
+                dataset.id,
+                dataset.name,
                 partial(workspace.datasets.delete, dataset.id),
             )

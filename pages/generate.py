@@ -14,6 +14,7 @@ from pages._shared import (
 from ragjudge_core.workspace.generation import DRAFTS_A_QUESTION, MOST_QUESTIONS
 
 workspace = sign_in.workspace()
+workspace.person.require("editor")
 if job_id := st.query_params.get("job"):
     links.to("generate", "Generate questions", icon=":material/arrow_back:")
     question_set.show(workspace, workspace.generation.get(job_id))

@@ -17,10 +17,11 @@ with sample.container(border=True, height="stretch"):
         "Score a support bot's answers about an invented product. Some are good, some make things "
         "up, and some miss the right help page. No API key is needed."
     )
+    only_reads = not workspace.person.may("editor")
     buttons = st.container(horizontal=True)
-    if buttons.button("Evaluate the sample", type="primary"):
+    if buttons.button("Evaluate the sample", type="primary", disabled=only_reads):
         links.go("results", run=workspace.demo.evaluate().id)
-    if buttons.button("Compare two versions"):
+    if buttons.button("Compare two versions", disabled=only_reads):
         a, b = workspace.demo.both_versions()
         links.go("compare", baseline=a.id, run=b.id)
     st.caption("The sample is model-written. The first run downloads about 400 MB of models.")

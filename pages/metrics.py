@@ -1,16 +1,21 @@
 import streamlit as st
 
-from pages._shared import links, metric_card, sign_in, text
+from pages._shared import links, lists, metric_card, sign_in, text
 
 workspace = sign_in.workspace()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Metrics", anchor=False)
-    if st.button("Build a metric", type="primary", icon=":material/add:"):
+    if workspace.person.may("editor") and st.button(
+        "Build a metric", type="primary", icon=":material/add:"
+    ):
         links.go("studio")
 st.markdown("Open a metric to see how it works, or build one for something of your own.")
 
-for group, metrics in workspace.metrics.grouped().items():
+matching = lists.matching(workspace.metrics.all())
+for group, grouped in workspace.metrics.grouped().items():
+    if not (metrics := [metric for metric in grouped if metric in matching]):
+        continue
     st.subheader(group, anchor=False)
     with st.container(gap="xsmall"):
         for metric in metrics:

@@ -17,6 +17,7 @@ from ragjudge_core.workspace.runs import DEFAULT_METRICS, check
 
 TRIAL_ROWS = 20
 workspace = sign_in.workspace()
+workspace.person.require("editor")
 st.title("New run", anchor=False)
 
 if not (datasets := workspace.datasets.all()):

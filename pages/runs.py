@@ -1,25 +1,39 @@
-from math import ceil
+from typing import get_args
 
 import streamlit as st
 
-from pages._shared import links, run_controls, sign_in, text
+from pages._shared import links, lists, run_controls, sign_in, text
+from ragjudge_core.records import RunFilter, RunStatus
 from ragjudge_core.reports import wording
 
-PAGE = 10
 workspace = sign_in.workspace()
 count = workspace.runs.count()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Runs", anchor=False)
-    if st.button("New run", type="primary", icon=":material/add:"):
+    if workspace.person.may("editor") and st.button(
+        "New run", type="primary", icon=":material/add:"
+    ):
         links.go("new_run")
 
 if not count:
     st.info("No runs yet. Start one with New run, or evaluate the sample on the Home page.")
 
+tags, creators = workspace.runs.tags_and_creators()
+with st.container(horizontal=True, vertical_alignment="center"):
+    wanted = RunFilter().replace(
+        search=lists.search(),
+        tag=lists.choice("Tag", tags),
+        creator=lists.choice("Owner", creators),
+        status=lists.choice("Status", get_args(RunStatus)),
+    )
+    lists.trash()
+matches = workspace.runs.count(wanted)
+if count and not matches:
+    st.info("No run matches. Clear the search or a filter.")
+
 listing = st.container()
-page = st.pagination(ceil(count / PAGE)) if count > PAGE else 1
-for run in workspace.runs.newest(PAGE, (page - 1) * PAGE):
+for run in workspace.runs.newest(lists.PAGE, lists.page_of(matches).start, wanted):
     with listing.container(border=True, gap="xsmall", key=f"run-{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             links.to("results", f"**{text.plain(run.name)}**", run=run.id)

@@ -2,9 +2,10 @@ import streamlit as st
 
 from pages._shared import links, sign_in, text
 from pages._shared.studio import form, start, trial
-from ragjudge_core.errors import Invalid
+from ragjudge_core.errors import Conflict, Invalid
 
 workspace = sign_in.workspace()
+workspace.person.require("editor")
 editing = "edit" in st.query_params
 
 st.title("Edit metric" if editing else "Build a metric", anchor=False)
@@ -16,13 +17,21 @@ with editor:
     draft, places = form.edit(first, workspace.metrics.columns(), renamable=not editing)
     problems = workspace.metrics.problems(draft)
     sound = problems.keys() <= {"name"}
-    if st.button("Save metric", type="primary"):
+    overwrite = st.session_state.get("overwrite", False)
+    if st.button("Save metric", type="primary") or overwrite:
         try:
-            saved = workspace.metrics.save(draft, new=not editing)
-            st.session_state.pop("tries", None)
+            saved = workspace.metrics.save(draft, new=not editing, overwrite=overwrite)
+            for kept in ("tries", "editing"):
+                st.session_state.pop(kept, None)
             links.go("metrics", open=saved.name)
         except Invalid as error:
             problems = error.problems
+        except Conflict as conflict:
+            st.warning(text.plain(str(conflict)))
+            with st.expander("Their version"):
+                theirs = workspace.metrics.get(draft.name)
+                st.code(theirs.instructions or str(theirs.rule), language=None, wrap_lines=True)
+            st.button("Save mine as the next version", key="overwrite")
     elif not draft.name:
         del problems["name"]
     if editing:

@@ -5,6 +5,7 @@ from pages._shared.systems import KINDS, forms, trial
 from ragjudge_core.records import System
 
 workspace = sign_in.workspace()
+workspace.person.require("editor")
 saved = workspace.systems.get(st.query_params["edit"]) if "edit" in st.query_params else None
 
 st.title("Edit system" if saved else "Add a system", anchor=False)

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import dialogs, links, sign_in, text
+from pages._shared import dialogs, links, lists, sign_in, text
 from pages._shared.systems import KINDS
 from ragjudge_core.records import title_of
 
@@ -10,7 +10,9 @@ workspace = sign_in.workspace()
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Systems", anchor=False)
-    if st.button("Add system", type="primary", icon=":material/add:"):
+    if workspace.person.may("editor") and st.button(
+        "Add system", type="primary", icon=":material/add:"
+    ):
         links.go("system")
 st.markdown("A system answers a dataset's questions during a run, so the file needs no answers.")
 
@@ -19,7 +21,7 @@ if not (systems := workspace.systems.all()):
         "No systems yet. Add your own RAG service, a model, an Amazon Bedrock knowledge base, or "
         "a search over your documents, which needs no key."
     )
-for system in systems:
+for system in lists.matching(systems):
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
             st.markdown(f"**{text.plain(system.name)}**")
@@ -28,14 +30,15 @@ for system in systems:
                 f"gives {', '.join(map(title_of, system.supplies))}",
                 system.creator and f"by {system.creator}",
             )
-        if st.button("Evaluate", key=f"evaluate-{system.id}"):
+        if workspace.person.may("editor") and st.button("Evaluate", key=f"evaluate-{system.id}"):
             links.go("new_run", system=system.id or "")
-        if st.button("Edit or test", key=f"edit-{system.id}"):
+        if workspace.person.may("editor") and st.button("Edit or test", key=f"edit-{system.id}"):
             links.go("system", edit=system.id or "")
-        if st.button("Delete", key=f"delete-{system.id}"):
-            dialogs.confirm(
-                "Delete this system?",
-                f"“{system.name}” and its secrets will be gone. Runs keep their answers.",
-                "Delete system",
+        if workspace.person.may("editor") and st.button("Delete", key=f"delete-{system.id}"):
+            dialogs.delete(
+                workspace,
+                "system",
+                system.id or "",
+                system.name,
                 partial(workspace.systems.delete, system.id or ""),
             )

@@ -2,6 +2,8 @@
 
 UserError
 ├── NotFound            a dataset, metric, connection or run that is not there
+├── Forbidden           the person's role does not allow it
+├── Conflict            someone else changed it first
 ├── Invalid             a form with problems, each tied to its field
 ├── JudgeFailed         one score could not be had; the run goes on
 ├── JudgeUnavailable    no score can be had from this judge; the run pauses
@@ -14,6 +16,14 @@ class UserError(Exception):
 
 
 class NotFound(UserError):
+    pass
+
+
+class Forbidden(UserError):
+    pass
+
+
+class Conflict(UserError):
     pass
 
 

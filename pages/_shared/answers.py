@@ -14,7 +14,11 @@ def show(workspace: Workspace, run: Run, system: System) -> None:
         line += f", typically in {latency[0]:.2f} s. One in twenty took {latency[1]:.2f} s or more"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"{line}.", width="stretch")
-        if answered and st.button("Save answers as a dataset", help="To judge them again."):
+        if (
+            answered
+            and workspace.person.may("editor")
+            and st.button("Save answers as a dataset", help="To judge them again.")
+        ):
             with text.errors_shown():
                 dataset = workspace.runs.save_answers(run, f"Answers of {system.name}"[:100])
                 links.go("new_run", dataset=dataset.id)

@@ -13,6 +13,9 @@ from ragjudge_core.workspace.connections import NO_KEY
 
 @st.dialog("Connection")
 def show(workspace: Workspace, saved: Connection | None = None) -> None:
+    if not workspace.person.may("admin"):
+        st.info("Only an admin can add or change a connection.")
+        return
     provider = st.selectbox(
         "Provider",
         PRESETS,

@@ -3,6 +3,8 @@ from collections.abc import Callable
 import streamlit as st
 
 from pages._shared import text
+from ragjudge_core.records import Kind
+from ragjudge_core.workspace import Workspace
 
 
 def confirm(title: str, consequence: str, button: str, act: Callable[[], object]) -> None:
@@ -19,3 +21,8 @@ def confirm(title: str, consequence: str, button: str, act: Callable[[], object]
                 st.rerun()
 
     ask()
+
+
+def delete(workspace: Workspace, kind: Kind, id: str, name: str, act: Callable[[], object]) -> None:
+    consequence = f"“{name}” moves to the trash. {workspace.trash.consequence(kind, id)}"
+    confirm(f"Delete this {kind}?", consequence, f"Delete {kind}", act)

@@ -16,6 +16,9 @@ def offer(
     label: str,
     start: Callable[[Job, float | None], Run] | None = None,
 ) -> None:
+    if not workspace.person.may("editor"):
+        st.caption("An editor can start this.")
+        return
     costs.estimate(workspace.jobs.estimate(job))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=220):

@@ -26,7 +26,7 @@ def show(workspace: Workspace, metric: Metric) -> None:
         "Name in commands": ", ".join([metric.name, *metric.aliases]),
     }
     if not metric.built_in:
-        lines["Version"] = str(metric.version)
+        lines["Version"] = f"{metric.version}, by {metric.creator}".removesuffix(", by ")
     st.markdown("\n".join(f"- **{key}:** {text.plain(line)}" for key, line in lines.items()))
     with st.container(horizontal=True):
         _buttons(workspace, metric)
@@ -40,11 +40,20 @@ def show(workspace: Workspace, metric: Metric) -> None:
 
 def _buttons(workspace: Workspace, metric: Metric) -> None:
     name = metric.name
-    if st.button("Use in a run", key=f"use-{name}"):
+    if workspace.person.may("editor") and st.button("Use in a run", key=f"use-{name}"):
         links.go("new_run", metric=name)
-    if not metric.built_in and st.button("Edit", key=f"edit-{name}"):
+    if (
+        not metric.built_in
+        and workspace.person.may("editor")
+        and st.button("Edit", key=f"edit-{name}")
+    ):
+        st.session_state.editing = metric
         links.go("studio", edit=name)
-    if workspace.metrics.can_copy(metric) and st.button("Duplicate", key=f"copy-{name}"):
+    if (
+        workspace.metrics.can_copy(metric)
+        and workspace.person.may("editor")
+        and st.button("Duplicate", key=f"copy-{name}")
+    ):
         links.go("studio", copy=name)
     if metric.method == "rubric":
         with st.popover("Export JSON"):
@@ -55,10 +64,15 @@ def _buttons(workspace: Workspace, metric: Metric) -> None:
                 st.download_button(
                     label, data, f"{name}.json", key=f"{key}-{name}", on_click="ignore"
                 )
-    if not metric.built_in and st.button("Delete", key=f"delete-{name}"):
-        dialogs.confirm(
-            "Delete this metric?",
-            f"“{metric.title}” will be gone. Runs that used it keep their scores.",
-            "Delete metric",
+    if (
+        not metric.built_in
+        and workspace.person.may("editor")
+        and st.button("Delete", key=f"delete-{name}")
+    ):
+        dialogs.delete(
+            workspace,
+            "metric",
+            name,
+            metric.title,
             partial(workspace.metrics.delete, name),
         )

@@ -26,6 +26,7 @@ page = st.navigation(
         st.Page(links.path("compare"), title="Compare"),
         st.Page(links.path("review"), title="Review"),
         st.Page(links.path("connections"), title="Connections"),
+        st.Page(links.path("trash"), title="Trash", visibility="hidden"),
     ],
     position="top",
 )

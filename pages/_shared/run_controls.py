@@ -56,6 +56,8 @@ def progress(run: Run) -> None:
 
 def buttons(workspace: Workspace, run: Run) -> None:
     """Draw these outside a polling fragment: its ticks would close their dialogs."""
+    if not workspace.person.may("editor"):
+        return
     runs = workspace.runs
     if run.active:
         if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
@@ -71,8 +73,7 @@ def buttons(workspace: Workspace, run: Run) -> None:
             if not run.about:
                 st.query_params.clear()
 
-        consequence = f"“{run.name}” and its scores will be gone for good. Its dataset stays."
-        dialogs.confirm("Delete this run?", consequence, "Delete run", delete)
+        dialogs.delete(workspace, "run", run.id, run.name, delete)
 
 
 def _ways_on(workspace: Workspace, run: Run) -> None:

@@ -152,7 +152,7 @@ def run(
             evaluating.print_estimate(
                 workspace.runs.estimate(dataset, checks, options, live), as_json
             )
-            workspace.datasets.delete(dataset.id)
+            workspace.datasets.discard(dataset.id)
             continue
         started = workspace.runs.start(
             name or dataset.name,

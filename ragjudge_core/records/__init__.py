@@ -16,6 +16,7 @@ from ragjudge_core.records.datasets import (
 from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge
 from ragjudge_core.records.labels import Label
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
+from ragjudge_core.records.people import Kind, Person, Role, Trashed
 from ragjudge_core.records.runs import (
     Check,
     Estimate,
@@ -26,6 +27,7 @@ from ragjudge_core.records.runs import (
     Row,
     RowFilter,
     Run,
+    RunFilter,
     RunOptions,
     RunStatus,
 )
@@ -55,6 +57,7 @@ __all__ = [
     "Estimate",
     "Generator",
     "Judge",
+    "Kind",
     "Label",
     "Level",
     "Library",
@@ -63,15 +66,18 @@ __all__ = [
     "Origin",
     "Output",
     "Passage",
+    "Person",
     "Problem",
     "Pulse",
     "Purpose",
     "Range",
     "Record",
+    "Role",
     "Row",
     "RowFilter",
     "Rule",
     "Run",
+    "RunFilter",
     "RunOptions",
     "RunStatus",
     "Sample",
@@ -80,6 +86,7 @@ __all__ = [
     "Service",
     "Span",
     "System",
+    "Trashed",
     "Turn",
     "Usage",
     "Verdict",

@@ -39,6 +39,7 @@ class Metric(Record):
     group: str = "Your metrics"
     computation: str = ""
     built_in: bool = False
+    creator: str = ""  # Of this version.
     method: str = "rubric"  # How an LLM, or plain code, scores it.
     embedded: str | None = None  # How the embedded judge scores it, if it can.
     needs: list[str] = []

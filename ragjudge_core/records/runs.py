@@ -94,6 +94,14 @@ class Run(Record):
         return (self.total - self.done) / rate if rate and self.status == "running" else None
 
 
+class RunFilter(Record):
+    purpose: Purpose = "evaluation"
+    search: str = ""
+    tag: str | None = None
+    creator: str | None = None
+    status: RunStatus | None = None
+
+
 class Row(Record):
     """A sample with the scores that a run has given it so far."""
 

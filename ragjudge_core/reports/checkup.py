@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics.embedded.claims import declines
-from ragjudge_core.records import TOLERANCE, Check, Metric, Row, Run, Sample, Score
+from ragjudge_core.records import TOLERANCE, Check, Metric, Row, Run, RunFilter, Sample, Score
 from ragjudge_core.reports import plants
 from ragjudge_core.reports.exports import all_rows
 from ragjudge_core.store import Store
@@ -109,7 +109,7 @@ def newest_of_each(jobs: Sequence[Run]) -> list[Run]:
 
 
 def completed(store: Store, run: Run) -> list[Card]:
-    jobs = store.runs.newest(purpose="checkup")
+    jobs = store.runs.newest(wanted=RunFilter(purpose="checkup"))
     its = [job for job in jobs if job.about == [run.id] and job.status == "completed"]
     return [card(store, job) for job in newest_of_each(its)]
 

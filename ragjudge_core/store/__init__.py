@@ -14,6 +14,7 @@ from ragjudge_core.store.results import Results
 from ragjudge_core.store.runs import Runs
 from ragjudge_core.store.scores import Scores
 from ragjudge_core.store.systems import Systems
+from ragjudge_core.store.trash import Trash
 from ragjudge_core.store.vault import Vault
 
 
@@ -31,6 +32,7 @@ class Store:
         self.runs = Runs(self.engine)
         self.scores = Scores(self.engine)
         self.labels = Labels(self.engine)
+        self.trash = Trash(self.engine)
         self.results = Results(self.engine, self.scores)
 
     def caps(self, connection: Connection) -> Caps | None:

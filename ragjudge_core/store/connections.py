@@ -4,7 +4,10 @@ from sqlalchemy.exc import IntegrityError
 from ragjudge_core.errors import Invalid, JudgeUnavailable
 from ragjudge_core.records import Connection
 from ragjudge_core.store.tables import connections, new_id
+from ragjudge_core.store.trash import kept
 from ragjudge_core.store.vault import Vault
+
+KEPT = kept("connection", connections.c.id)
 
 
 class Connections:
@@ -14,7 +17,9 @@ class Connections:
 
     def all(self) -> list[Connection]:
         with self._engine.connect() as db:
-            bodies = db.scalars(sa.select(connections.c.body).order_by(connections.c.name))
+            bodies = db.scalars(
+                sa.select(connections.c.body).where(KEPT).order_by(connections.c.name)
+            )
             return [Connection.model_validate_json(body) for body in bodies]
 
     def get(self, connection_id: str | None) -> Connection | None:
@@ -32,14 +37,16 @@ class Connections:
                 if not db.execute(change, values).rowcount:
                     db.execute(connections.insert(), {"id": saved.id, **values})
         except IntegrityError:
-            raise Invalid({"name": f"There is already a connection named {saved.name}."}) from None
+            raise Invalid(
+                {"name": f"There is already a connection named {saved.name}, here or in the trash."}
+            ) from None
         return saved
 
     def key(self, connection: Connection) -> str | None:
         """The stored key, which is given out only for the address it was saved with."""
         with self._engine.connect() as db:
             found = db.execute(
-                connections.select().where(connections.c.id == connection.id)
+                connections.select().where(connections.c.id == connection.id, KEPT)
             ).first()
         if found is None or found.sealed_key is None:
             return None

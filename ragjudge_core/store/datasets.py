@@ -13,6 +13,7 @@ from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Dataset, Sample
 from ragjudge_core.store.database import many_rows
 from ragjudge_core.store.tables import datasets, group_key, new_id, now, runs, samples
+from ragjudge_core.store.trash import kept
 
 LONGEST_GROUP = 200  # A longer cell is prose, and rows are not grouped by it.
 BATCH_CHARACTERS = 2_000_000
@@ -57,7 +58,9 @@ class Datasets:
         return dataset
 
     def listed(self) -> list[Dataset]:
-        query = sa.select(datasets.c.body).where(datasets.c.state == "listed")
+        query = sa.select(datasets.c.body).where(
+            datasets.c.state == "listed", kept("dataset", datasets.c.id)
+        )
         with self._engine.connect() as db:
             bodies = db.scalars(query.order_by(datasets.c.created.desc()))
             return [Dataset.model_validate_json(body) for body in bodies]

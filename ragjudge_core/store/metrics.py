@@ -1,7 +1,10 @@
 import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
 
+from ragjudge_core.errors import Conflict
 from ragjudge_core.records import Metric
 from ragjudge_core.store.tables import metrics
+from ragjudge_core.store.trash import kept
 
 
 class Metrics:
@@ -9,24 +12,27 @@ class Metrics:
         self._engine = engine
 
     def latest(self) -> list[Metric]:
-        query = sa.select(metrics.c.name, metrics.c.body).where(~metrics.c.deleted)
+        query = sa.select(metrics.c.name, metrics.c.body).where(
+            ~metrics.c.deleted, kept("metric", metrics.c.name)
+        )
         with self._engine.connect() as db:
             bodies = dict(db.execute(query.order_by(metrics.c.name, metrics.c.version)).all())
         return [Metric.model_validate_json(body) for body in bodies.values()]
 
-    def add_version(self, metric: Metric) -> Metric:
+    def add_version(self, metric: Metric, after: int | None) -> Metric:
         """Versions go on counting after a deletion, so a name and version never change meaning."""
         newest = sa.select(sa.func.max(metrics.c.version)).where(metrics.c.name == metric.name)
-        with self._engine.begin() as db:
-            saved = metric.replace(version=(db.scalar(newest) or 0) + 1)
-            db.execute(
-                metrics.insert().values(
-                    name=saved.name,
-                    version=saved.version,
-                    deleted=False,
-                    body=saved.model_dump_json(),
+        try:
+            with self._engine.begin() as db:
+                saved = metric.replace(version=(after or db.scalar(newest) or 0) + 1)
+                row = saved.model_dump(include={"name", "version"})
+                db.execute(
+                    metrics.insert(), row | {"deleted": False, "body": saved.model_dump_json()}
                 )
-            )
+        except IntegrityError:
+            raise Conflict(
+                "Someone saved this metric at the same moment. Yours is not saved."
+            ) from None
         return saved
 
     def delete(self, name: str) -> None:

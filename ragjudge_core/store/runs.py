@@ -6,11 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Pulse, Purpose, Run, RunStatus
+from ragjudge_core.records import Pulse, Run, RunFilter, RunStatus
 from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, totals
+from ragjudge_core.store.trash import kept
 
 COLUMNS = {"size", "status", "reason", "background", "budget"}
 CHANGING = {*COLUMNS, "pulse", "done", "failed", "outputs", "failed_outputs"}
+EVERY_RUN = RunFilter()
 DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
 
 
@@ -39,7 +41,9 @@ class Runs:
         with self._engine.begin() as db:
             db.execute(
                 runs.insert().values(
-                    **run.model_dump(include={"id", "dataset_id", "purpose", *COLUMNS}),
+                    **run.model_dump(include={"id", "dataset_id", "purpose", "creator", *COLUMNS}),
+                    search=" ".join([run.name, run.description, *run.tags]).casefold(),
+                    tags="\n".join(["", *run.tags, ""]),
                     created=run.created.isoformat(),
                     pulse=run.pulse.model_dump_json(),
                     body=run.model_dump_json(exclude=CHANGING),
@@ -56,15 +60,20 @@ class Runs:
         return found[0]
 
     def newest(
-        self, limit: int | None = None, offset: int = 0, purpose: Purpose = "evaluation"
+        self, limit: int | None = None, offset: int = 0, wanted: RunFilter = EVERY_RUN
     ) -> list[Run]:
-        return self._select(
-            WITH_TOTALS.where(runs.c.purpose == purpose).limit(limit).offset(offset)
-        )
+        return self._select(WITH_TOTALS.where(*_conditions(wanted)).limit(limit).offset(offset))
 
-    def count(self) -> int:
+    def count(self, wanted: RunFilter = EVERY_RUN) -> int:
         with self._engine.connect() as db:
-            return db.scalar(sa.select(sa.func.count()).where(runs.c.purpose == "evaluation")) or 0
+            return db.scalar(sa.select(sa.func.count()).where(*_conditions(wanted))) or 0
+
+    def tags_and_creators(self) -> tuple[list[str], list[str]]:
+        query = sa.select(runs.c.tags, runs.c.creator).where(*_conditions(EVERY_RUN)).distinct()
+        with self._engine.connect() as db:
+            found = db.execute(query).all()
+        tags = {tag for row in found for tag in row.tags.split("\n")}
+        return sorted(tags - {""}), sorted({row.creator for row in found} - {""})
 
     def waiting_for_server(self) -> list[str]:
         query = sa.select(runs.c.id).where(
@@ -138,3 +147,14 @@ class Runs:
         if reason := self._unwritten_pauses.get(row["id"]):
             fields |= {"status": "paused", "reason": reason}
         return Run.model_validate(fields | {"pulse": json.loads(row["pulse"])})
+
+
+def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
+    asked = [
+        (wanted.search, runs.c.search.contains(wanted.search.casefold(), autoescape=True)),
+        (wanted.tag, runs.c.tags.contains(f"\n{wanted.tag}\n", autoescape=True)),
+        (wanted.creator, runs.c.creator == wanted.creator),
+        (wanted.status, runs.c.status == wanted.status),
+    ]
+    always = [runs.c.purpose == wanted.purpose, kept("run", runs.c.id)]
+    return always + [condition for given, condition in asked if given]

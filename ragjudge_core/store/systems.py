@@ -6,7 +6,10 @@ from sqlalchemy.exc import IntegrityError
 from ragjudge_core.errors import Invalid, JudgeUnavailable
 from ragjudge_core.records import System
 from ragjudge_core.store.tables import new_id, systems
+from ragjudge_core.store.trash import kept
 from ragjudge_core.store.vault import Vault
+
+KEPT = kept("system", systems.c.id)
 
 
 class Systems:
@@ -16,7 +19,7 @@ class Systems:
 
     def all(self) -> list[System]:
         with self._engine.connect() as db:
-            bodies = db.scalars(sa.select(systems.c.body).order_by(systems.c.name))
+            bodies = db.scalars(sa.select(systems.c.body).where(KEPT).order_by(systems.c.name))
             return [System.model_validate_json(body) for body in bodies]
 
     def save(self, system: System, secret_headers: dict[str, str]) -> System:
@@ -32,13 +35,17 @@ class Systems:
                 ).rowcount:
                     db.execute(systems.insert(), {"id": saved.id, **values})
         except IntegrityError:
-            raise Invalid({"name": f"There is already a system named {saved.name}."}) from None
+            raise Invalid(
+                {"name": f"There is already a system named {saved.name}, here or in the trash."}
+            ) from None
         return saved
 
     def stored_secrets(self, system: System) -> dict[str, str]:
         """Those that can be decrypted, and were saved for this system's URL."""
         with self._engine.connect() as db:
-            sealed = db.scalar(sa.select(systems.c.sealed_headers).where(systems.c.id == system.id))
+            sealed = db.scalar(
+                sa.select(systems.c.sealed_headers).where(systems.c.id == system.id, KEPT)
+            )
         url, headers = json.loads(self._vault.open(sealed or "") or "[null, {}]")
         return dict(headers) if system.service and url == system.service.url else {}
 

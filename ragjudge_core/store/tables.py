@@ -105,6 +105,9 @@ runs = Table(
     Column("reason", Text, nullable=False),
     Column("background", Boolean, nullable=False),
     Column("purpose", Text, nullable=False),
+    Column("creator", Text, nullable=False),
+    Column("search", Text, nullable=False),
+    Column("tags", Text, nullable=False),  # Each between line breaks.
     Column("size", Integer, nullable=False),
     Column("pulse", Text, nullable=False),
     Column("budget", Float),
@@ -179,6 +182,15 @@ labels = Table(
     Column("level", Text, nullable=False),
     Column("note", Text, nullable=False),
     Column("created", Text, nullable=False),
+)
+
+# What is listed here stays in its own table, unseen, until the trash is emptied.
+trash = Table(
+    "trash",
+    schema,
+    Column("kind", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("body", Text, nullable=False),
 )
 
 caps = Table(

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 
+from ragjudge_core.records import Person
 from ragjudge_core.runs.background import working_in_background
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
@@ -22,18 +23,23 @@ from ragjudge_core.workspace.reviews import Reviews
 from ragjudge_core.workspace.rubrics import Rubrics
 from ragjudge_core.workspace.runs import Runs
 from ragjudge_core.workspace.systems import Systems
+from ragjudge_core.workspace.trash import Trash
 
 
 class Workspace:
     """The data folder, as one person uses it. Cheap to make."""
 
-    def __init__(self, person: str = "", settings: Settings | None = None) -> None:
+    def __init__(self, person: Person | str = "", settings: Settings | None = None) -> None:
+        """A bare name is that of whoever can open the data folder, and so is an admin."""
+        if isinstance(person, str):
+            person = Person(name=person, role="admin")
+        self.person = person
         settings = settings or Settings()
         self._store = store = _open(settings.home.expanduser().resolve())
         self.access = Access(store, settings)
         self.datasets = Datasets(store, person)
-        self.metrics = Metrics(store)
-        self.connections = Connections(store)
+        self.metrics = Metrics(store, person)
+        self.connections = Connections(store, person)
         self.systems = Systems(store, person)
         self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
@@ -42,8 +48,9 @@ class Workspace:
         self.comparisons = Comparisons(store, person)
         self.jobs = Jobs(store, person, self.runs)
         self.checkups = Checkups(store, self.connections, self.jobs)
-        self.reviews = Reviews(store)
+        self.reviews = Reviews(store, person)
         self.rubrics = Rubrics(store, self.metrics, self.jobs)
+        self.trash = Trash(store, person)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:

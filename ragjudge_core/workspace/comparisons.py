@@ -8,6 +8,7 @@ from ragjudge_core.reports.summary import Summary, recent
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.jobs import Job
 from ragjudge_core.workspace.names import LONGEST
+from ragjudge_core.workspace.roles import UseCases, needs
 
 if TYPE_CHECKING:
     from ragjudge_core.reports.comparison import Change, Comparison
@@ -17,11 +18,7 @@ if TYPE_CHECKING:
 PAGE = 500
 
 
-class Comparisons:
-    def __init__(self, store: Store, person: str) -> None:
-        self._store = store
-        self._person = person
-
+class Comparisons(UseCases):
     def of(self, baseline: Run, candidate: Run, margin: float | None = None) -> "Comparison":
         return _compared(
             self._store, baseline.model_dump_json(), candidate.model_dump_json(), margin
@@ -69,6 +66,7 @@ class Comparisons:
         ]
         return [each for each in found if each[2].pass_rate is not None]
 
+    @needs("editor")
     def save_regressions(self, comparison: "Comparison", metric: Metric) -> Dataset:
         """The candidate's rows that got worse, to test the next version on."""
         worse = comparison.worsened(metric)
@@ -77,7 +75,7 @@ class Comparisons:
         pages = (comparison.rows(worse[n : n + PAGE]) for n in range(0, len(worse), PAGE))
         samples = (theirs.sample for page in pages for _, theirs in page)
         name = f"Worse on {metric.title} in {comparison.candidate.name}"[:LONGEST]
-        return self._store.datasets.add(name, self._person, samples)
+        return self._store.datasets.add(name, self._person.name, samples)
 
 
 @lru_cache(maxsize=8)

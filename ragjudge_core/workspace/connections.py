@@ -7,17 +7,14 @@ from ragjudge_core.providers.endpoint import signs
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import EMBEDDED, Check, Connection, Judge, Sample, Score
 from ragjudge_core.runs.judges import chat_model, environment_key
-from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 NO_KEY = "No key"
 PROBE = Sample(row=1, query="How many days are in a week?", answer="Seven.", reference="7 days")
 
 
-class Connections:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Connections(UseCases):
     def all(self) -> list[Connection]:
         return self._store.connections.all()
 
@@ -45,6 +42,7 @@ class Connections:
                 f"There is no judge {name}. Use {', '.join(j.name for j in self.judges())}, "
                 f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PRESETS)}."
             )
+        self._person.require("admin")  # It may use the server's own keys, at any address.
         url = _address(provider, base_url or "")
         connection = Connection(
             name=name,
@@ -59,6 +57,7 @@ class Connections:
         require_sound_figures(connection)
         return Judge(kind="llm", connection=connection)
 
+    @needs("admin")
     def save(self, connection: Connection, key: str = "") -> Connection:
         """A blank key keeps the stored one, unless the address changes."""
         name = checked_name(connection.name.strip() or connection.model, "connection")
@@ -87,6 +86,7 @@ class Connections:
             return f"Key from {variable}"
         return "AWS credentials" if signs(connection, None) else NO_KEY
 
+    @needs("editor")
     def test(self, connection: Connection) -> Score:
         """Have the model judge one easy answer. It passes only if its verdict can be read."""
         metric = next(metric for metric in catalogue.built_in() if metric.name == "correctness")
@@ -97,8 +97,10 @@ class Connections:
             raise JudgeFailed(score.rationale + said)
         return score
 
+    @needs("admin")
     def delete(self, connection_id: str) -> None:
-        self._store.connections.delete(connection_id)
+        if saved := self._store.connections.get(connection_id):
+            self._store.trash.put("connection", connection_id, saved.name, self._person.name)
 
 
 def require_sound_figures(connection: Connection) -> None:

@@ -7,8 +7,8 @@ from ragjudge_core import datasets
 from ragjudge_core.datasets import Reading
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import FIELD_TITLES, Dataset, Problem, Sample
-from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import LONGEST, checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 PREVIEW_ROWS = 50
 PROGRESS_ROWS = 1000
@@ -36,11 +36,7 @@ class Preview:
         return self.supplied["query"]
 
 
-class Datasets:
-    def __init__(self, store: Store, person: str) -> None:
-        self._store = store
-        self._person = person
-
+class Datasets(UseCases):
     def all(self) -> list[Dataset]:
         return self._store.datasets.listed()
 
@@ -50,6 +46,7 @@ class Datasets:
     def samples(self, dataset_id: str, start: int = 0, count: int = PREVIEW_ROWS) -> list[Sample]:
         return self._store.datasets.samples(dataset_id, start, count)
 
+    @needs("editor")
     def preview(self, reading: Reading, on_progress: Callable[[Preview], None]) -> Preview:
         """`on_progress` is first called as soon as there are rows enough to show."""
         preview = Preview()
@@ -77,6 +74,7 @@ class Datasets:
                 raise
         return preview
 
+    @needs("editor")
     def add_each_model(
         self, name: str, models: list[str], samples: Callable[[], Iterable[Sample]]
     ) -> list[Dataset]:
@@ -99,14 +97,22 @@ class Datasets:
         for start in range(0, dataset.size, PROGRESS_ROWS):
             yield from self.samples(dataset.id, start, PROGRESS_ROWS)
 
+    @needs("editor")
     def add(self, name: str, samples: Iterable[Sample]) -> Dataset:
         """If reading the samples fails part of the way, nothing is stored."""
-        return self._store.datasets.add(checked_name(name, "dataset"), self._person, samples)
+        return self._store.datasets.add(checked_name(name, "dataset"), self._person.name, samples)
 
+    @needs("editor")
     def rename(self, dataset_id: str, name: str) -> None:
         self._store.datasets.rename(dataset_id, checked_name(name, "dataset"))
 
+    @needs("editor")
     def delete(self, dataset_id: str) -> None:
+        self._store.trash.put("dataset", dataset_id, self.get(dataset_id).name, self._person.name)
+
+    @needs("admin")
+    def discard(self, dataset_id: str) -> None:
+        """For good, and at once: for one that was stored only to be looked at."""
         self._store.datasets.delete(dataset_id)
 
 

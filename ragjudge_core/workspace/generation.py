@@ -13,7 +13,9 @@ from ragjudge_core.records import (
     Judge,
     Library,
     Origin,
+    Person,
     Run,
+    RunFilter,
     Sample,
     System,
 )
@@ -25,6 +27,7 @@ from ragjudge_core.store import Store
 from ragjudge_core.systems import writer
 from ragjudge_core.systems.documents import chunks
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 from ragjudge_core.workspace.runs import Runs
 
 MOST_QUESTIONS = 1000
@@ -34,10 +37,9 @@ USUAL_QUESTION, USUAL_REFERENCE = "word " * 16, "word " * 40
 KINDS = list(writer.KINDS)
 
 
-class Generation:
-    def __init__(self, store: Store, person: str, runs: Runs) -> None:
-        self._store = store
-        self._person = person
+class Generation(UseCases):
+    def __init__(self, store: Store, person: Person, runs: Runs) -> None:
+        super().__init__(store, person)
         self._runs = runs
 
     def get(self, job_id: str) -> Run:
@@ -47,7 +49,10 @@ class Generation:
         return job
 
     def newest(self) -> list[Run]:
-        return [settled(self._store, job) for job in self._store.runs.newest(purpose="generation")]
+        return [
+            settled(self._store, job)
+            for job in self._store.runs.newest(wanted=RunFilter(purpose="generation"))
+        ]
 
     def estimate(self, library: Library, count: int, judge: Judge) -> Estimate:
         """The calls are those of a job that drops nothing. The upper ends allow for every draft."""
@@ -63,6 +68,7 @@ class Generation:
         )
         return found
 
+    @needs("editor")
     def start(
         self,
         name: str,
@@ -80,7 +86,7 @@ class Generation:
         with self._store.datasets.for_one_run(library.name, self._drafts(library, count)) as drafts:
             return self._store.runs.add(
                 name=name,
-                creator=self._person,
+                creator=self._person.name,
                 origin=origin,
                 background=origin == "page",
                 dataset_id=drafts.id,

@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass, field
 
-from ragjudge_core.records import Check, Estimate, Purpose, Run, RunOptions, Sample
+from ragjudge_core.records import (
+    Check,
+    Estimate,
+    Person,
+    Purpose,
+    Run,
+    RunFilter,
+    RunOptions,
+    Sample,
+)
 from ragjudge_core.runs.estimate import ROWS, from_rows
 from ragjudge_core.runs.lease import settled
 from ragjudge_core.store import Store
+from ragjudge_core.workspace.roles import UseCases, needs
 from ragjudge_core.workspace.runs import Runs, require_scorable
 
 
@@ -19,21 +29,21 @@ class Job:
     options: RunOptions = field(default_factory=RunOptions)
 
 
-class Jobs:
-    def __init__(self, store: Store, person: str, runs: Runs) -> None:
-        self._store = store
-        self._person = person
+class Jobs(UseCases):
+    def __init__(self, store: Store, person: Person, runs: Runs) -> None:
+        super().__init__(store, person)
         self._runs = runs
 
     def about(self, purpose: Purpose, *runs: Run) -> list[Run]:
         """The newest first."""
-        jobs = self._store.runs.newest(purpose=purpose)
+        jobs = self._store.runs.newest(wanted=RunFilter(purpose=purpose))
         return [settled(self._store, job) for job in jobs if job.about == [r.id for r in runs]]
 
     def estimate(self, job: Job) -> Estimate:
         some = job.samples[:: max(1, len(job.samples) // ROWS)]
         return from_rows(self._store, some, len(job.samples), job.checks, job.options)
 
+    @needs("editor")
     def start(self, job: Job, budget: float | None = None) -> Run:
         require_scorable(job.checks)
         self._runs.require_prices(job.checks, budget, None)
@@ -42,7 +52,7 @@ class Jobs:
                 name=job.name,
                 purpose=job.purpose,
                 about=job.about,
-                creator=self._person,
+                creator=self._person.name,
                 origin="page",
                 dataset_id=rows.id,
                 size=rows.size,

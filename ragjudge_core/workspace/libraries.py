@@ -3,27 +3,24 @@ from itertools import count
 
 from ragjudge_core.datasets.limits import storable_text
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Library, Problem, Search, System
-from ragjudge_core.store import Store
+from ragjudge_core.records import Library, Problem, RunFilter, Search, System
 from ragjudge_core.systems.documents import language
 from ragjudge_core.systems.documents.reading import Unreadable, read
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 MOST_CHARACTERS = 20_000_000
 SHOWN_PROBLEMS = 10
 
 
-class Libraries:
-    def __init__(self, store: Store, person: str) -> None:
-        self._store = store
-        self._person = person
-
+class Libraries(UseCases):
     def all(self) -> list[Library]:
         return self._store.libraries.all()
 
     def get(self, library_id: str) -> Library:
         return self._store.libraries.get(library_id)
 
+    @needs("editor")
     def add(self, name: str, files: Iterable[tuple[str, bytes]]) -> tuple[Library, list[Problem]]:
         """The same documents under the same name give the library that is already stored."""
         name = checked_name(name, "library")
@@ -36,13 +33,14 @@ class Libraries:
         for library in stored.all():
             if library.name == name and stored.documents(library.id) == texts:
                 return library, problems
-        return stored.add(name, self._person, texts), problems
+        return stored.add(name, self._person.name, texts), problems
 
     def caveat(self, search: Search) -> str:
         """What to say before searching, if anything."""
         english = language.mostly_english(self._store.libraries.documents(search.library_id))
         return "" if english else language.caveat(search, "The documents are")
 
+    @needs("editor")
     def delete(self, library_id: str) -> None:
         def searches(system: System | None) -> bool:
             return bool(system and system.search and system.search.library_id == library_id)
@@ -50,7 +48,10 @@ class Libraries:
         name = self.get(library_id).name
         for system in filter(searches, self._store.systems.all()):
             raise UserError(f"The system {system.name} uses {name}. Change or delete it first.")
-        for run in (*self._store.runs.newest(), *self._store.runs.newest(purpose="generation")):
+        for run in (
+            *self._store.runs.newest(),
+            *self._store.runs.newest(wanted=RunFilter(purpose="generation")),
+        ):
             if run.status != "completed" and searches(run.system):
                 raise UserError(f"The run {run.name} still needs {name}. Finish or delete it.")
         self._store.libraries.delete(library_id)

@@ -2,20 +2,17 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
 
-from ragjudge_core.errors import Invalid, NotFound
+from ragjudge_core.errors import Conflict, Invalid, NotFound
 from ragjudge_core.metrics import bedrock, catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Metric, Sample, Score, columns_in
 from ragjudge_core.runs.judges import chat_model
-from ragjudge_core.store import Store
+from ragjudge_core.workspace.roles import UseCases, needs
 
 TRIED_ROWS = 5
 
 
-class Metrics:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Metrics(UseCases):
     def all(self) -> list[Metric]:
         return [*self._store.metrics.latest(), *catalogue.built_in()]
 
@@ -54,6 +51,7 @@ class Metrics:
             "aliases",
             "built_in",
             "computation",
+            "creator",
             "embedded",
             "embedded_needs",
             "group",
@@ -81,6 +79,7 @@ class Metrics:
         asked = scoring.question(custom.with_needs(check.metric), sample, check.judge.language)
         return asked.rationale if isinstance(asked, Score) else asked.prompt.text
 
+    @needs("editor")
     def try_out(self, check: Check, samples: list[Sample]) -> list[Score]:
         """Score a few rows at once, and store nothing."""
         check = check.replace(metric=custom.with_needs(check.metric))
@@ -89,18 +88,34 @@ class Metrics:
         with ThreadPoolExecutor(TRIED_ROWS) as pool:
             return list(pool.map(lambda sample: scoring.score(check, sample, model), samples))
 
-    def save(self, draft: Metric, *, new: bool) -> Metric:
-        """An edit makes a new version, unless it changes nothing."""
+    @needs("editor")
+    def save(self, draft: Metric, *, new: bool, overwrite: bool = False) -> Metric:
+        """An edit makes a new version, unless it changes nothing.
+
+        The draft's version is the one that it was edited from.
+        """
         metric = custom.finish(draft, self._columns_for(draft))
         saved = [each for each in self._store.metrics.latest() if each.answers_to(metric.name)]
         if saved and new:
             raise Invalid({"name": f"There is already a metric named {saved[0].name}."})
-        if saved and saved[0] == metric.replace(version=saved[0].version):
-            return saved[0]
-        return self._store.metrics.add_version(metric)
+        if new and self._store.trash.holds("metric", metric.name):
+            message = f"A metric named {metric.name} is in the trash. Restore it, or rename this."
+            raise Invalid({"name": message})
+        if latest := next(iter(saved), None):
+            if latest == metric.replace(version=latest.version, creator=latest.creator):
+                return latest
+            if latest.version != draft.version and not overwrite:
+                raise Conflict(
+                    f"{latest.creator or 'Someone'} saved version {latest.version} of this metric "
+                    "while you were editing. Your edit is still here, and is not saved."
+                )
+        self._store.trash.restore("metric", metric.name)
+        metric = metric.replace(creator=self._person.name)
+        return self._store.metrics.add_version(metric, after=latest.version if latest else None)
 
+    @needs("editor")
     def delete(self, name: str) -> None:
-        self._store.metrics.delete(name)
+        self._store.trash.put("metric", name, self.get(name).title, self._person.name)
 
     def _columns_for(self, draft: Metric) -> list[str]:
         """A saved metric may go on using a column whose dataset has since been deleted."""

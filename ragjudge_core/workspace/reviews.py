@@ -13,8 +13,8 @@ from ragjudge_core.errors import Invalid, UserError
 from ragjudge_core.records import Label, Level, Metric, Run, Sample
 from ragjudge_core.records.labels import CANNOT_SAY, review_scale
 from ragjudge_core.reports.agreement import Agreement, agreement
-from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 QUEUE = 2000
 MIXED = 20  # Rows are shuffled within this many, so two versions of an answer do not come in turn.
@@ -31,10 +31,7 @@ class Item(NamedTuple):
     position: int
 
 
-class Reviews:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Reviews(UseCases):
     def agreement(self, run: Run, metric: Metric) -> Agreement:
         return agreement(self._store, run, metric)
 
@@ -43,6 +40,7 @@ class Reviews:
             x for run in runs for x in self._store.labels.of(run.id, metric.name, random=random)
         ]
 
+    @needs("editor")
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
         now = time.monotonic()
         for item, shared in self._unlabelled(runs, metric, reviewer):
@@ -57,14 +55,17 @@ class Reviews:
         sample = self._store.results.rows(item.run, [item.position])[0].sample
         return sample.replace(id=item.code, model=None, knowledge_base=None, extra={}, row=1)
 
+    @needs("editor")
     def label(self, item: Item, metric: Metric, reviewer: str, level: Level, note: str) -> Label:
         label = _label(item.run, item.position, metric, reviewer, level, note, random=True)
         self._store.labels.save([label])
         return label
 
+    @needs("editor")
     def take_back(self, label: Label) -> None:
         self._store.labels.delete(label)
 
+    @needs("editor")
     def dispute(
         self, run: Run, position: int, metric: Metric, reviewer: str, level: Level, note: str
     ) -> None:
@@ -72,12 +73,14 @@ class Reviews:
             [_label(run, position, metric, reviewer, level, note, random=False)]
         )
 
+    @needs("editor")
     def sheet(self, runs: Sequence[Run], metric: Metric, reviewer: str, rows: int) -> bytes:
         choices = " / ".join(level.label for level in [*review_scale(metric), CANNOT_SAY])
         blank = {"label": "", "note": "", "reviewer": reviewer, "labels to choose from": choices}
         items = [item for item, _ in self._unlabelled(runs, metric, reviewer)[:rows]]
         return datasets.write((self.sample(x).replace(extra=blank) for x in items), "xlsx")
 
+    @needs("editor")
     def read_sheet(
         self, runs: Sequence[Run], metric: Metric, reviewer: str, file: BinaryIO, name: str
     ) -> int:

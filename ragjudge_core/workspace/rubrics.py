@@ -55,7 +55,7 @@ class Rubrics:
     def start(self, job: Job, budget: float | None) -> Run:
         """Saves the taught rubric as a new version, and tests that."""
         (check,) = job.checks
-        saved = self._metrics.save(check.metric, new=False)
+        saved = self._metrics.save(check.metric, new=False, overwrite=True)
         return self._jobs.start(replace(job, checks=[check.replace(metric=saved)]), budget)
 
     def tests(self, run: Run, metric: Metric) -> list[Run]:

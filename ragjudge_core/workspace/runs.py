@@ -6,7 +6,7 @@ from functools import partial
 from typing import BinaryIO
 
 from ragjudge_core import datasets
-from ragjudge_core.errors import Invalid, UserError
+from ragjudge_core.errors import Invalid, NotFound, UserError
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import (
     CODE,
@@ -17,6 +17,7 @@ from ragjudge_core.records import (
     Metric,
     Origin,
     Run,
+    RunFilter,
     RunOptions,
     System,
     title_of,
@@ -27,8 +28,9 @@ from ragjudge_core.runs.importing import import_run
 from ragjudge_core.runs.judges import current, unpriced
 from ragjudge_core.runs.lease import settled
 from ragjudge_core.runs.worker import work
-from ragjudge_core.store import Store
+from ragjudge_core.store.runs import EVERY_RUN
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 PICKED_FROM = 100
 DEFAULT_METRICS = ("groundedness", "context_relevancy")
@@ -48,31 +50,35 @@ def judge_obstacle(check: Check) -> str | None:
 
 
 def data_obstacle(check: Check, dataset: Dataset) -> str | None:
-    needs = scoring.needs(check.metric, check.judge)
-    if missing := [title_of(f) for f in needs if not dataset.supplied.get(f)]:
+    fields = scoring.needs(check.metric, check.judge)
+    if missing := [title_of(f) for f in fields if not dataset.supplied.get(f)]:
         return f"The dataset has no {' and no '.join(missing)}."
     return None
 
 
-class Runs:
-    def __init__(self, store: Store, person: str) -> None:
-        self._store = store
-        self._person = person
-
+class Runs(UseCases):
     def get(self, run_id: str) -> Run:
+        if self._store.trash.holds("run", run_id):
+            raise NotFound("That run was deleted. An editor can restore it from the trash.")
         return settled(self._store, self._store.runs.get(run_id))
 
-    def newest(self, limit: int | None = None, offset: int = 0) -> list[Run]:
-        return [settled(self._store, run) for run in self._store.runs.newest(limit, offset)]
+    def newest(
+        self, limit: int | None = None, offset: int = 0, wanted: RunFilter = EVERY_RUN
+    ) -> list[Run]:
+        return [settled(self._store, run) for run in self._store.runs.newest(limit, offset, wanted)]
 
     def recent_and(self, run_ids: Sequence[str]) -> list[Run]:
         """The runs that a picker offers: the newest, and any older ones that a link names."""
         recent = {run.id: run for run in self.newest(PICKED_FROM)}
         return [*recent.values(), *(self.get(one) for one in set(run_ids) - set(recent))]
 
-    def count(self) -> int:
-        return self._store.runs.count()
+    def count(self, wanted: RunFilter = EVERY_RUN) -> int:
+        return self._store.runs.count(wanted)
 
+    def tags_and_creators(self) -> tuple[list[str], list[str]]:
+        return self._store.runs.tags_and_creators()
+
+    @needs("editor")
     def start(
         self,
         name: str,
@@ -97,8 +103,8 @@ class Runs:
             self._store.runs.add,
             name=checked_name(name, "run"),
             description=description.strip(),
-            tags=list(dict.fromkeys(tag.strip() for tag in tags if tag.strip())),
-            creator=self._person,
+            tags=list(dict.fromkeys(" ".join(tag.split()) for tag in tags if tag.strip())),
+            creator=self._person.name,
             origin=origin,
             background=origin == "page",
             checks=list({each.metric.name: each for each in checks}.values()),
@@ -121,6 +127,7 @@ class Runs:
     ) -> Estimate:
         return estimate(self._store, dataset, checks, options or RunOptions(), system)
 
+    @needs("editor")
     def import_results(self, name: str, file: BinaryIO, file_name: str) -> Run:
         """A Bedrock result file as a dataset and a completed run."""
         reading = datasets.read(file, file_name)
@@ -129,8 +136,9 @@ class Runs:
                 f"{file_name} holds no Bedrock scores. Choose an evaluation job's output JSONL,"
                 " or add this file as a dataset."
             )
-        return import_run(self._store, checked_name(name, "run"), self._person, reading)
+        return import_run(self._store, checked_name(name, "run"), self._person.name, reading)
 
+    @needs("editor")
     def again(self, run_id: str, *, cache: bool = True) -> Run:
         """A new run with the same frozen inputs. After a trial, it takes all the rows."""
         run = self._own(run_id)
@@ -146,6 +154,7 @@ class Runs:
             system=run.system,
         )
 
+    @needs("editor")
     def rejudge(self, run: Run, like: Run) -> Run:
         """The run's answers, judged as the other run's were."""
         self._own(like.id)
@@ -157,21 +166,25 @@ class Runs:
             name, dataset, like.checks, tags=run.tags, options=like.options, budget=like.budget
         )
 
+    @needs("editor")
     def save_answers(self, run: Run, name: str) -> Dataset:
         """What a live system answered, as a dataset that can be judged without calling it."""
         if run.outputs == run.failed_outputs:
             raise UserError("The system has not answered any row yet.")
         rows = all_rows(self._store, run)
         answered = (row.sample for row in rows if row.output and row.output.status == "answered")
-        return self._store.datasets.add(checked_name(name, "dataset"), self._person, answered)
+        return self._store.datasets.add(checked_name(name, "dataset"), self._person.name, answered)
 
+    @needs("editor")
     def work(self, run_id: str) -> None:
         work(self._store, run_id, leave=threading.Event())
 
+    @needs("editor")
     def stop(self, run_id: str) -> None:
         self._store.runs.move(run_id, "stopped", only_from=["queued"])
         self._store.runs.move(run_id, "stopping", only_from=["running"])
 
+    @needs("editor")
     def resume(self, run_id: str, *, retry_failures: bool = False, background: bool = True) -> None:
         """Queue what is missing. Failed scores count as missing only if asked."""
         if self._own(run_id).status in ("running", "stopping"):
@@ -185,6 +198,7 @@ class Runs:
             background=background,
         )
 
+    @needs("editor")
     def set_budget(self, run_id: str, budget: float | None) -> None:
         """It holds from the next resume."""
         run = self._own(run_id)
@@ -193,11 +207,11 @@ class Runs:
         self.require_prices(run.checks, budget, run.system)
         self._store.runs.set_budget(run_id, budget)
 
+    @needs("editor")
     def delete(self, run_id: str) -> None:
-        if self.get(run_id).active:
+        if (run := self.get(run_id)).active:
             raise UserError("Stop the run before you delete it.")
-        self._store.runs.delete(run_id)
-        self._store.datasets.sweep()
+        self._store.trash.put("run", run.id, run.name, self._person.name)
 
     def require_prices(
         self, checks: Sequence[Check], budget: float | None, system: System | None

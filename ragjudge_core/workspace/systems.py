@@ -1,19 +1,15 @@
 from ragjudge_core.errors import Invalid, NotFound
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import Terms
-from ragjudge_core.records import Output, Sample, System
+from ragjudge_core.records import Output, Role, Sample, System
 from ragjudge_core.runs.answering import answerer
-from ragjudge_core.store import Store
 from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.roles import UseCases, needs
 
 CHUNK_SIZES = (100, 10_000)
 
 
-class Systems:
-    def __init__(self, store: Store, person: str) -> None:
-        self._store = store
-        self._person = person
-
+class Systems(UseCases):
     def all(self) -> list[System]:
         return self._store.systems.all()
 
@@ -25,8 +21,12 @@ class Systems:
         names = ", ".join(system.name for system in known) or "none yet"
         raise NotFound(f"There is no system {given}. The Systems page has: {names}.")
 
+    @needs("editor")
     def save(self, system: System, secrets: dict[str, str] | None = None) -> System:
         """A secret header with no value keeps the stored one, unless the URL changes."""
+        before = [saved for saved in self.all() if saved.id == system.id]
+        for each in (system, *before):
+            self._person.require(role_for(each.kind))
         name = checked_name(system.name, "system")
         require_sound(system)
         stored = self._store.systems.stored_secrets(system)
@@ -36,17 +36,26 @@ class Systems:
             if not (value and value.isascii() and value.isprintable()):
                 message = f"Enter the value of {header}. It is cleared when the URL changes."
                 raise Invalid({"headers": message})
-        checked = system.replace(name=name, creator=system.creator or self._person)
+        checked = system.replace(name=name, creator=system.creator or self._person.name)
         return self._store.systems.save(checked, values)
 
+    @needs("editor")
     def test(self, system: System, question: str, progress: Progress) -> Output:
         if not question.strip():
             raise Invalid({"question": "Type a question to send."})
         live = answerer(self._store, system, Terms(), progress, keep_reply=True)
         return live.answer(Sample(row=1, query=question), None)
 
+    @needs("editor")
     def delete(self, system_id: str) -> None:
-        self._store.systems.delete(system_id)
+        system = self.get(system_id)
+        self._person.require(role_for(system.kind))
+        self._store.trash.put("system", system_id, system.name, self._person.name)
+
+
+def role_for(kind: str) -> Role:
+    """A system with an address or credentials of its own is a connection, in effect."""
+    return "admin" if kind in ("service", "bedrock") else "editor"
 
 
 def require_sound(system: System) -> None:

@@ -24,7 +24,7 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
         st.markdown(
             f"{wording.counted(len(worse), 'row')} got worse, the worst first.", width="stretch"
         )
-        if len(worse) and st.button("Save them as a dataset"):
+        if len(worse) and workspace.person.may("editor") and st.button("Save them as a dataset"):
             workspace.comparisons.save_regressions(comparison, metric)
             links.go("datasets")
     listing = st.container()

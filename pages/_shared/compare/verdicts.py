@@ -32,7 +32,9 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
     key = comparison.candidate.id
     if any(change.other_instrument for change in changes):
         hint = "Starts a run on the baseline's answers, with the candidate's metrics and judges."
-        if st.button("Judge the baseline again", help=hint, key=f"rejudge-{key}"):
+        if workspace.person.may("editor") and st.button(
+            "Judge the baseline again", help=hint, key=f"rejudge-{key}"
+        ):
             links.go("compare", baseline=workspace.runs.rejudge(*comparison.runs).id, run=key)
     if any(map(len, comparison.unpaired)):
         with st.expander("Rows that did not pair"):

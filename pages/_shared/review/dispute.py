@@ -10,14 +10,18 @@ from ragjudge_core.workspace import Workspace
 
 
 def button(workspace: Workspace, run: Run, row: Row) -> None:
-    if labelling.reviewable(run) and st.button("Disagree", type="tertiary", icon=":material/flag:"):
+    if (
+        labelling.reviewable(run)
+        and workspace.person.may("editor")
+        and st.button("Disagree", type="tertiary", icon=":material/flag:")
+    ):
         _ask(workspace, run, row)
 
 
 @st.dialog("Disagree with a score")
 def _ask(workspace: Workspace, run: Run, row: Row) -> None:
     metrics = [check.metric for check in labelling.reviewable(run)]
-    name = reviewer.name("dispute")
+    name = reviewer.name(workspace, "dispute")
     metric = st.selectbox("Metric", metrics, format_func=lambda each: each.title, key="disputed")
     level = st.selectbox("It should be", review_scale(metric), format_func=lambda each: each.label)
     note = st.text_input("Why")

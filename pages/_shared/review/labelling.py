@@ -20,7 +20,10 @@ def reviewable(run: Run) -> list[Check]:
 
 
 def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
-    if not (name := reviewer.name("queue")):
+    if not workspace.person.may("editor"):
+        st.info("Editors label rows here. The other tabs show what came of it.")
+        return
+    if not (name := reviewer.name(workspace, "queue")):
         return
     labels = workspace.reviews.labels(runs, metric)
     own = sum(label.reviewer == name for label in labels)

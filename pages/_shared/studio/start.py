@@ -1,5 +1,7 @@
 """What a draft starts from."""
 
+from typing import cast
+
 import streamlit as st
 
 from pages._shared import text
@@ -19,7 +21,10 @@ JSON = Metric(name="", title="Amazon Bedrock's JSON")
 
 def choose(workspace: Workspace) -> Metric | None:
     if name := st.query_params.get("edit"):
-        return workspace.metrics.get(name)
+        # Held, so that someone else's save cannot replace the draft while it is being edited.
+        if (held := st.session_state.get("editing")) is None or not held.answers_to(name):
+            st.session_state.editing = workspace.metrics.get(name)
+        return cast(Metric, st.session_state.editing)
     if name := st.query_params.get("copy"):
         return workspace.metrics.copy(workspace.metrics.get(name))
     starters = workspace.metrics.starters()

@@ -1,0 +1,75 @@
+from collections.abc import Callable
+
+from ragjudge_core.records import Kind, Run, Trashed
+from ragjudge_core.reports.wording import counted
+from ragjudge_core.workspace.roles import UseCases, needs
+
+NAMED = 3
+
+
+class Trash(UseCases):
+    def all(self) -> list[Trashed]:
+        return self._store.trash.all()
+
+    def consequence(self, kind: Kind, id: str) -> str:
+        """What depends on the thing, for whoever is about to delete it."""
+        lines = [self._labels_of(id)] if kind == "run" else [self._runs_using(kind, id)]
+        if kind == "connection":
+            systems = self._store.systems.all()
+            names = [s.name for s in systems if s.generator and s.generator.connection.id == id]
+            if names:
+                lines.append(f"{_some(names, 'system')} will have no key for its model.")
+        undo = "It can be restored until an admin empties the trash."
+        return " ".join([*filter(None, lines), undo])
+
+    @needs("editor")
+    def restore(self, item: Trashed) -> None:
+        if item.kind in ("connection", "system"):  # These bring keys back into use.
+            self._person.require("admin")
+        self._store.trash.restore(item.kind, item.id)
+
+    @needs("admin")
+    def empty(self) -> None:
+        store = self._store
+        delete: dict[Kind, Callable[[str], None]] = {
+            "dataset": store.datasets.delete,
+            "metric": store.metrics.delete,
+            "run": store.runs.delete,
+            "system": store.systems.delete,
+            "connection": store.connections.delete,
+        }
+        for item in self.all():
+            delete[item.kind](item.id)
+            store.trash.restore(item.kind, item.id)
+        store.datasets.sweep()
+
+    def _runs_using(self, kind: Kind, id: str) -> str:
+        runs = [run for run in self._store.runs.newest() if id in _used_by(run)[kind]]
+        if not runs:
+            return "No run uses it."
+        line = f"{_some([run.name for run in runs], 'run')} used it. Their scores stay."
+        unfinished = sum(run.status != "completed" for run in runs)
+        if unfinished and kind in ("connection", "system"):
+            line += f" {counted(unfinished, 'unfinished run')} cannot go on without its key."
+        return line
+
+    def _labels_of(self, run_id: str) -> str:
+        checks = self._store.runs.get(run_id).checks
+        count = sum(len(self._store.labels.of(run_id, check.metric.name)) for check in checks)
+        return f"Its scores and {counted(count, 'label')} go with it. Its dataset stays."
+
+
+def _used_by(run: Run) -> dict[Kind, list[str | None]]:
+    connections = [run.system.connection if run.system else None]
+    connections += [check.judge.connection for check in run.checks]
+    return {
+        "dataset": [run.dataset_id, run.trial_of],
+        "metric": [check.metric.name for check in run.checks],
+        "system": [run.system.id if run.system else None],
+        "connection": [connection.id for connection in connections if connection],
+    }
+
+
+def _some(names: list[str], noun: str) -> str:
+    shown = ", ".join(f"“{name}”" for name in names[:NAMED])
+    return f"{counted(len(names), noun)} ({shown}{', …' if names[NAMED:] else ''})"

@@ -1,0 +1,121 @@
+import inspect
+from unittest.mock import Mock
+
+import pytest
+
+from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
+from ragjudge_core.records import EMBEDDED, Metric, Person, RunFilter, Service, System
+from ragjudge_core.workspace import Workspace
+from tests.support.product import evaluate, numbered_samples
+
+DRAFT = Metric(name="tone", title="Tone", instructions="Comment on {{prediction}}")
+# A use case that is not named here has to refuse a viewer, so a new one cannot be left open.
+READS = {
+    "comparisons": "of corrected as_json head_to_head outcome trend",
+    "connections": "all judges judge key_source",
+    "datasets": "all get samples export each_sample",
+    "generation": "get newest estimate questions",
+    "jobs": "about estimate",
+    "libraries": "all get caveat",
+    "metrics": "all grouped get judges_of starters can_copy copy from_json columns problems "
+    "finish prompt",
+    "reviews": "agreement labels sample",
+    "runs": "get newest recent_and count tags_and_creators estimate require_prices",
+    "systems": "all get",
+    "trash": "all consequence",
+}
+
+
+def as_(role):
+    return Workspace(Person(name=role, role=role))
+
+
+@pytest.mark.parametrize("noun", READS)
+def test_viewer_can_only_read(home, noun):
+    for name, method in inspect.getmembers(getattr(as_("viewer"), noun), inspect.ismethod):
+        if not name.startswith("_") and name not in READS[noun].split():
+            with pytest.raises(Forbidden):
+                method()
+
+
+def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in):
+    editor = as_("editor")
+    assert evaluate(editor, numbered_samples(1), ["correctness"], llm).creator == "editor"
+    service = System(name="Ours", kind="service", service=Service(url=stand_in.url))
+    for refused in (
+        lambda: editor.connections.save(llm.connection),
+        lambda: editor.connections.delete(llm.connection.id),
+        lambda: editor.connections.judge("openai:m", stand_in.url),
+        lambda: editor.systems.save(service),
+        lambda: editor.trash.restore(Mock(kind="connection")),
+        editor.trash.empty,
+    ):
+        with pytest.raises(Forbidden, match="admin"):
+            refused()
+
+
+def test_second_of_two_edits_is_a_conflict(workspace):
+    first = workspace.metrics.save(DRAFT, new=True)
+    as_("editor").metrics.save(first.replace(description="Theirs"), new=False)
+    ours = first.replace(description="Ours")
+    with pytest.raises(Conflict, match="editor saved version 2"):
+        workspace.metrics.save(ours, new=False)
+    assert workspace.metrics.get("tone").description == "Theirs"
+    assert workspace.metrics.save(ours, new=False, overwrite=True).version == 3
+
+
+def test_deleting_names_dependents_and_can_be_undone_until_the_trash_is_emptied(workspace, llm):
+    run = evaluate(workspace, numbered_samples(2), [workspace.metrics.save(DRAFT, new=True)], llm)
+    doomed = {
+        "dataset": (workspace.datasets, run.dataset_id),
+        "metric": (workspace.metrics, "tone"),
+        "connection": (workspace.connections, llm.connection.id),
+        "run": (workspace.runs, run.id),
+    }
+
+    def counts():
+        own = [metric for metric in workspace.metrics.all() if not metric.built_in]
+        return [*map(len, (workspace.datasets.all(), own, workspace.connections.all()))]
+
+    for kind, (things, id) in doomed.items():
+        assert kind == "run" or "1 run (“Run”) used it" in workspace.trash.consequence(kind, id)
+        things.delete(id)
+    assert (counts(), workspace.runs.count()) == ([0, 0, 0], 0)
+    assert workspace.connections.key_source(llm.connection) == "No key"
+    with pytest.raises(NotFound, match="trash"):
+        workspace.runs.get(run.id)
+    with pytest.raises(Invalid, match="in the trash"):
+        workspace.metrics.save(DRAFT, new=True)
+
+    for item in workspace.trash.all():
+        workspace.trash.restore(item)
+    assert (counts(), workspace.runs.get(run.id)) == ([1, 1, 1], run)
+
+    for things, id in doomed.values():
+        things.delete(id)
+    workspace.trash.empty()
+    assert (counts(), workspace.trash.all()) == ([0, 0, 0], [])
+    with pytest.raises(NotFound):
+        workspace.datasets.get(run.dataset_id)
+    assert workspace.metrics.save(DRAFT, new=True).version == 2
+
+
+@pytest.mark.parametrize(
+    ("wanted", "count"),
+    [
+        ({"search": "NIGHTLY"}, 1),
+        ({"search": "%"}, 0),
+        ({"tag": "v1"}, 1),
+        ({"tag": "v"}, 0),
+        ({"creator": "editor"}, 1),
+        ({"status": "completed"}, 2),
+        ({"status": "paused"}, 0),
+    ],
+)
+def test_runs_are_searched_and_filtered(workspace, wanted, count):
+    run = (numbered_samples(1), ["exact_match"], EMBEDDED)
+    evaluate(workspace, *run, description="Nightly", tags=["v1", "b"])
+    evaluate(as_("editor"), *run, tags=["v10"])
+    wanted = RunFilter(**wanted)
+    assert workspace.runs.count(wanted) == len(workspace.runs.newest(wanted=wanted)) == count
+    assert workspace.runs.tags_and_creators() == (["b", "v1", "v10"], ["editor", "tester"])
