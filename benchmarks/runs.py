@@ -17,10 +17,11 @@ from pathlib import Path
 
 from benchmarks import one_run
 from benchmarks.first_run import seconds
+from ragjudge_core.records import CODE
 from ragjudge_core.workspace import Workspace
 from tests.support.browser import chromium, see, visit, visitor
 from tests.support.paced_judge import paced_judge
-from tests.support.product import ROOT, ragjudge, serving, wait_until
+from tests.support.product import ROOT, evaluate, ragjudge, serving, wait_until
 
 REPLY = '{"score": 8, "value": "pass", "verdict": 1, "reason": "Supported. GRADE: C"}'
 TUNED = {
@@ -111,19 +112,26 @@ def scale(_):
     small = ours("10,000 rows by 3", "--rows=10000", *options, latency=0.01)
     large = ours("100,000 rows by 3", "--rows=100000", *options, latency=0.01)
     print(f"  {large['cpu_ms_per_row'] / small['cpu_ms_per_row']:.2f} times the CPU a judgment")
+
+
+def large_pages(_):
+    samples = (sample.replace(reference="1998") for sample in one_run.samples(100_000))
+    evaluate(new_home(), samples, ["exact_match", "token_f1", "rouge_l"], CODE)
     with serving() as server, chromium() as browser, visitor(browser) as page:
         visit(page, f"{server.url}/results?run={one_warm_up()}", "Click one")
         page.get_by_role("link", name="Connections").first.click()
         see(page, "Add connection")
         Workspace().runs.delete(Workspace().runs.newest(1)[0].id)
         page.get_by_role("link", name="Results").first.click()
-        print(f"  Results page: {seconds(page.get_by_text('Link to this row').wait_for):.2f} s")
+        print(
+            f"Results page of 100,000 rows: {seconds(page.get_by_text('Link to this row').wait_for):.2f} s"
+        )
         see(page, "100,000 rows. Click")
         search = page.get_by_role("textbox", name="Search")
         search.fill("(77777)")
         search.press("Enter")
         found = page.get_by_role("heading", name="Row 77778")
-        print(f"  A search, and its row's detail: {seconds(found.wait_for):.2f} s")
+        print(f"A search, and its row's detail: {seconds(found.wait_for):.2f} s")
 
 
 def one_warm_up():
@@ -158,7 +166,9 @@ def watched(_):
     print(f"Scores a second, by watchers: {times}; {1 - times[10] / times[0]:.0%} slower")
 
 
-CASES = {case.__name__: case for case in (speed, limits, interruptions, scale, watched)}
+CASES = {
+    case.__name__: case for case in (speed, limits, interruptions, scale, large_pages, watched)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
