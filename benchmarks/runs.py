@@ -123,9 +123,8 @@ def large_pages(_):
         see(page, "Add connection")
         Workspace().runs.delete(Workspace().runs.newest(1)[0].id)
         page.get_by_role("link", name="Results").first.click()
-        print(
-            f"Results page of 100,000 rows: {seconds(page.get_by_text('Link to this row').wait_for):.2f} s"
-        )
+        drawn = seconds(page.get_by_text("Link to this row").wait_for)
+        print(f"Results page of 100,000 rows: {drawn:.2f} s")
         see(page, "100,000 rows. Click")
         search = page.get_by_role("textbox", name="Search")
         search.fill("(77777)")
