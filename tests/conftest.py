@@ -2,13 +2,13 @@ import os
 
 import pytest
 
-from ragjudge_core.providers import parameters
+from ragjudge_core.providers import addresses, parameters
 from ragjudge_core.providers.pacing import pacer
 from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
 from tests.support.stand_in import StandIn
 
-pytest_plugins = ["tests.support.llama"]
+pytest_plugins = ["tests.support.llama", "tests.support.postgres"]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -29,6 +29,7 @@ def no_real_accounts(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("RAGJUDGE_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setattr(addresses, "resolved", lambda host: [])  # Saving a URL looks up no name.
         yield
 
 

@@ -19,10 +19,11 @@ from ragjudge_core.store.vault import Vault
 
 
 class Store:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, database_url: str | None = None) -> None:
         self.home = home
-        self.engine = open_database(home)
-        self.vault = Vault(home / "secret.key")
+        self.engine = open_database(home, database_url)
+        self.shared = bool(database_url)  # Between machines.
+        self.vault = Vault(home / "secret.key", self.engine)
         self.datasets = Datasets(self.engine, home)
         self.datasets.sweep_imports()
         self.metrics = Metrics(self.engine)

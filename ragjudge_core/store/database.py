@@ -1,5 +1,6 @@
 """Opening the database, and bringing it up to this release's format."""
 
+import math
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,15 +9,40 @@ from typing import Any
 import sqlalchemy as sa
 from filelock import FileLock
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
 
 from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.store.locks import locked
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 10
 
 
-def open_database(home: Path) -> sa.Engine:
+def open_database(home: Path, database_url: str | None = None) -> sa.Engine:
+    return _open_postgres(home, database_url) if database_url else _open_sqlite(home)
+
+
+def _open_postgres(home: Path, database_url: str) -> sa.Engine:
+    try:
+        from ragjudge_core.store import postgres
+    except ImportError:
+        raise UserError(
+            "PostgreSQL needs the team extra. In ragjudge's folder, run: pip install '.[team]'"
+        ) from None
+    engine = postgres.postgres_engine(database_url)
+    try:
+        with locked(engine, home / "migration.lock", wait=math.inf):
+            _migrate(engine)
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except DBAPIError as error:
+        raise postgres.refusal(engine, error) from None
+    except OSError as error:
+        raise _unusable(home, error.strerror) from error
+    sa.event.listen(engine, "handle_error", postgres.explain)
+    return engine
+
+
+def _open_sqlite(home: Path) -> sa.Engine:
     url = sa.URL.create("sqlite", database=str(home / "ragjudge.db"))
     engine = sa.create_engine(
         url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
@@ -28,15 +54,19 @@ def open_database(home: Path) -> sa.Engine:
             _migrate(engine)
     except (OSError, DatabaseError) as error:
         cause = error.orig if isinstance(error, DatabaseError) else error.strerror
-        raise UserError(
-            f"The data folder {home} cannot be opened ({cause}). "
-            "Set RAGJUDGE_HOME to a folder that you can write to."
-        ) from error
+        raise _unusable(home, cause) from error
     sa.event.listen(engine, "handle_error", _explain)
     return engine
 
 
-def many_rows(engine: sa.Engine, query: sa.Select[Any]) -> Sequence[Sequence[Any]]:
+def _unusable(home: Path, cause: object) -> UserError:
+    return UserError(
+        f"The data folder {home} cannot be opened ({cause}). "
+        "Set RAGJUDGE_HOME to a folder that you can write to."
+    )
+
+
+def many_rows(engine: sa.Engine, query: sa.Executable) -> Sequence[Sequence[Any]]:
     """As the driver gives them, which for 100,000 rows is several times as quick."""
     with engine.connect() as db:
         return db.execute(query).cursor.fetchall()

@@ -1,17 +1,17 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Dataset, Sample
 from ragjudge_core.store.database import many_rows
+from ragjudge_core.store.locks import locked
 from ragjudge_core.store.tables import datasets, group_key, new_id, now, runs, samples
 from ragjudge_core.store.trash import kept
 
@@ -126,22 +126,22 @@ class Datasets:
         with self._engine.connect() as db:
             unfinished = db.scalars(sa.select(datasets.c.id).where(_UNFINISHED)).all()
         for dataset_id in unfinished:
-            with suppress(Timeout), self._importing(dataset_id):
+            with self._importing(dataset_id):
                 pass
 
     @contextmanager
     def _importing(self, dataset_id: str) -> Iterator[None]:
-        """Holds an import's lock, and at the end removes the dataset unless it is whole."""
+        """Holds an import's lock if it is free, and then removes the dataset unless it is whole."""
         path = self._home / f"import-{dataset_id}.lock"
-        lock = FileLock(path, blocking=False)
-        lock.acquire()
+        held = None
         try:
-            yield
+            with locked(self._engine, path) as held:
+                yield
         finally:
-            lock.release()
-            path.unlink(missing_ok=True)
-            with self._engine.begin() as db:
-                db.execute(datasets.delete().where(_UNFINISHED, datasets.c.id == dataset_id))
+            if held:
+                path.unlink(missing_ok=True)
+                with self._engine.begin() as db:
+                    db.execute(datasets.delete().where(_UNFINISHED, datasets.c.id == dataset_id))
 
     def _change(self, dataset_id: str, **values: str) -> None:
         with self._engine.begin() as db:

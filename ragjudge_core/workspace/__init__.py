@@ -4,11 +4,14 @@ from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 
+from pydantic import SecretStr
+
 from ragjudge_core.records import Person
 from ragjudge_core.runs.background import working_in_background
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.access import Access
+from ragjudge_core.workspace.backups import Backups
 from ragjudge_core.workspace.checkups import Checkups
 from ragjudge_core.workspace.comparisons import Comparisons
 from ragjudge_core.workspace.connections import Connections
@@ -35,7 +38,7 @@ class Workspace:
             person = Person(name=person, role="admin")
         self.person = person
         settings = settings or Settings()
-        self._store = store = _open(settings.home.expanduser().resolve())
+        self._store = store = _open(settings.home.expanduser().resolve(), settings.database_url)
         self.access = Access(store, settings)
         self.datasets = Datasets(store, person)
         self.metrics = Metrics(store, person)
@@ -51,6 +54,7 @@ class Workspace:
         self.reviews = Reviews(store, person)
         self.rubrics = Rubrics(store, self.metrics, self.jobs)
         self.trash = Trash(store, person)
+        self.backups = Backups(store, person)
         self.results = Results(store)
 
     def working_in_background(self) -> AbstractContextManager[None]:
@@ -59,5 +63,5 @@ class Workspace:
 
 
 @cache
-def _open(home: Path) -> Store:
-    return Store(home)
+def _open(home: Path, database_url: SecretStr | None) -> Store:
+    return Store(home, database_url.get_secret_value() if database_url else None)

@@ -9,8 +9,8 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.store import Store, tables
 
 
-def test_migrations_build_the_tables_that_the_code_uses(home):
-    with Store(home).engine.connect() as db:
+def test_migrations_build_the_tables_that_the_code_uses(home, either_database):
+    with Store(home, either_database).engine.connect() as db:
         assert compare_metadata(MigrationContext.configure(db), tables.schema) == []
 
 

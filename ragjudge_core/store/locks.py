@@ -1,0 +1,61 @@
+"""Named locks that die with their holder: files beside SQLite, advisory locks in PostgreSQL."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from ragjudge_core.errors import StoreUnavailable
+
+RETRY_SECONDS = 0.05
+
+
+class Lock:
+    def check(self) -> None:
+        """Raises StoreUnavailable if the lock was lost, which a file's never is."""
+
+
+class _AdvisoryLock(Lock):
+    def __init__(self, db: sa.Connection) -> None:
+        self._db = db
+
+    def check(self) -> None:
+        self._db.execute(sa.select(1))
+
+
+@contextmanager
+def locked(engine: sa.Engine, path: Path, wait: float = 0) -> Iterator[Lock | None]:
+    """Gives None if another holds it for longer than `wait`. PostgreSQL goes by the file's name."""
+    if engine.name == "postgresql":
+        with _advisory(engine, path.name, wait) as held:
+            yield held
+        return
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=wait)
+    except Timeout:
+        yield None
+        return
+    try:
+        yield Lock()
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _advisory(engine: sa.Engine, name: str, wait: float) -> Iterator[Lock | None]:
+    take = sa.select(sa.func.pg_try_advisory_lock(sa.func.hashtextextended(name, 0)))
+    deadline = time.monotonic() + wait
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+        while not (held := db.scalar(take)) and time.monotonic() < deadline:
+            time.sleep(RETRY_SECONDS)
+        try:
+            yield _AdvisoryLock(db) if held else None
+        finally:
+            if held and not db.invalidated:
+                # A connection that has dropped has lost its lock already.
+                with suppress(StoreUnavailable):
+                    db.execute(sa.select(sa.func.pg_advisory_unlock_all()))
