@@ -25,9 +25,7 @@ from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Passage, Sample, Score
 from ragjudge_core.runs.judges import chat_model
-from ragjudge_core.settings import Settings
-from ragjudge_core.store import Store
-from ragjudge_core.workspace.connections import Connections
+from ragjudge_core.workspace import Workspace
 
 METRICS = {
     "ground": "groundedness",
@@ -68,9 +66,9 @@ def read(path: Path, most: int | None) -> list[tuple[Sample, bool, str]]:
 
 
 def scorer(name: str, base_url: str | None) -> Scorer:
-    store = Store(Settings().home.expanduser())
-    judge = Connections(store).judge(name, base_url)
-    model = chat_model(store, judge.connection) if judge.connection else Models()
+    workspace = Workspace()
+    judge = workspace.connections.judge(name, base_url)
+    model = chat_model(workspace._store, judge.connection) if judge.connection else Models()
     checks = {metric.name: Check(metric=metric, judge=judge) for metric in catalogue.built_in()}
     return lambda metric, sample: scoring.score(checks[metric], sample, model)
 

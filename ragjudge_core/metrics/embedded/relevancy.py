@@ -12,7 +12,8 @@ from ragjudge_core.records import Sample, Score, Span, Verdict
 _OVERLAP = 4.0  # What having all the question's words adds.
 _LINE = -3.0
 _LINE_FOR_BEST = -5.0  # An answer in other words than the question's scores low, but ranks first.
-_LINE_FOR_PASSAGES = 2.0
+_LIKENESS = 27.0  # What a cosine of 1 between a passage and the question adds.
+_LINE_FOR_PASSAGES = 16.0
 _SPREAD = 2.0
 
 
@@ -41,10 +42,16 @@ def passage_relevance(sample: Sample, models: Models) -> Score:
     for index, passage in enumerate(sample.contexts or []):
         value, note = 0.0, "It is empty."
         if passage.text.strip():
-            value = _squash(models.relevance(sample.query, passage.text) - _LINE_FOR_PASSAGES)
+            value = _passage_fit(sample.query, passage.text, models)
             note = f"Its fit to the question is {value:.2f}."
         verdicts.append(passage_verdict("contexts", index, passage, value, note))
     return mean_over_passages(sample, "contexts", verdicts)
+
+
+def _passage_fit(query: str, text: str, models: Models) -> float:
+    question, passage = models.embed([query, text])
+    fit = models.relevance(query, text) + _LIKENESS * float(question @ passage)
+    return _squash(fit - _LINE_FOR_PASSAGES)
 
 
 def _squash(margin: float) -> float:

@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 from ragjudge_core.metrics.embedded.claims import is_bare, is_yes_or_no, plain, reply_to
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
-from ragjudge_core.metrics.embedded.words import keywords, share_found, swaps_roles
+from ragjudge_core.metrics.embedded.words import keywords, names, share_found, swaps_roles
 from ragjudge_core.providers.embedded import Inference, Models
 from ragjudge_core.records import Span
 
 CERTAIN = 0.95  # Entailment at which no other window is read.
 _DOUBT = 0.2  # Contradiction from which a claim cannot count as supported.
+_STRANGE_NAME = 0.75  # What is left of the overlap if the claim names someone the text does not.
 _SAME_SUBJECT = 0.25  # The model calls unrelated sentences contradictory too, so ask for overlap.
 
 
@@ -27,9 +28,9 @@ class Reading(NamedTuple):
 
 
 def _probability(entailment: float, overlap: float) -> float:
-    """A logistic regression; docs/embedded-judge.md says how it was fitted."""
+    """docs/embedded-judge.md says how the weights were set."""
     log_odds = math.log((entailment + 0.001) / (1.001 - entailment))
-    return 1 / (1 + math.exp(2.0 - 0.27 * log_odds - 4.2 * overlap))
+    return 1 / (1 + math.exp(3.3 - 0.3 * log_odds - 6.0 * overlap))
 
 
 def weigh(readings: list[Reading]) -> Finding:
@@ -42,7 +43,7 @@ def weigh(readings: list[Reading]) -> Finding:
     decisive = best if best.inference.entailment >= 0.5 else readings[0]
     against = decisive.inference.contradiction
     if against >= _DOUBT:  # Shared words never outvote it.
-        value = min(value, 0.5 * (1 - against))
+        value *= 0.5 - against / 4
         if decisive.overlap >= _SAME_SUBJECT and against >= 0.5:
             return Finding("contradicted", value, decisive.window.spans)
     if value < 0.5:
@@ -63,6 +64,7 @@ def read_against(claim: str, query: str, evidence: Evidence, models: Models) -> 
     elif question and is_bare(claim):
         sought = words | keywords(question)
         hypothesis = reply_to(question, claim)
+    credit = 1.0 if names(claim) <= evidence.words else _STRANGE_NAME
     readings = []
     for window in evidence.windows(sought):
         if window.text.lower().rstrip(".") == claim.lower().rstrip("."):
@@ -73,7 +75,7 @@ def read_against(claim: str, query: str, evidence: Evidence, models: Models) -> 
             inference = models.infer(window.text, hypothesis)
             if denies:
                 inference = Inference(inference.contradiction, inference.entailment)
-        readings.append(Reading(window, inference, share_found(words, window.words)))
+        readings.append(Reading(window, inference, credit * share_found(words, window.words)))
         if inference.entailment >= CERTAIN:
             break
     return readings

@@ -7,6 +7,7 @@ import regex
 
 _TOKEN = regex.compile(r"\d+(?:\.\d+)?|\p{L}+")
 _NAME = regex.compile(r"\b\p{Lu}\w*+(?: \p{Lu}\w*+)*+")
+_CAPITALISED = regex.compile(r"(?<=\S )\p{Lu}\w+")
 _FILLER = regex.compile(
     r"an?|the|of|to|in|on|at|by|for|from|with|as|and|or|but|if|so|then|than|also|is|are|was|were|be"
     r"|been|being|am|do|does|did|has|have|had|can|could|will|would|may|might|should|it|its|this"
@@ -25,6 +26,11 @@ def keywords(text: str) -> frozenset[str]:
     """Stems and numbers, whatever their case, accents or thousands separators."""
     text = regex.sub(r"\p{M}|(?<=\d),(?=\d{3})", "", unicodedata.normalize("NFKD", text.lower()))
     return frozenset(_stem(word) for word in _TOKEN.findall(text) if not _FILLER.fullmatch(word))
+
+
+def names(sentence: str) -> frozenset[str]:
+    """The keywords with a capital, leaving out the first word, which always has one."""
+    return keywords(" ".join(_CAPITALISED.findall(sentence)))
 
 
 def share_found(wanted: frozenset[str], among: frozenset[str]) -> float:

@@ -61,6 +61,8 @@ def test_a_faithful_answer_is_supported_however_it_is_put(answer):
         ("The Basic plan has 5 seats. The Pro plan has 20 seats.", "The Pro plan has 5 seats."),
         ("Acme acquired Globex in 2019.", "Acme acquired Globex in 2018."),
         ("Acme acquired Globex in 2019.", "Globex acquired Acme in 2019."),
+        ("The Pro plan does not include phone support.", "The Pro plan includes phone support."),
+        ("The fee rose from 10 to 25 dollars.", "The fee rose from 25 to 10 dollars."),
         ("Alice reports to Bob.", "Bob reports to Alice."),
         ("Managers approve the costs of employees.", "Employees approve the costs of managers."),
     ],
@@ -74,6 +76,15 @@ def test_shared_words_do_not_hide_a_changed_negation_number_or_role(passage, ans
 )
 def test_names_in_another_order_are_not_swapped_roles(answer):
     assert value("groundedness", contexts=["Acme bought Globex and Initech."], answer=answer) > 0.5
+
+
+def test_a_name_that_no_passage_has_costs_more_than_another_new_word():
+    passage = "The old bridge was opened in 1932 after six years of work."
+    named, unnamed = (
+        value("groundedness", contexts=[passage], answer=f"The old bridge was opened by {who}.")
+        for who in ("Baker", "a baker")
+    )
+    assert named < unnamed / 2
 
 
 def test_a_contradiction_quotes_the_sentence_it_goes_against():
