@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from ragjudge_core.cli import backups
 from ragjudge_core.errors import StoreUnavailable, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -33,15 +34,18 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 def serve(
     context: typer.Context,
     host: Annotated[
-        str, Option(help="The address to serve on. Any but loopback asks for a password.")
+        str, Option(help="The address to serve on. Any but loopback asks for sign-in.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535, help="The port to serve on.")] = 8501,
+    no_sign_in: Annotated[
+        bool, Option("--no-sign-in", help="Let anyone who can reach the address in, as an admin.")
+    ] = False,
 ) -> None:
     """Learn how good a RAG or LLM application is. With no command, serve the dashboard."""
     if context.invoked_subcommand is None:
         from ragjudge_core.cli import server
 
-        server.serve(host, port)
+        server.serve(host, port, no_sign_in)
 
 
 @app.command()
@@ -304,6 +308,18 @@ def import_results(
         imported = workspace.runs.import_results(name or file.name[:LONGEST], opened, file.name)
     console.tell(f"Run {imported.id}")
     evaluating.print_summary(workspace, imported, as_json)
+
+
+app.command()(backups.backup)
+app.command()(backups.restore)
+
+
+@app.command()
+def worker() -> None:
+    """Score rows for the servers and commands that share a PostgreSQL database."""
+    from ragjudge_core.cli import working
+
+    working.work_for_others()
 
 
 def main() -> None:

@@ -1,9 +1,17 @@
-"""From an address as someone pasted it to the base URL that a provider is called at."""
+"""From an address as someone pasted it to the base URL that a provider is called at.
+
+Also the rule for which hosts may be called at all.
+"""
 
 import re
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 from ragjudge_core.errors import Invalid
+from ragjudge_core.settings import Settings
 
 AWS_REGION = re.compile(r"\b[a-z]{2,4}(?:-[a-z]+){1,2}-\d\b")
 BEDROCK_HOST = re.compile(
@@ -19,6 +27,13 @@ PATHS = {
     "openrouter": (rf"{CHAT}|^/api$", "/api/v1"),
     "ollama": (rf"{CHAT}|/api(?:/chat|/generate)?$", "/v1"),
 }
+# IPv6 that ends in an IPv4 address: mapped, translated, compatible and the two of NAT64.
+WRAPPERS = [
+    ip_network(prefix)
+    for prefix in ("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48")
+]
+ALLOW_LIST = "RAGJUDGE_ALLOWED_ENDPOINTS"
+HOST_PATTERN = re.compile(r"(?:\*\.)?[\w.-]+")
 
 
 def normalised(provider: str, url: str) -> str:
@@ -52,7 +67,70 @@ def checked(provider: str, url: str) -> str:
     if parts.username or parts.password or names - {"api-version"}:
         message = "The base URL is shown to others, so it cannot hold a password or a ?query."
         raise Invalid({"base_url": message})
+    if message := refusal_of(str(parts.hostname)):
+        raise Invalid({"base_url": message})
     return url
+
+
+def refusal_of(host: str) -> str:
+    """Why this server will not call a host, or nothing if it will. Looks the name up."""
+    return refusal(host, resolved(host), Settings().allowed_endpoints.replace(",", " ").split())
+
+
+def resolved(host: str) -> list[str]:
+    """Empty for a name that is unknown here, as it may be behind a proxy."""
+    try:
+        return [str(found[4][0]) for found in socket.getaddrinfo(host, None)]
+    except (OSError, ValueError):
+        return []
+
+
+def refusal(host: str, resolved: Sequence[str], allowed: Sequence[str]) -> str:
+    """The rule itself, which touches no network. An empty allow-list allows any host."""
+    name = _name(host)
+    addresses = [address for address in map(_address, (host, *resolved)) if address]
+    if any(address.is_link_local for address in addresses):
+        return (
+            f"{host} is a link-local address, or leads to one. Cloud machines hand out their "
+            "credentials there, so it is never called. Use another address."
+        )
+    networks, names = [], []
+    for entry in allowed:
+        try:
+            networks.append(ip_network(entry, strict=False))
+        except ValueError:
+            if not HOST_PATTERN.fullmatch(entry):
+                return (
+                    f"{ALLOW_LIST} holds {entry}, which is not a host or network. Write them as "
+                    "api.openai.com, *.example.com or 10.0.0.0/8, with no scheme or port."
+                )
+            names.append(_name(entry))
+    named = any(name == each or (each[:1] == "*" and name.endswith(each[1:])) for each in names)
+    inside = addresses and all(any(a in network for network in networks) for a in addresses)
+    if allowed and not named and not inside:
+        return f"This server may not call {host}. Ask its operator to add it to {ALLOW_LIST}."
+    return ""
+
+
+def _name(host: str) -> str:
+    with suppress(UnicodeError):  # As a resolver reads it, with wide digits and dots made plain.
+        host = host.encode("idna").decode()
+    return host.lower().strip("[]").removesuffix(".")
+
+
+def _address(text: str) -> IPv4Address | IPv6Address | None:
+    text = _name(text)
+    with suppress(OSError, ValueError):  # Decimal, hex, octal and short forms too.
+        return IPv4Address(socket.inet_aton(text))
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return None
+    if isinstance(address, IPv4Address) or int(address) <= 1:  # :: and ::1 wrap nothing.
+        return address
+    if any(address in wrapper for wrapper in WRAPPERS):
+        return IPv4Address(address.packed[-4:])
+    return address.sixtofour or address
 
 
 def same_server(url: str, other: str) -> bool:

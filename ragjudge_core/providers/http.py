@@ -11,7 +11,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from ragjudge_core.errors import JudgeFailed
+from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
+from ragjudge_core.providers.addresses import refusal_of
 
 SECONDS_TO_REPLY = 300
 MOST_MEGABYTES = 4
@@ -43,7 +44,7 @@ def post(url: str, headers: dict[str, str], content: bytes) -> Response:
     timeout = httpx.Timeout(SECONDS_TO_REPLY, connect=5).as_dict()
     request = httpx.Request(
         "POST",
-        _parsed(url),
+        _permitted(url),
         headers=HEADERS | headers,
         content=content,
         extensions={"timeout": timeout},
@@ -75,6 +76,19 @@ def _transport(url: httpx.URL) -> httpx.HTTPTransport:
     return transports[proxy]
 
 
+@lru_cache
+def _permitted(url: str) -> httpx.URL:
+    parsed = httpx.URL(url)
+    _require_permitted(parsed.raw_host.decode())
+    return parsed
+
+
+@cache
+def _require_permitted(host: str) -> None:
+    if refusal := refusal_of(host):
+        raise JudgeUnavailable(refusal)
+
+
 @cache
 def _proxy(scheme: str, host: str) -> str | None:
     proxies = {} if proxy_bypass(host) else getproxies()
@@ -83,4 +97,3 @@ def _proxy(scheme: str, host: str) -> str | None:
 
 
 _ssl_context = cache(httpx.create_ssl_context)
-_parsed = lru_cache(httpx.URL)

@@ -55,8 +55,7 @@ class Connections:
         key = self._vault.open(found.sealed_key)
         if key is None:
             raise JudgeUnavailable(
-                f"The key of {connection.name} cannot be decrypted, because secret.key in the "
-                "data folder has changed. Enter the key again on the Connections page."
+                f"The key of {connection.name} cannot be decrypted. {self._vault.trouble()}"
             )
         return key
 

@@ -3,6 +3,7 @@
 import math
 import sqlite3
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,9 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
 
 from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.store import backup, revisions
 from ragjudge_core.store.locks import locked
 
-MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 10
 
 
@@ -93,21 +94,40 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _migrate(engine: sa.Engine) -> None:
-    # Revisions are read from the file names, since importing Alembic would slow every command.
-    revisions = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
-    with engine.begin() as db:
-        current = None
-        if sa.inspect(db).has_table("alembic_version"):
-            current = db.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if current == revisions[-1]:
-            return
-        if current is not None and current not in revisions:
-            raise UserError("This data folder was written by a newer ragjudge. Upgrade to open it.")
-        from alembic import command
-        from alembic.config import Config
+    current, known = _revision(engine), revisions.known()
+    if current == known[-1]:
+        return
+    if current is not None and current not in known:
+        raise UserError("This store was written by a newer ragjudge. Upgrade to open it.")
+    if current is not None and engine.name == "sqlite":
+        (as_it_is := sa.MetaData()).reflect(engine, only=lambda name, _: name != "alembic_version")
+        file = Path(str(engine.url.database)).with_name(f"before-{known[-1]}.backup")
+        backup.write(engine, file, as_it_is)
+    try:
+        with engine.begin() as db:
+            if engine.name == "sqlite":
+                # Otherwise rebuilding a table would delete the rows that refer to it.
+                db.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                # Python's sqlite3 would otherwise commit each schema change by itself.
+                db.exec_driver_sql("BEGIN")
+            revisions.upgrade(db)
+    except DatabaseError as error:
+        if current is None:
+            raise
+        raise UserError(
+            f"The store cannot be upgraded ({backup.cause(error)}). Nothing was changed, so the "
+            "release before this one still opens it."
+        ) from None
+    if engine.name == "sqlite":
+        engine.dispose()  # New connections have their foreign keys on.
 
-        # Python's sqlite3 would otherwise commit each schema change by itself.
-        db.exec_driver_sql("BEGIN")
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+
+def _revision(engine: sa.Engine) -> str | None:
+    if engine.name == "sqlite":
+        if not (file := Path(str(engine.url.database))).exists():
+            return None
+        # Read-only, since setting a connection up may write to a store that is not ours to change.
+        connect = partial(sqlite3.connect, f"{file.resolve().as_uri()}?mode=ro", uri=True)
+        engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+    with engine.connect() as db:
+        return revisions.current(db)

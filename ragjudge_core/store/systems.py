@@ -42,22 +42,23 @@ class Systems:
 
     def stored_secrets(self, system: System) -> dict[str, str]:
         """Those that can be decrypted, and were saved for this system's URL."""
-        with self._engine.connect() as db:
-            sealed = db.scalar(
-                sa.select(systems.c.sealed_headers).where(systems.c.id == system.id, KEPT)
-            )
-        url, headers = json.loads(self._vault.open(sealed or "") or "[null, {}]")
+        url, headers = json.loads(self._vault.open(self._sealed(system)) or "[null, {}]")
         return dict(headers) if system.service and url == system.service.url else {}
 
     def secret_headers(self, system: System) -> dict[str, str]:
         stored = self.stored_secrets(system)
         wanted = system.service.secret_headers if system.service else []
         if missing := [name for name in wanted if name not in stored]:
-            raise JudgeUnavailable(
-                f"The secret header {missing[0]} of {system.name} is not stored for this URL, or "
-                "cannot be decrypted. Enter it again on the Systems page."
-            )
+            problem = "is not stored for this URL. Enter it again on the Systems page."
+            if (sealed := self._sealed(system)) and not self._vault.open(sealed):
+                problem = f"cannot be decrypted. {self._vault.trouble()}"
+            raise JudgeUnavailable(f"The secret header {missing[0]} of {system.name} {problem}")
         return {name: stored[name] for name in wanted}
+
+    def _sealed(self, system: System) -> str:
+        query = sa.select(systems.c.sealed_headers).where(systems.c.id == system.id, KEPT)
+        with self._engine.connect() as db:
+            return db.scalar(query) or ""
 
     def delete(self, system_id: str) -> None:
         with self._engine.begin() as db:

@@ -1,30 +1,81 @@
-"""Encryption with a secret that is kept beside the database, never in it."""
+"""Encryption with a secret that is kept in a file or the environment, never in the database."""
 
 from functools import cached_property
 from pathlib import Path
 
+import sqlalchemy as sa
 from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
 
+from ragjudge_core.errors import UserError
+from ragjudge_core.settings import Settings
+from ragjudge_core.store.tables import schema
+
+VARIABLE = "RAGJUDGE_SECRET_KEY"
+WAY_OUT = (
+    f"Put the file back, or give its contents as {VARIABLE}. If it is gone for good, set "
+    f"{VARIABLE} to the output of `openssl rand -base64 32`, and enter the keys again."
+)
+
+
+def is_sealed(column: sa.Column[object]) -> bool:
+    return column.name.startswith("sealed_")
+
 
 class Vault:
-    def __init__(self, secret_file: Path) -> None:
+    def __init__(self, secret_file: Path, engine: sa.Engine) -> None:
         self._file = secret_file
+        self._engine = engine
 
     def seal(self, text: str) -> str:
+        self._make_first_secret()
         return self._cipher.encrypt(text.encode()).decode()
 
     def open(self, sealed: str, max_age: int | None = None) -> str | None:
-        """The text, or None if it is too old or was not sealed with this secret."""
+        """The text, or None if it is too old or the secret that sealed it is not here."""
         try:
             return self._cipher.decrypt(sealed.encode(), max_age).decode()
-        except InvalidToken:
+        except (InvalidToken, UserError):
             return None
+
+    def trouble(self) -> str:
+        """Why something stored does not open, and what to do."""
+        try:
+            _ = self._cipher
+        except UserError as error:
+            return str(error)
+        source = VARIABLE if Settings().secret_key else "secret.key in the data folder"
+        return f"It was saved under another secret than {source}. Use that one, or enter it again."
 
     @cached_property
     def _cipher(self) -> Fernet:
+        given = Settings().secret_key
+        try:
+            return Fernet(given.get_secret_value() if given else self._file.read_bytes())
+        except FileNotFoundError:
+            problem = f"secret.key is missing from the data folder. {WAY_OUT}"
+        except OSError as error:
+            problem = f"secret.key in the data folder cannot be read ({error.strerror}). {WAY_OUT}"
+        except ValueError:
+            problem = (
+                f"{VARIABLE} should be 32 random bytes in base64: the contents of secret.key, or "
+                "the output of `openssl rand -base64 32`."
+                if given
+                else f"secret.key in the data folder is damaged. {WAY_OUT}"
+            )
+        raise UserError(problem)
+
+    def _make_first_secret(self) -> None:
+        """Never in place of a lost one, which may yet be found."""
         with FileLock(self._file.with_suffix(".lock")):
-            self._file.touch(mode=0o600)
-            if not self._file.read_bytes():
-                self._file.write_bytes(Fernet.generate_key())
-            return Fernet(self._file.read_bytes())
+            if self._file.exists() or Settings().secret_key or self._holds_sealed():
+                return
+            draft = self._file.with_suffix(".new")
+            draft.touch(mode=0o600)
+            draft.write_bytes(Fernet.generate_key())
+            draft.replace(self._file)
+
+    def _holds_sealed(self) -> bool:
+        columns = [c for table in schema.tables.values() for c in table.c if is_sealed(c)]
+        with self._engine.connect() as db:
+            return any(db.scalar(sa.select(sa.func.count(column))) for column in columns)

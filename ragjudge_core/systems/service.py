@@ -10,6 +10,7 @@ from jmespath.exceptions import JMESPathError
 from ragjudge_core.datasets.passages import from_json
 from ragjudge_core.datasets.source import BadRow
 from ragjudge_core.errors import Invalid
+from ragjudge_core.providers.addresses import refusal_of
 from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.records import Output, Sample, Service, System
 from ragjudge_core.systems import cited, request_body
@@ -115,7 +116,7 @@ def _url_problem(text: str) -> str:
         return "The URL should look like http://localhost:8000/ask."
     if url.userinfo or any(map(SECRET_IN_QUERY.search, url.params)):
         return "The URL is shown to others, so put its password or key in a secret header."
-    return ""
+    return refusal_of(url.raw_host.decode())
 
 
 def _headers_problem(service: Service) -> str:

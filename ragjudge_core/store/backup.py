@@ -1,0 +1,165 @@
+"""A backup is a gzipped SQLite store without keys, whichever database it was taken from.
+
+So the migrations that upgrade a store also upgrade an old backup, and gzip's checksum finds damage.
+"""
+
+import gzip
+import os
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DatabaseError
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.store import revisions, tables
+from ragjudge_core.store.vault import is_sealed
+
+BATCH_ROWS = 200
+GZIP = b"\x1f\x8b"
+LEFT_OUT = ""  # In place of a key, so that a restore can tell who had one.
+ACTIVE = ("queued", "running", "stopping")
+
+
+def write(engine: sa.Engine, file: Path, schema: sa.MetaData = tables.schema) -> None:
+    """The store as it is at one moment. The file appears whole or not at all."""
+    try:
+        _require_replaceable(file)
+        with TemporaryDirectory(prefix=".ragjudge-", dir=file.parent) as folder:
+            plain, packed = Path(folder, "plain"), Path(folder, "packed")
+            with _snapshot(engine) as db, _scratch(plain) as copy:
+                revisions.upgrade(copy, str(revisions.current(db)))
+                _clear(copy, schema)
+                for table in schema.sorted_tables:
+                    _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
+            _pack(plain, packed)
+            packed.replace(file)
+    except (OSError, DatabaseError) as error:
+        raise UserError(
+            f"The backup {file} cannot be written ({cause(error)}). Check that its folder exists "
+            "and has room. Nothing was changed."
+        ) from None
+
+
+def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict[str, list[str]]:
+    """In one transaction. Gives the names of what had a key, by table."""
+    try:
+        with _unpacked(file, home) as source, engine.begin() as db:
+            every = tables.schema.sorted_tables
+            if not replace and any(db.scalar(sa.select(t.select().exists())) for t in every):
+                raise UserError(
+                    "This store is not empty. Restore into a new one, or give --replace to lose "
+                    "all that it holds."
+                )
+            keyless = _forget_keys(source)
+            active = tables.runs.update().where(tables.runs.c.status.in_(ACTIVE))
+            source.execute(active.values(status="stopped"))
+            _clear(db, tables.schema)
+            for table in every:
+                _copy(source, table.select(), db, table)
+            return keyless
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise _broken(file) from None
+    except (OSError, DatabaseError) as error:
+        raise UserError(
+            f"{file} cannot be restored ({cause(error)}). Nothing was changed."
+        ) from None
+
+
+@contextmanager
+def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
+    with engine.connect() as db:
+        if engine.name == "sqlite":
+            db.exec_driver_sql("BEGIN")  # Python's sqlite3 begins none for reading.
+        else:
+            db.execution_options(isolation_level="REPEATABLE READ")
+        yield db
+
+
+@contextmanager
+def _scratch(file: Path) -> Iterator[sa.Connection]:
+    url = sa.URL.create("sqlite", database=str(file))
+    with sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True).begin() as db:
+        db.exec_driver_sql("PRAGMA synchronous = OFF")
+        yield db
+
+
+@contextmanager
+def _unpacked(file: Path, home: Path) -> Iterator[sa.Connection]:
+    """A copy of the backup, in this release's format."""
+    with TemporaryDirectory(prefix="restoring-", dir=home) as folder:
+        plain = Path(folder, "plain")
+        with gzip.open(file) as packed, plain.open("wb") as out:
+            if packed.read(16) != b"SQLite format 3\0":
+                raise _broken(file)
+            packed.seek(0)
+            shutil.copyfileobj(packed, out)
+        with _scratch(plain) as db:
+            if (revision := revisions.current(db)) is None:
+                raise _broken(file)
+            if revision not in revisions.known():
+                raise UserError(f"{file} was written by a newer ragjudge. Upgrade to restore it.")
+            revisions.upgrade(db)
+            yield db
+
+
+def _pack(plain: Path, packed: Path) -> None:
+    packed.touch(mode=0o600)
+    with plain.open("rb") as source, packed.open("wb") as out:
+        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=out) as compressed:
+            shutil.copyfileobj(source, compressed)
+        out.flush()
+        os.fsync(out.fileno())
+
+
+def _copy(source: sa.Connection, query: sa.Select[Any], db: sa.Connection, to: sa.Table) -> None:
+    with source.execute(query.execution_options(yield_per=BATCH_ROWS)) as rows:
+        for batch in rows.partitions():
+            db.execute(to.insert(), [dict(zip(to.c.keys(), row, strict=True)) for row in batch])
+
+
+def _clear(db: sa.Connection, schema: sa.MetaData) -> None:
+    for table in reversed(schema.sorted_tables):
+        db.execute(table.delete())
+
+
+def _without_key(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    return sa.case((column.is_not(None), LEFT_OUT)) if is_sealed(column) else column
+
+
+def _forget_keys(db: sa.Connection) -> dict[str, list[str]]:
+    keyless = {}
+    for table in tables.schema.sorted_tables:
+        for column in filter(is_sealed, table.c):
+            if names := sorted(db.scalars(sa.select(table.c.name).where(column.is_not(None)))):
+                keyless[table.name] = names
+            db.execute(table.update().values({column: None}))
+    return keyless
+
+
+def _require_replaceable(file: Path) -> None:
+    """A slip must not overwrite the store, its secret or a dataset."""
+    if file.is_file():
+        with file.open("rb") as existing:
+            if existing.read(len(GZIP)) in (GZIP, b""):
+                return
+    if file.exists():
+        raise UserError(f"{file} exists, and is not a backup. Choose another name.")
+
+
+def _broken(file: Path) -> UserError:
+    return UserError(
+        f"{file} is damaged, cut off, or not a ragjudge backup. Copy it again, or use an earlier "
+        "one. Nothing was changed."
+    )
+
+
+def cause(error: OSError | DatabaseError) -> str:
+    """Only the first line, since PostgreSQL goes on to quote the row."""
+    said = error.orig if isinstance(error, DatabaseError) else error.strerror
+    return str(said).partition("\n")[0]
