@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -24,7 +25,10 @@ def slow_run(tmp_path, stand_in):
     file.write_text("query,llm_answer\n" + "".join(f"Question {n},Answer\n" for n in range(60)))
     stand_in.respond = lambda request: time.sleep(0.2) or obliging(request)
     judge = ["--judge", "openai:m", "--base-url", stand_in.url, "--concurrency", "2"]
-    with subprocess.Popen([*RAGJUDGE, "run", file, "-m", "correctness", *judge]) as process:
+    line = [*RAGJUDGE, "run", file, "-m", "correctness", *judge]
+    # A shell ignores Ctrl-C for what it starts in the background, and children inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, preexec_fn=listen) as process:
         wait_until(lambda: len(stand_in.requests) > 6)
         yield process
         process.kill()

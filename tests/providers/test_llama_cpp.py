@@ -4,7 +4,7 @@ import json
 
 from ragjudge_core.metrics import custom
 from ragjudge_core.providers import parameters
-from ragjudge_core.records import Level, Metric, Sample
+from ragjudge_core.records import Level, Metric, RunOptions, Sample
 from tests.support.llama import KEY, WINDOW
 from tests.support.product import evaluate
 
@@ -16,7 +16,7 @@ SAMPLE = Sample(row=1, query="Where is my parcel?", answer="Thank you for asking
 
 
 def scores(workspace, judge, *samples):
-    run = evaluate(workspace, list(samples), [RUBRIC], judge)
+    run = evaluate(workspace, list(samples), [RUBRIC], judge, options=RunOptions(cache=False))
     assert run.status == "completed"
     return [workspace.results.row(run, str(n + 1)).scores["tone"] for n in range(run.size)]
 
@@ -45,7 +45,7 @@ def test_cut_off_reply_is_asked_again_with_more_room(workspace, llama, monkeypat
 
 def test_reply_that_stays_cut_off_fails_and_is_kept(workspace, llama, monkeypatch):
     cramped = parameters.Parameters(room=2, most_room=6)
-    monkeypatch.setattr(parameters, "_learnt", {llama.connection: cramped})
+    monkeypatch.setattr(parameters, "_learnt", {llama.connection.endpoint: cramped})
     (score,) = scores(workspace, llama, SAMPLE)
     assert (score.status, score.value, score.output_tokens) == ("failed", None, 2 + 6)
     assert "cut off" in score.rationale

@@ -26,7 +26,9 @@ def test_import_that_fails_late_leaves_nothing(workspace, home):
 def test_deleted_dataset_lives_as_long_as_its_runs(workspace, home):
     run = evaluate(workspace, numbered_samples(3), ["exact_match"], EMBEDDED)
     workspace.datasets.delete(run.dataset_id)
+    workspace.trash.empty()
     assert workspace.datasets.all() == []
     assert workspace.results.row(run, "3").sample.query == "Question 2?"
     workspace.runs.delete(run.id)
+    workspace.trash.empty()
     assert stored_samples(home) == 0

@@ -22,6 +22,7 @@ def test_edit_makes_a_version_and_old_runs_keep_theirs(workspace, llm):
     assert workspace.metrics.save(first, new=False).version == 1
     assert workspace.metrics.save(first.replace(instructions="{{prompt}}"), new=False).version == 2
     workspace.metrics.delete("tone")
+    workspace.trash.empty()
     assert workspace.runs.get(run.id).checks[0].metric == first
     assert workspace.metrics.save(DRAFT, new=True).version == 3
 
