@@ -11,6 +11,7 @@ from pathlib import Path
 import typer
 
 from ragjudge_core.cli import console, files
+from ragjudge_core.errors import StoreUnavailable
 from ragjudge_core.records import Estimate, Run
 from ragjudge_core.reports import costs, wording
 from ragjudge_core.workspace import Workspace
@@ -105,8 +106,9 @@ def _watch(workspace: Workspace, run_id: str, outcome: Future[None]) -> None:
     with console.progress_bar() as advance:
         while True:
             ended = wait([outcome], timeout=0.5).done
-            run = workspace.runs.get(run_id)
-            fraction, text = wording.progress(run)
-            advance(fraction, ", ".join(filter(None, [text, *wording.pace(run)])))
+            with suppress(StoreUnavailable):  # The work waits for the store, or ends and says why.
+                run = workspace.runs.get(run_id)
+                fraction, text = wording.progress(run)
+                advance(fraction, ", ".join(filter(None, [text, *wording.pace(run)])))
             if ended:
                 return

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import StoreUnavailable, UserError
 from ragjudge_core.runs.lane import unexpected
 from ragjudge_core.runs.worker import work
 from ragjudge_core.store import Store
@@ -34,6 +34,8 @@ def _supervise(store: Store, leave: threading.Event) -> None:
         threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
         try:
             waiting = store.runs.waiting_for_server()
+        except StoreUnavailable:
+            continue
         except Exception:
             log.exception("Looking for waiting runs failed")
             continue

@@ -41,6 +41,7 @@ class Lane:
         """
         self.unstored = 0
         self.fault = ""
+        self.met_outage = False
         self.halt = halt
         self.line = line
         self._tasks = tasks
@@ -77,6 +78,7 @@ class Lane:
             return None
         except (JudgeUnavailable, StoreUnavailable) as error:
             self.fault = self.fault or str(error)
+            self.met_outage |= isinstance(error, StoreUnavailable)
             self.halt.set()
             return None
         except JudgeFailed as error:

@@ -1,27 +1,18 @@
-"""One process at a time works on a run. The lease is a file lock, which dies with its holder."""
+"""One process at a time is in charge of a run. The lease is a lock, which dies with its holder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from filelock import FileLock, Timeout
+from contextlib import AbstractContextManager
 
 from ragjudge_core.records import Run
 from ragjudge_core.store import Store
+from ragjudge_core.store.locks import Lock, locked
+
+TAKEN = "Another process is working on this run."
+ABANDONED = "The command that worked on it ended before it was done."
 
 
-@contextmanager
-def lease(store: Store, run_id: str, wait: float = 0) -> Iterator[bool]:
-    """Hold the run's lease if it is free, and say whether it was."""
-    lock = FileLock(store.home / "leases" / run_id)
-    try:
-        lock.acquire(timeout=wait)
-    except Timeout:
-        yield False
-        return
-    try:
-        yield True
-    finally:
-        lock.release()
+def lease(store: Store, run_id: str, wait: float = 0) -> AbstractContextManager[Lock | None]:
+    """Hold the run's lease if it is free."""
+    return locked(store.engine, store.home / "leases" / run_id, wait)
 
 
 def settled(store: Store, run: Run) -> Run:
@@ -35,6 +26,5 @@ def settled(store: Store, run: Run) -> Run:
         if run.background:
             store.runs.move(run.id, "queued", only_from=["running"])
         else:
-            reason = "The command that worked on it ended before it was done."
-            store.runs.move(run.id, "paused", only_from=["running"], reason=reason)
+            store.runs.move(run.id, "paused", only_from=["running"], reason=ABANDONED)
     return store.runs.get(run.id)

@@ -3,14 +3,14 @@
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable, UserError
 from ragjudge_core.records import Pulse, Run, Score
 from ragjudge_core.runs.generation import top_up
 from ragjudge_core.runs.lane import Lane, Outcome
-from ragjudge_core.runs.lease import lease
+from ragjudge_core.runs.lease import TAKEN, lease
 from ragjudge_core.runs.plan import Plan
 from ragjudge_core.store import Store
 from ragjudge_core.store.scores import Finished
@@ -24,10 +24,15 @@ STORE_RETRIES_IN_A_COMMAND = 3
 
 def work(store: Store, run_id: str, leave: threading.Event) -> None:
     """Returns when the run is completed, stopped or paused, or soon after `leave` is set."""
+    if store.shared:
+        from ragjudge_core.runs.queue import hand_out
+
+        hand_out(store, run_id, leave)
+        return
     # Someone who only looks at the lease holds it for an instant, so wait a little.
     with lease(store, run_id, wait=1) as held:
         if not held:
-            raise UserError("Another process is working on this run.")
+            raise UserError(TAKEN)
         if store.runs.move(run_id, "running", only_from=["queued", "running"]):
             conclude(store, run_id, _passes(store, run_id, leave))
         store.runs.move(run_id, "stopped", only_from=["stopping"])
@@ -64,6 +69,7 @@ class Worker:
         self._last_failure = ""
         self._next_beat = 0.0
         self._lanes: list[Lane] = []
+        self.met_outage = False  # The store was away, which cut the work short.
 
     def work(self, positions: range) -> str:
         """Gives the reason for a pause, if there is one."""
@@ -73,11 +79,13 @@ class Worker:
         try:
             self._feed_lanes()
         except StoreUnavailable as error:
+            self.met_outage = True
             faults.append(str(error))
             self._outlast(error)
         finally:
             for lane in self._lanes:
                 lane.close()
+        self.met_outage |= any(lane.met_outage for lane in self._lanes)
         if plan.budget:
             self._store.runs.give_back(self._run.id, plan.budget.unspent)
         return " ".join(dict.fromkeys(faults + [lane.fault for lane in self._lanes if lane.fault]))
@@ -118,7 +126,9 @@ class Worker:
 
     def _outlast(self, error: StoreUnavailable) -> None:
         """Make no more calls, and hold what is paid for until the store takes it."""
-        with self._store.runs.shown_as_paused(self._run.id, str(error)):
+        shared, runs = self._store.shared, self._store.runs
+        patient = shared or self._run.background
+        with nullcontext() if shared else runs.shown_as_paused(self._run.id, str(error)):
             self._halt()
             while any(lane.unstored for lane in self._lanes):
                 self._collect()
@@ -126,11 +136,11 @@ class Worker:
             while True:
                 try:
                     self._save()
-                    self._store.runs.beat(self._run.id, Pulse())
+                    runs.beat(self._run.id, Pulse())
                     return
                 except StoreUnavailable:
                     tries += 1
-                    enough = not self._run.background and tries >= STORE_RETRIES_IN_A_COMMAND
+                    enough = not patient and tries >= STORE_RETRIES_IN_A_COMMAND
                     if enough or self._leave.wait(STORE_RETRY_SECONDS):
                         raise
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.records import Output, Score, Usage
 from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals
@@ -24,6 +25,20 @@ class Scores:
         self._engine = engine
 
     def save(self, run_id: str, finished: Sequence[Finished]) -> None:
+        """What is there already stays, and counts once. Two workers can come to share a chunk."""
+        try:
+            self._add(run_id, finished)
+        except IntegrityError:
+            positions = [position for position, _, _ in finished]
+            there = self.stored(run_id, range(min(positions), max(positions) + 1))
+            there |= {(position, SYSTEM) for position in self.outputs(run_id, positions)}
+            new = [each for each in finished if each[:2] not in there]
+            if len(new) == len(finished):
+                raise
+            if new:
+                self.save(run_id, new)
+
+    def _add(self, run_id: str, finished: Sequence[Finished]) -> None:
         rows: dict[sa.Insert, list[dict[str, Any]]] = defaultdict(list)
         sums: dict[str, Counter[str]] = defaultdict(Counter)
         for position, metric, result in finished:

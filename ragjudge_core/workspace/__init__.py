@@ -1,11 +1,14 @@
 """The use cases that every front end calls, a file for each noun."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from threading import Event
 
 from pydantic import SecretStr
 
+from ragjudge_core.errors import UserError
 from ragjudge_core.records import Person
 from ragjudge_core.runs.background import working_in_background
 from ragjudge_core.settings import Settings
@@ -60,6 +63,17 @@ class Workspace:
     def working_in_background(self) -> AbstractContextManager[None]:
         self._store.datasets.sweep()
         return working_in_background(self._store)
+
+    def worker(self) -> Callable[[Event], None]:
+        """What scores the rows that servers and commands hand out, until its event is set."""
+        if not self._store.shared:
+            raise UserError(
+                "Workers need PostgreSQL. Set RAGJUDGE_DATABASE_URL as it is set for the server. "
+                "With SQLite, the server and each command do their own work."
+            )
+        from ragjudge_core.runs.queue import take_chunks
+
+        return partial(take_chunks, self._store)
 
 
 @cache

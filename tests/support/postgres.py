@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from tests.support.product import free_port
+from tests.support.product import RAGJUDGE, free_port
 
 PASSWORD = "hush-8c1f"
 
@@ -99,3 +99,13 @@ def either_database(request, monkeypatch):
     url = request.getfixturevalue("postgres_url")
     monkeypatch.setenv("RAGJUDGE_DATABASE_URL", url)
     return url
+
+
+@contextmanager
+def worker():
+    """Its `stderr` has a line when it is ready, and one for each chunk that it takes."""
+    with subprocess.Popen([*RAGJUDGE, "worker"], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

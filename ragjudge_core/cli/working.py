@@ -1,0 +1,28 @@
+"""A process that scores rows for the runs of other processes."""
+
+import logging
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from ragjudge_core.cli import console
+from ragjudge_core.workspace import Workspace
+
+
+def work_for_others() -> None:
+    leave = threading.Event()
+    take_chunks = Workspace().worker()
+
+    def leave_soon(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        leave.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, leave_soon)
+    log = logging.getLogger("ragjudge_core.runs")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    console.tell("Ready for rows. Ctrl-C stops once the calls in flight are stored.")
+    # On a thread of its own, since setting an event that this thread waits on could deadlock.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(take_chunks, leave).result()

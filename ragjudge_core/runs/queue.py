@@ -1,0 +1,155 @@
+"""With PostgreSQL: whoever holds a run's lease hands out its rows, and any worker scores them."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.records import Pulse, Run
+from ragjudge_core.runs.generation import top_up
+from ragjudge_core.runs.lane import unexpected
+from ragjudge_core.runs.lease import ABANDONED, TAKEN, lease
+from ragjudge_core.runs.worker import STORE_RETRY_SECONDS, Worker, conclude
+from ragjudge_core.settings import Settings
+from ragjudge_core.store import Store
+from ragjudge_core.store.chunks import Chunks, Unfinished
+from ragjudge_core.store.locks import Lock
+
+log = logging.getLogger(__name__)
+CHUNK_ROWS = 200
+POLL_SECONDS = 0.2
+SILENT_SECONDS = 10  # A worker that is not heard from for this long is taken for dead.
+
+
+def take_chunks(store: Store, leave: threading.Event, run_id: str | None = None) -> None:
+    """Be a worker, for one run or for all, until `leave` is set."""
+    chunks, away = None, False
+    while not leave.is_set():
+        try:
+            chunks = chunks or Chunks(store)
+            chunks.take_all(partial(_score, store, leave), leave, run_id)
+            away = False
+        except StoreUnavailable as error:
+            if not away:
+                log.warning("%s Waiting for it.", error)
+            away = True
+        leave.wait(STORE_RETRY_SECONDS if away else POLL_SECONDS)
+
+
+def _score(store: Store, leave: threading.Event, run_id: str, positions: range) -> None:
+    try:
+        if fault := _attempt(store, leave, run_id, positions):
+            # It is paused once the other workers have stored their calls in flight.
+            store.runs.move(run_id, "stopping", only_from=["running"], reason=fault)
+    except StoreUnavailable:
+        raise Unfinished from None
+    if leave.is_set():
+        raise Unfinished
+
+
+def _attempt(store: Store, leave: threading.Event, run_id: str, positions: range) -> str:
+    try:
+        if (run := store.runs.get(run_id)).status != "running":
+            return ""
+        log.info("Run %s, rows %s to %s", run_id, positions.start + 1, positions.stop)
+        worker = Worker(store, run, leave)
+        fault = worker.work(positions)
+    except StoreUnavailable:
+        raise
+    except UserError as error:
+        return str(error)
+    except Exception as error:
+        log.exception("Run %s failed", run_id)
+        return unexpected(error)
+    if worker.met_outage:
+        raise Unfinished
+    return fault
+
+
+def hand_out(store: Store, run_id: str, leave: threading.Event) -> None:
+    """A restart of the database drops the lease, which is then taken again."""
+    lost = False
+    with _own_worker(store, run_id):
+        while True:
+            try:
+                with lease(store, run_id, wait=1) as held:
+                    if held:
+                        if lost and store.runs.get(run_id).reason == ABANDONED:
+                            store.runs.move(run_id, "running", only_from=["paused"])
+                        return _see_through(store, run_id, held, leave)
+                if not lost:
+                    raise UserError(TAKEN)
+            except StoreUnavailable:
+                lost = True
+            if leave.wait(STORE_RETRY_SECONDS):
+                return None
+
+
+@contextmanager
+def _own_worker(store: Store, run_id: str) -> Iterator[None]:
+    if not Settings().own_worker:
+        yield
+        return
+    done = threading.Event()
+    thread = threading.Thread(target=take_chunks, args=(store, done, run_id), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _see_through(store: Store, run_id: str, held: Lock, leave: threading.Event) -> None:
+    chunks = Chunks(store)
+    store.runs.move(run_id, "running", only_from=["queued", "running"])
+    while _drained(store, chunks, run_id, held, leave):
+        top_up(store, run_id)
+        run = store.runs.get(run_id)
+        if run.status != "running" or not (missing := _missing(store, run)):
+            conclude(store, run_id, fault="")
+            end = "paused" if run.reason else "stopped"
+            store.runs.move(run_id, end, only_from=["stopping"], reason=run.reason)
+            return
+        store.runs.beat(run_id, Pulse(activity="Waiting for a worker"))
+        chunks.add(run_id, missing)
+
+
+def _drained(store: Store, chunks: Chunks, run_id: str, held: Lock, leave: threading.Event) -> bool:
+    """Wait until none of the run's chunks is left, unless `leave` is set first."""
+    # Not at once, since after an outage the living have been silent too.
+    next_rescue = time.monotonic() + SILENT_SECONDS
+    while chunks.any_left(run_id):
+        held.check()
+        if store.runs.get(run_id).status != "running":
+            chunks.withdraw(run_id)
+        if time.monotonic() > next_rescue:
+            chunks.rescue(SILENT_SECONDS)
+            next_rescue = time.monotonic() + SILENT_SECONDS / 5
+        if leave.wait(POLL_SECONDS):
+            return False
+    held.check()
+    return True
+
+
+def _missing(store: Store, run: Run) -> list[range]:
+    conversations = store.datasets.keys(run.dataset_id).conversation[: run.size]
+    return [
+        chunk
+        for chunk in cut(conversations, CHUNK_ROWS)
+        if len(store.scores.stored(run.id, chunk)) < len(chunk) * len(run.checks)
+    ]
+
+
+def cut(conversations: Sequence[str | None], rows: int) -> Iterator[range]:
+    """Given each row's conversation. A chunk runs on to the end of its last one."""
+    start = 0
+    for at in range(1, len(conversations)):
+        follows = conversations[at] is not None and conversations[at] == conversations[at - 1]
+        if at - start >= rows and not follows:
+            yield range(start, at)
+            start = at
+    yield range(start, len(conversations))
