@@ -8,6 +8,8 @@ from ragjudge_core.records import EMBEDDED, Sample, Turn
 from tests.support.product import evaluate, queue_run, ragjudge
 from tests.support.stand_in import completion
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 
 def rows(passes, **fields):
     """`passes` has "1" for a right answer, "0" for a wrong one, and "-" for none."""

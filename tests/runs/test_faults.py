@@ -56,6 +56,7 @@ def test_spent_quota_and_dead_endpoint_pause_and_fail_no_row(workspace, llm, sta
     assert len(stand_in.requests) <= 4
 
 
+@pytest.mark.usefixtures("either_database")
 def test_kill_repeats_only_calls_in_flight(workspace):
     with paced_judge(latency=0.05) as server:
         judge, options = judge_at(workspace, server.url), RunOptions(concurrency=8)

@@ -41,6 +41,7 @@ def generate(workspace, library, count, judge, **options):
     return worked(workspace, job)
 
 
+@pytest.mark.usefixtures("either_database")
 def test_questions_are_spread_mixed_and_marked(workspace, library, llm, stand_in):
     estimate = workspace.generation.estimate(library, 15, llm)
     job, found = generate(workspace, library, 15, llm)
@@ -62,6 +63,7 @@ def test_one_passage_gives_no_multi_passage_draft():
     assert {draft.category for draft in drafts} == {"simple", "casual", "unanswerable"}
 
 
+@pytest.mark.usefixtures("either_database")
 def test_drops_are_counted_by_reason_and_replaced(workspace, library, llm, stand_in):
     questions = ["Leaning?", "Unsupported?", "Unreadable?", "Answered?", "Twice?", "twice", None]
     marks = {
@@ -92,6 +94,7 @@ def test_drops_are_counted_by_reason_and_replaced(workspace, library, llm, stand
     assert (job.status, job.size, len(found.samples)) == ("completed", 14, 8)
 
 
+@pytest.mark.usefixtures("either_database")
 def test_job_ends_short_when_its_drafts_run_out(workspace, library, llm, stand_in):
     same = completion({"question": "いつ届きますか？", "reference_answer": "明日です。"})
     stand_in.respond = lambda request: same if is_draft(request) else writing(request)
@@ -121,6 +124,7 @@ def test_rewording_is_a_duplicate_unless_its_answer_differs(
     assert len(found.samples) == kept
 
 
+@pytest.mark.usefixtures("either_database")
 def test_stopped_job_keeps_its_questions_and_pays_for_none_twice(workspace, library, llm, stand_in):
     job = workspace.generation.start("Set", library, 20, llm, origin="command")
 

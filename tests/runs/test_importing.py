@@ -5,6 +5,8 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.records import Level, Metric
 from tests.support.bedrock_output import file_of, imported, model_line, rag_line
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 
 def scores_of(workspace, run, name):
     return [workspace.results.row(run, str(n + 1)).scores[name] for n in range(run.size)]

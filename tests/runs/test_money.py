@@ -22,6 +22,7 @@ def usage(workspace, run):
     return Usage.total(workspace.results.usage(run).values())
 
 
+@pytest.mark.usefixtures("either_database")
 def test_rerun_pays_only_for_changed_rows_and_never_caches_a_failure(workspace, priced, stand_in):
     samples, good = numbered_samples(40), stand_in.respond
     stand_in.respond = lambda r: completion("Lovely!") if "Question 39?" in r.prompt else good(r)
@@ -41,6 +42,7 @@ def test_rerun_pays_only_for_changed_rows_and_never_caches_a_failure(workspace, 
 
 
 @pytest.mark.parametrize("reply_tokens", [20, 2048])
+@pytest.mark.usefixtures("either_database")
 def test_budget_is_never_crossed_and_can_be_raised(workspace, priced, stand_in, reply_tokens):
     tokens = {"prompt_tokens": 100, "completion_tokens": reply_tokens}
     stand_in.respond = lambda request: completion(instance(request.schema), **tokens)
@@ -76,6 +78,7 @@ def test_reply_without_token_counts_has_an_unknown_cost(workspace, priced, stand
     assert (run.status, costs.of(usage(workspace, run))) == ("paused", "unknown")
 
 
+@pytest.mark.usefixtures("either_database")
 def test_trial_is_not_paid_for_again_and_the_estimate_holds(workspace, priced, stand_in):
     def counted(request):
         sent = sum(len(message["content"]) for message in request.body["messages"]) // 4
@@ -94,6 +97,7 @@ def test_trial_is_not_paid_for_again_and_the_estimate_holds(workspace, priced, s
 
 
 @pytest.mark.parametrize("cap", [{"requests_per_minute": 1200}, {"tokens_per_minute": 1020 * 1200}])
+@pytest.mark.usefixtures("either_database")
 def test_caps_hold_across_runs(workspace, llm, stand_in, cap):
     times = []
     stand_in.respond = lambda request: times.append(time.monotonic()) or obliging(request)

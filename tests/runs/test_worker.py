@@ -7,6 +7,8 @@ from ragjudge_core.records import EMBEDDED, RunOptions
 from tests.support.product import evaluate, numbered_samples, queue_run, wait_until
 from tests.support.stand_in import completion, error, obliging
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 
 def test_each_sample_gets_each_metric_once(workspace, llm, stand_in):
     run = evaluate(workspace, numbered_samples(250), ["correctness", "exact_match"], llm)

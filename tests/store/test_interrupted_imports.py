@@ -18,7 +18,7 @@ def rows():
     print("stalled", flush=True)
     sys.stdin.read()
 
-Store(pathlib.Path(sys.argv[1])).datasets.add("Large", "", rows())
+Store(pathlib.Path(sys.argv[1]), sys.argv[2]).datasets.add("Large", "", rows())
 """
 
 
@@ -26,20 +26,24 @@ def held(store):
     """How many datasets, samples and import locks there are."""
     with store.engine.connect() as db:
         rows = [db.scalar(sa.select(sa.func.count()).select_from(x)) for x in (datasets, samples)]
+        advisory = "pg_locks l JOIN pg_database d ON d.oid = l.database WHERE locktype = 'advisory'"
+        if store.shared:
+            ours = f"SELECT count(*) FROM {advisory} AND datname = current_database()"
+            return (*rows, db.scalar(sa.text(ours)))
     return (*rows, len(list(store.home.glob("import-*"))))
 
 
 @pytest.fixture
-def stalled(tmp_path):
-    command = [sys.executable, "-c", STALLED_IMPORT, tmp_path]
+def stalled(tmp_path, either_database):
+    command = [sys.executable, "-c", STALLED_IMPORT, tmp_path, either_database or ""]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline().strip() == b"stalled"
         yield process
 
 
 @pytest.mark.parametrize("interruption", [KeyboardInterrupt, OSError])
-def test_an_interrupted_import_leaves_nothing(tmp_path, interruption):
-    store = Store(tmp_path)
+def test_an_interrupted_import_leaves_nothing(tmp_path, either_database, interruption):
+    store = Store(tmp_path, either_database)
 
     def rows():
         yield from (Sample(row=x, query="q" * 900_000) for x in range(4))
@@ -51,22 +55,22 @@ def test_an_interrupted_import_leaves_nothing(tmp_path, interruption):
     assert held(store) == (0, 0, 0)
 
 
-def test_a_killed_import_is_gone_when_the_folder_is_next_opened(tmp_path, stalled):
+def test_a_killed_import_is_gone_when_the_folder_is_next_opened(tmp_path, either_database, stalled):
     stalled.kill()
     stalled.wait()
-    assert held(Store(tmp_path)) == (0, 0, 0)
+    assert held(Store(tmp_path, either_database)) == (0, 0, 0)
 
 
-def test_a_killed_import_is_gone_with_the_next_import(tmp_path, stalled):
-    store = Store(tmp_path)
+def test_a_killed_import_is_gone_with_the_next_import(tmp_path, either_database, stalled):
+    store = Store(tmp_path, either_database)
     stalled.kill()
     stalled.wait()
     store.datasets.add("Small", "", [Sample(row=1, query="q")])
     assert held(store) == (1, 1, 0)
 
 
-def test_a_slow_import_is_left_to_finish(tmp_path, stalled):
-    store = Store(tmp_path)
+def test_a_slow_import_is_left_to_finish(tmp_path, either_database, stalled):
+    store = Store(tmp_path, either_database)
     store.datasets.sweep()
     assert (held(store), store.datasets.listed()) == ((1, 3, 1), [])
     stalled.communicate()

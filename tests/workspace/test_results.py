@@ -9,6 +9,8 @@ from ragjudge_core.records import Level, Metric, RowFilter, Sample
 from tests.support.product import evaluate
 from tests.support.stand_in import completion
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
 LEVELS = [Level(label=f"L{n}", value=n) for n in (1, 3, 10)]
 METRIC = custom.finish(Metric(name="m", title="m", instructions="{{prediction}}", levels=LEVELS))
 ROWS = [("L10", "a"), ("L1", "b"), ("L3", "b"), (None, "a"), ("L10", None)]

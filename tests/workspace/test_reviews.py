@@ -40,6 +40,7 @@ def label_rows(workspace, runs, reviewer, count):
     return items
 
 
+@pytest.mark.usefixtures("either_database")
 def test_agreement_counts_blind_labels_only_and_scores_stay(workspace, run):
     metric, before = run.checks[0].metric, workspace.results.summaries(run)
     assert "at least 10" in workspace.reviews.agreement(run, metric).obstacle
@@ -54,6 +55,7 @@ def test_agreement_counts_blind_labels_only_and_scores_stay(workspace, run):
     assert workspace.results.summaries(run) == before
 
 
+@pytest.mark.usefixtures("either_database")
 def test_one_class_of_labels_gives_an_explanation(workspace, run):
     metric = run.checks[0].metric
     for _ in range(12):
@@ -62,6 +64,7 @@ def test_one_class_of_labels_gives_an_explanation(workspace, run):
     assert "Every label so far is “Good”" in workspace.reviews.agreement(run, metric).obstacle
 
 
+@pytest.mark.usefixtures("either_database")
 def test_reviewers_at_once_get_different_rows_and_versions_share_questions(workspace, run, llm):
     metric = run.checks[0].metric
     one, two = (workspace.reviews.next_item([run], metric, name) for name in ("one", "two"))
@@ -72,6 +75,7 @@ def test_reviewers_at_once_get_different_rows_and_versions_share_questions(works
     assert len({workspace.reviews.sample(item).query for item in items}) == 10
 
 
+@pytest.mark.usefixtures("either_database")
 def test_sheet_comes_back_whole_or_not_at_all(workspace, run):
     metric = run.checks[0].metric
     book = openpyxl.load_workbook(io.BytesIO(workspace.reviews.sheet([run], metric, "one", 5)))
@@ -95,6 +99,7 @@ def test_sheet_comes_back_whole_or_not_at_all(workspace, run):
         upload()
 
 
+@pytest.mark.usefixtures("either_database")
 def test_taught_rubric_is_a_new_version_tested_on_other_rows(workspace, run):
     (check,) = run.checks
     label_rows(workspace, [run], "one", 60)

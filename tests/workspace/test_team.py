@@ -38,6 +38,7 @@ def test_viewer_can_only_read(home, noun):
                 method()
 
 
+@pytest.mark.usefixtures("either_database")
 def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in):
     editor = as_("editor")
     assert evaluate(editor, numbered_samples(1), ["correctness"], llm).creator == "editor"
@@ -54,6 +55,7 @@ def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in):
             refused()
 
 
+@pytest.mark.usefixtures("either_database")
 def test_second_of_two_edits_is_a_conflict(workspace):
     first = workspace.metrics.save(DRAFT, new=True)
     as_("editor").metrics.save(first.replace(description="Theirs"), new=False)
@@ -64,6 +66,7 @@ def test_second_of_two_edits_is_a_conflict(workspace):
     assert workspace.metrics.save(ours, new=False, overwrite=True).version == 3
 
 
+@pytest.mark.usefixtures("either_database")
 def test_deleting_names_dependents_and_can_be_undone_until_the_trash_is_emptied(workspace, llm):
     run = evaluate(workspace, numbered_samples(2), [workspace.metrics.save(DRAFT, new=True)], llm)
     doomed = {
@@ -112,6 +115,7 @@ def test_deleting_names_dependents_and_can_be_undone_until_the_trash_is_emptied(
         ({"status": "paused"}, 0),
     ],
 )
+@pytest.mark.usefixtures("either_database")
 def test_runs_are_searched_and_filtered(workspace, wanted, count):
     run = (numbered_samples(1), ["exact_match"], EMBEDDED)
     evaluate(workspace, *run, description="Nightly", tags=["v1", "b"])
