@@ -5,8 +5,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
-from ragjudge_core.workspace import Workspace
+from ragjudge_core.cli.gate import Gate, Names
+from ragjudge_core.settings import Settings
+from ragjudge_core.workspace import Workspace, oidc
 
 
 @asynccontextmanager
@@ -15,4 +18,14 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
         yield
 
 
-app = st.App(Path(__file__).parent / "pages" / "_shared" / "router.py", lifespan=lifespan)
+settings = Settings()
+names = Names(st.get_option("server.address") or "", settings)
+if names.are_shared and not (settings.has_sign_in or settings.no_sign_in):
+    raise SystemExit("A shared server needs sign-in. Set RAGJUDGE_PASSWORD, or use `ragjudge`.")
+
+app = st.App(
+    Path(__file__).parent / "pages" / "_shared" / "router.py",
+    lifespan=lifespan,
+    middleware=[Middleware(Gate, names, Workspace().access, st.get_option("server.baseUrlPath"))],
+    secrets={"auth": oidc.client(settings)} if settings.oidc_issuer else None,
+)

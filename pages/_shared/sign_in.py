@@ -1,18 +1,33 @@
-"""The password page of a shared server, and the workspace of whoever is past it."""
+"""The sign-in page of a shared server, and the workspace of whoever is past it."""
 
 import json
+from typing import NoReturn
 
 import streamlit as st
 
 from pages._shared import text
+from ragjudge_core.errors import Forbidden
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.access import TICKET_SECONDS, Access
+from ragjudge_core.workspace.access import COOKIE, TICKET_SECONDS, Access
 
-COOKIE = "ragjudge_ticket"
+# The provider sends everyone back to the home page, so the tab keeps the link that was opened.
+KEEP_LINK = "sessionStorage.ragjudgeLink = location.href"
+FOLLOW_LINK = """
+const link = sessionStorage.ragjudgeLink
+delete sessionStorage.ragjudgeLink
+if (link && link !== location.href) location.replace(link)
+"""
 
 
 def workspace() -> Workspace:
-    return Workspace(st.session_state.get("person", ""))
+    """Checked on each call: fragments, dialogs and callbacks run without the router."""
+    local = Workspace()
+    if not local.access.needs_sign_in:
+        return local
+    person = local.access.holder(_ticket())
+    if person is None:
+        raise Forbidden("You are signed out. Reload the page to sign in.")
+    return Workspace(person)
 
 
 def require() -> None:
@@ -20,24 +35,62 @@ def require() -> None:
     access = Workspace().access
     if not access.needs_sign_in:
         return
-    ticket = st.session_state.get("ticket")
-    person = access.holder(ticket or st.context.cookies.get(COOKIE, ""))
+    if not access.holder(_ticket()) and st.user.get("is_logged_in"):
+        with text.errors_shown():
+            st.session_state.ticket = access.admit(st.user)
+    person = access.holder(_ticket())
     if person is None:
         _ask(access)
-        st.stop()
-    st.session_state.person = person
-    if ticket:
-        # The session ends with the tab; the cookie lets other tabs and links in.
-        cookie = json.dumps(f"{COOKIE}={ticket}; max-age={TICKET_SECONDS}; path=/; samesite=strict")
-        st.html(f"<script>document.cookie = {cookie}</script>", unsafe_allow_javascript=True)
+    with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+        # The session ends with the tab; the cookie lets other tabs, links and downloads in.
+        _run(_set_cookie(_ticket(), TICKET_SECONDS), FOLLOW_LINK)
+        st.caption(f"Signed in as {text.plain(person.name)} · {person.role}", width="content")
+        if st.button("Sign out", type="tertiary"):
+            _sign_out(access)
 
 
-def _ask(access: Access) -> None:
-    with st.container(horizontal_alignment="center"), st.form("sign-in", width=420):
+def _ticket() -> str:
+    return str(st.session_state.get("ticket") or st.context.cookies.get(COOKIE, ""))
+
+
+def _ask(access: Access) -> NoReturn:
+    _run(_set_cookie("", 0), KEEP_LINK if access.takes_oidc else "")
+    with st.container(horizontal_alignment="center"), st.container(border=True, width=420):
         st.header("Sign in to ragjudge", anchor=False)
+        if access.takes_oidc and st.button("Continue with single sign-on", type="primary"):
+            st.login()
+        if access.takes_passwords:
+            _ask_password(access)
+    st.stop()
+
+
+def _ask_password(access: Access) -> None:
+    with st.form("sign-in", border=False):
         name = st.text_input("Your name", help="Shown beside what you create.")
         password = st.text_input("Password", type="password", autocomplete="current-password")
-        if st.form_submit_button("Sign in", type="primary"):
+        if st.form_submit_button("Sign in", type="secondary" if access.takes_oidc else "primary"):
             with text.errors_shown():
-                st.session_state.ticket = access.sign_in(name, password)
+                address = st.context.ip_address or ""
+                st.session_state.ticket = access.sign_in(name, password, address)
                 st.rerun()
+
+
+def _sign_out(access: Access) -> NoReturn:
+    access.sign_out(_ticket())
+    access.sign_out(st.context.cookies.get(COOKIE, ""))
+    st.session_state.clear()
+    if st.user.get("is_logged_in"):
+        _run(_set_cookie("", 0))
+        st.logout()
+        st.stop()
+    st.rerun()
+
+
+def _set_cookie(ticket: str, seconds: int) -> str:
+    path = "/" + st.get_option("server.baseUrlPath").strip("/")
+    cookie = json.dumps(f"{COOKIE}={ticket}; max-age={seconds}; path={path}; samesite=strict")
+    return f"document.cookie = {cookie} + (location.protocol === 'https:' ? '; secure' : '')"
+
+
+def _run(*statements: str) -> None:
+    st.html(f"<script>{{{';'.join(statements)}}}</script>", unsafe_allow_javascript=True)

@@ -1,24 +1,34 @@
 """Serving the dashboard."""
 
-import ipaddress
 import os
 import runpy
 import secrets
 import socket
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ragjudge_core.cli.console import tell
+from ragjudge_core.cli.gate import Names
 from ragjudge_core.errors import UserError
-from ragjudge_core.workspace import Workspace
+from ragjudge_core.settings import Settings
+from ragjudge_core.workspace import Workspace, access
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, no_sign_in: bool) -> None:
+    if no_sign_in:
+        os.environ["RAGJUDGE_NO_SIGN_IN"] = "true"
     _require_free(host, port)
-    has_password = Workspace().access.needs_sign_in
+    settings = Settings()
+    is_shared = Names(host, settings).are_shared
+    access.check(settings)
+    Workspace()  # A store that cannot be opened is reported here, in plain words.
     name = socket.gethostname() if host in ("0.0.0.0", "::", "") else host
-    tell(f"ragjudge is at http://{f'[{name}]' if ':' in name else name}:{port}")
-    if not has_password and not _is_loopback(host):
+    direct = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+    tell(f"ragjudge is at {settings.site or direct}")
+    if is_shared and settings.no_sign_in:
+        tell("Sign-in is off: anyone who can reach this address is an admin.")
+    elif is_shared and not settings.has_sign_in:
         os.environ["RAGJUDGE_PASSWORD"] = password = secrets.token_urlsafe(12)
         tell(f"Password, until the server stops: {password}")
         tell("To choose a lasting one, set RAGJUDGE_PASSWORD.")
@@ -30,6 +40,8 @@ def serve(host: str, port: int) -> None:
         f"--server.address={host}",
         f"--server.port={port}",
     ]
+    if base_path := urlsplit(settings.site).path:
+        sys.argv.append(f"--server.baseUrlPath={base_path.lstrip('/')}")
     runpy.run_module("streamlit", run_name="__main__")
 
 
@@ -37,13 +49,6 @@ def _app() -> Path:
     package = Path(__file__).parents[1]
     in_wheel = package / "_dashboard" / "app.py"
     return in_wheel if in_wheel.exists() else package.parent / "app.py"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _require_free(host: str, port: int) -> None:

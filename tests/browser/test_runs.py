@@ -27,6 +27,7 @@ def test_stop_resume_retry_again_and_delete(page, url, workspace, llm, stand_in)
     press(page, "Retry 1 failed")
     wait_until(lambda: (run := workspace.runs.newest()[0]).done - run.failed == 100)
     press(page, "Run again")
+    press(page, "Start run")
     see(page, "100 scored")
     see(page, "Completed")
     press(page, "Delete")
@@ -64,6 +65,7 @@ def test_deep_link_on_a_fresh_shared_server_asks_for_the_password(page, workspac
         another_tab = page.context.new_page()
         visit(another_tab, f"{server.url}/runs", "Completed")
         press(another_tab, "Run again")
+        press(another_tab, "Start run")
         see(another_tab, "by Team lead")
 
 

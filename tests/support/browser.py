@@ -101,3 +101,9 @@ def edit_cell(page, grid, x, row, text):
     page.wait_for_timeout(300)
     page.keyboard.press("Enter")
     settle(page)
+
+
+def sign_in(page, name, password):
+    page.get_by_role("textbox", name="Your name").fill(name)
+    page.get_by_role("textbox", name="Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()

@@ -48,12 +48,12 @@ def answers(url):
 
 
 @contextmanager
-def serving(*arguments, command=RAGJUDGE, **options):
+def serving(*arguments, command=RAGJUDGE, base_path="", **options):
     """A freshly started dashboard. Its process has the attribute `url`."""
     port = free_port()
     with subprocess.Popen([*command, "--port", str(port), *arguments], **options) as server:
         try:
-            server.url = f"http://127.0.0.1:{port}"
+            server.url = f"http://127.0.0.1:{port}{base_path}"
             wait_until(lambda: server.poll() is not None or answers(f"{server.url}/_stcore/health"))
             assert server.poll() is None, "The server did not start."
             yield server

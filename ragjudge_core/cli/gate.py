@@ -1,0 +1,89 @@
+"""What every request to the server passes first, WebSockets included."""
+
+import ipaddress
+import re
+import socket
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.settings import Settings, listed
+from ragjudge_core.workspace.access import COOKIE, Access
+
+HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d+)?")
+# Streamlit serves these to anyone. Pages have their own check, in the router.
+PRIVATE = ("media/", "_stcore/metrics", "_stcore/upload_file/")
+
+
+class Names:
+    """What a server on `address` answers to. Any other name may be a stranger's, pointed at it."""
+
+    def __init__(self, address: str, settings: Settings) -> None:
+        self._local = _is_loopback(address)
+        self._names = {address.lower(), *(_name_in(host) for host in listed(settings.hosts))}
+        if None in self._names:
+            raise UserError("RAGJUDGE_HOSTS takes names, like evals.example.com, between commas.")
+        if settings.site:
+            self._names.add(urlsplit(settings.site).hostname)
+        self.are_shared = not all(_is_loopback(name or "") for name in self._names)
+        if not self._local:
+            own = socket.gethostname().lower()
+            short = own.partition(".")[0]
+            self._names |= {own, short, f"{short}.local", socket.getfqdn().lower()}
+
+    def include(self, host: str) -> bool:
+        name = _name_in(host)
+        if name is None:
+            return False
+        # No one can point an IP address elsewhere, and behind NAT ours are not known here.
+        return name in self._names or _is_loopback(name) or (not self._local and bool(_ip(name)))
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, names: Names, access: Access, base_path: str) -> None:
+        self._app = app
+        self._names = names
+        self._access = access
+        base = f"/{base_path.strip('/')}".rstrip("/")
+        self._private = tuple(f"{base}/{path}" for path in PRIVATE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope["type"] != "lifespan" and (reason := self._refusal(HTTPConnection(scope))):
+            is_http = scope["type"] == "http"
+            answer = PlainTextResponse(reason, 403) if is_http else WebSocketClose(1008)
+        await answer(scope, receive, send)
+
+    def _refusal(self, request: HTTPConnection) -> str | None:
+        host = request.headers.get("host", "")
+        if not self._names.include(host):
+            return (
+                "This server does not answer to that name. An admin can add it to RAGJUDGE_HOSTS."
+            )
+        # As exact as Streamlit's own test: past that, it asks an outside service for our address.
+        if request.headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
+            return "Requests from other sites are refused. A proxy must pass Host on unchanged."
+        is_private = self._access.needs_sign_in and request.scope["path"].startswith(self._private)
+        if is_private and not self._access.holder(request.cookies.get(COOKIE, "")):
+            return "Sign in first."
+        return None
+
+
+def _name_in(host: str) -> str | None:
+    found = HOST.fullmatch(host.lower())
+    return found["six"] or found["name"] if found else None
+
+
+def _ip(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _is_loopback(name: str) -> bool:
+    return address.is_loopback if (address := _ip(name)) else name == "localhost"
