@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from ragjudge_core import api
 from ragjudge_core.cli.gate import Gate, Names
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace, oidc
@@ -23,9 +24,11 @@ names = Names(st.get_option("server.address") or "", settings)
 if names.are_shared and not (settings.has_sign_in or settings.no_sign_in):
     raise SystemExit("A shared server needs sign-in. Set RAGJUDGE_PASSWORD, or use `ragjudge`.")
 
+base_path = st.get_option("server.baseUrlPath")
 app = st.App(
     Path(__file__).parent / "pages" / "_shared" / "router.py",
     lifespan=lifespan,
-    middleware=[Middleware(Gate, names, Workspace().access, st.get_option("server.baseUrlPath"))],
+    routes=api.routes(base_path, settings),
+    middleware=[Middleware(Gate, names, Workspace().access, base_path)],
     secrets={"auth": oidc.client(settings)} if settings.oidc_issuer else None,
 )

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import connection_form, dialogs, sign_in, text
+from pages._shared import connection_form, dialogs, sign_in, text, tokens
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.reports import costs
 
@@ -51,3 +51,5 @@ for connection in connections:
                 score = workspace.connections.test(connection)
                 verdict = text.plain(f"“{score.label}”: {score.rationale}")
                 st.success(f"It works. Asked to judge a right answer, it said {verdict}")
+
+tokens.show(workspace)

@@ -11,9 +11,9 @@ from pages._shared import (
     text,
 )
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import RunOptions
+from ragjudge_core.records import DEFAULT_METRICS, RunOptions
 from ragjudge_core.workspace.datasets import what_it_lacks
-from ragjudge_core.workspace.runs import DEFAULT_METRICS, check
+from ragjudge_core.workspace.runs import check
 
 TRIAL_ROWS = 20
 workspace = sign_in.workspace()

@@ -18,6 +18,7 @@ from pages._shared import (
 from pages._shared.review import dispute
 from ragjudge_core.records import Metric, Row
 from ragjudge_core.reports.exports import FORMATS
+from ragjudge_core.workspace import run_settings
 
 DIAGNOSED_AT_ONCE = 5000  # For more rows it takes a moment, so it waits until its tab is opened.
 workspace = sign_in.workspace()
@@ -62,6 +63,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
             file.title,
             partial(workspace.results.export, run, format, metrics),
             f"ragjudge-{run.id}{suffix}.{file.extension}",
+            on_click="ignore",
+            width="stretch",
+        )
+    if run.repeatable:
+        downloads.download_button(
+            "Settings",
+            partial(run_settings.as_file, run),
+            "ragjudge-settings.json",
+            help="To repeat this run from the command line: `ragjudge run --settings FILE`.",
             on_click="ignore",
             width="stretch",
         )

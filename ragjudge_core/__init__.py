@@ -1,1 +1,23 @@
-"""Evaluate RAG and LLM applications. The modules inside are not a public interface."""
+"""Evaluate RAG and LLM applications. Only the names below are public; no module inside is."""
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.scripting import (
+    Difference,
+    Run,
+    Summary,
+    Unfinished,
+    compare,
+    evaluate,
+    load_run,
+)
+
+__all__ = [
+    "Difference",
+    "Run",
+    "Summary",
+    "Unfinished",
+    "UserError",
+    "compare",
+    "evaluate",
+    "load_run",
+]

@@ -32,6 +32,9 @@ class Settings(BaseSettings):
     public_url: str = ""
     hosts: str = ""
     secret_key: SecretStr | None = None
+    s3_buckets: str = Field(
+        "", description="The S3 buckets that evaluation jobs may read and write, between commas."
+    )
     allowed_endpoints: str = ""
 
     @property

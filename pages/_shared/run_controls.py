@@ -32,7 +32,7 @@ def badge(run: Run) -> None:
 
 
 def facts(workspace: Workspace, run: Run) -> None:
-    judges = dict.fromkeys(c.judge.name for c in run.checks if c.judge.kind != "code")
+    judges = dict.fromkeys(c.judge.name for c in run.checks if c.judge.is_a_model)
     text.facts(
         workspace.datasets.get(run.dataset_id).name,
         wording.counted(run.size, "row"),
@@ -64,7 +64,7 @@ def buttons(workspace: Workspace, run: Run) -> None:
             consequence = "Scores so far are kept, and you can resume later."
             dialogs.confirm("Stop this run?", consequence, "Stop run", lambda: runs.stop(run.id))
         return
-    if run.origin != "import":
+    if run.repeatable:
         _ways_on(workspace, run)
     if st.button("Delete", key=f"delete-{run.id}"):
 

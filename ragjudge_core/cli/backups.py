@@ -6,9 +6,9 @@ from typer import Argument, Option
 
 def backup(file: Annotated[Path, Argument(help="The file to write.")]) -> None:
     """Copy everything but the keys to one file. Runs can go on meanwhile."""
-    from ragjudge_core.cli import console, evaluating
+    from ragjudge_core.foreground import console, working
 
-    evaluating.open_workspace().backups.write(file)
+    working.open_workspace().backups.write(file)
     console.tell(f"Backed up to {file}, without keys.")
 
 
@@ -19,9 +19,9 @@ def restore(
     ] = False,
 ) -> None:
     """Bring a backup back, into SQLite or PostgreSQL. Stop the server and workers first."""
-    from ragjudge_core.cli import console, evaluating
+    from ragjudge_core.foreground import console, working
 
-    keyless = evaluating.open_workspace().backups.restore(file, replace=replace)
+    keyless = working.open_workspace().backups.restore(file, replace=replace)
     console.tell(f"Restored {file}. Any run that was active is stopped, and can be resumed.")
     for page, names in keyless.items():
         console.tell(f"Enter the keys again on the {page.title()} page, for: {', '.join(names)}.")

@@ -1,27 +1,65 @@
+"""The commands that take finished runs, each by its id or as a results file."""
+
 import json
+from pathlib import Path
+from typing import Annotated
 
-from ragjudge_core.cli import console
-from ragjudge_core.reports import conclusions
-from ragjudge_core.reports.comparison import Comparison
-from ragjudge_core.workspace import Workspace
+from typer import Argument, Option
+
+from ragjudge_core.cli import options
+from ragjudge_core.errors import UserError
 
 
-def print_comparison(workspace: Workspace, comparison: Comparison, as_json: bool) -> None:
+def compare(
+    baseline: Annotated[str, Argument(help="Run A: its id, or its results as a .jsonl file.")],
+    candidate: Annotated[str, Argument(help="Run B, likewise.")],
+    margin: options.Margin = None,
+    fail_on_regression: Annotated[
+        bool,
+        Option(
+            "--fail-on-regression",
+            help='Exit with 1 on "worse" and, given a margin, on "cannot tell".',
+        ),
+    ] = False,
+    max_failed: options.MaxFailed = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare two runs row by row, as B minus A."""
+    from ragjudge_core.cli import evaluating
+    from ragjudge_core.foreground import console, files, working
+    from ragjudge_core.reports import conclusions, gate
+
+    workspace = working.open_workspace()
+    ending = evaluating.Ending(as_json, markdown=markdown, junit=junit)
+    ours, theirs = (files.run_at(workspace, each) for each in (baseline, candidate))
+    comparison = workspace.comparisons.of(ours, theirs, margin)
+    summaries = workspace.results.summaries(theirs)
+    found = gate.of_comparison(comparison, summaries, fail_on_regression, max_failed)
     if as_json:
         print(json.dumps(workspace.comparisons.as_json(comparison), ensure_ascii=False))
     else:
-        rows = [
-            [
-                change.metric.name,
-                conclusions.VERDICTS[change.verdict],
-                conclusions.difference(change),
-                conclusions.likely_range(change),
-                conclusions.denominators(comparison, change),
-            ]
-            for change in comparison.changes
-        ]
-        console.table(["Metric", "Verdict", "Difference", "Likely range", "Rows"], rows)
+        evaluating.print_findings(found)
     console.tell(f"{conclusions.conclusion(comparison)} {conclusions.pairing(comparison)}")
     for change in comparison.changes:
         if advice := conclusions.advice(change):
             console.tell(f"{change.metric.name}: {advice}")
+    ending.add(found)
+    ending.exit()
+
+
+def report(
+    run: Annotated[str, Argument(help="The run's id, or its results as a .jsonl file.")],
+    out: Annotated[Path, Option(help="The .html file to write.")],
+    against: Annotated[str | None, Option(help="A baseline to compare with, likewise.")] = None,
+    margin: options.Margin = None,
+) -> None:
+    """Write a run or a comparison as one HTML file, to send or print."""
+    from ragjudge_core.foreground import files, working
+
+    if out.suffix.lower() != ".html":
+        raise UserError(f"--out {out} should end in .html. For a PDF, print it from a browser.")
+    workspace = working.open_workspace()
+    baseline = None if against is None else files.run_at(workspace, against)
+    files.write(out, workspace.results.report(files.run_at(workspace, run), baseline, margin))

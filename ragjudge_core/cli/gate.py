@@ -10,7 +10,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.api import errors
+from ragjudge_core.errors import Forbidden, UserError
 from ragjudge_core.settings import Settings, listed
 from ragjudge_core.workspace.access import COOKIE, Access
 
@@ -50,12 +51,17 @@ class Gate:
         self._access = access
         base = f"/{base_path.strip('/')}".rstrip("/")
         self._private = tuple(f"{base}/{path}" for path in PRIVATE)
+        self._api = f"{base}/api/"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app
         if scope["type"] != "lifespan" and (reason := self._refusal(HTTPConnection(scope))):
-            is_http = scope["type"] == "http"
-            answer = PlainTextResponse(reason, 403) if is_http else WebSocketClose(1008)
+            if scope["type"] != "http":
+                answer = WebSocketClose(1008)
+            elif f"{scope['path']}/".startswith(self._api):
+                answer = errors.response(Forbidden(reason))
+            else:
+                answer = PlainTextResponse(reason, 403)
         await answer(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> str | None:

@@ -5,16 +5,16 @@ from pathlib import Path
 import typer
 
 from ragjudge_core import datasets
-from ragjudge_core.cli import console, evaluating, files
+from ragjudge_core.foreground import console, files, working
 from ragjudge_core.records import Run
-from ragjudge_core.reports import costs, wording
+from ragjudge_core.reports import costs, gate, wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.generation import reviewed
 
 
 def finish(workspace: Workspace, job: Run, out: Path | None) -> None:
     """Without `out`, the rows go to standard output."""
-    evaluating.work_through(workspace, job)
+    working.work_through(workspace, job)
     job = workspace.runs.get(job.id)
     found = workspace.generation.questions(job)
     samples = reviewed(found.samples, {}) if found.samples else []
@@ -36,4 +36,4 @@ def finish(workspace: Workspace, job: Run, out: Path | None) -> None:
         console.tell(f"The job is {job.status}. {job.reason}".strip())
         console.tell(f"Carry on with: ragjudge resume {job.id}" + (f" --out {out}" if out else ""))
     if job.status != "completed" or not samples:
-        raise typer.Exit(evaluating.UNFINISHED)
+        raise typer.Exit(gate.UNFINISHED)

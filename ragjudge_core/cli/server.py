@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ragjudge_core.cli.console import tell
 from ragjudge_core.cli.gate import Names
 from ragjudge_core.errors import UserError
+from ragjudge_core.foreground.console import tell
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace, access
 

@@ -5,7 +5,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from ragjudge_core.cli import console
+from ragjudge_core.foreground import console
 from ragjudge_core.workspace import Workspace
 
 

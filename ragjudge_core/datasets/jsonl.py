@@ -17,6 +17,7 @@ from ragjudge_core.datasets import (
     columns,
     json_values,
     nested,
+    own_results,
 )
 from ragjudge_core.datasets.limits import PastLimit, check_width
 from ragjudge_core.datasets.source import BadRow, Entry, Row, Source
@@ -25,6 +26,7 @@ from ragjudge_core.records import Problem, Sample
 
 _LOOK_AHEAD = 200  # The records that the columns and the mapping are shown for.
 _FLAT = "JSONL"
+_SHAPES = (*bedrock.SHAPES, chats.SHAPE, own_results.SHAPE)
 _RowNumber = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -71,7 +73,7 @@ def source(text: TextIO, name: str, chosen: dict[str, str]) -> Source:
 
     filled = {field for field, key in mapping.items() if any(x.get(key) is not None for x in seen)}
     shapes = {record.shape for record in good}
-    format = next((shape for shape in (*bedrock.SHAPES, chats.SHAPE) if shape in shapes), _FLAT)
+    format = next((shape for shape in _SHAPES if shape in shapes), _FLAT)
     notes = columns.notes(names, mapping, choices)
     body = rows(chain(head, records))
     scored = any(record.results for record in good)
@@ -90,8 +92,11 @@ def _records(text: TextIO, name: str, first_line: int = 1) -> Iterator[_Record |
             if not isinstance(value, dict):
                 raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
             check_width(len(value))
-            results = bedrock_results.take(value)
-            shape, flats = bedrock.flatten(value, line) or _other(value, line)
+            if results := own_results.take(value):
+                shape, flats = own_results.SHAPE, [_flat(value)]
+            else:
+                results = bedrock_results.take(value)
+                shape, flats = bedrock.flatten(value, line) or _other(value, line)
             yield _Record(line, shape, flats, typed, results)
         except BadRow as bad:
             yield bad.at("Line", line, name, {"line": typed})
@@ -114,7 +119,6 @@ def _flat(record: dict[str, Any]) -> bedrock.Flat:
         fields.append("conversation")
     if "row" in record and "extra" in record:  # Our own export: the row is the original file's.
         fields.append("row")
-        record.pop("scores", None)
     given = {}
     for field in fields:
         if field in record:

@@ -2,11 +2,10 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
-from typing import BinaryIO, TextIO
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, BinaryIO, TextIO, TypeVar
 
 from ragjudge_core.datasets import (
-    bedrock_results,
     columns,
     delimited,
     json_values,
@@ -19,6 +18,7 @@ from ragjudge_core.datasets.source import BadRow, ReadOptions, Row, Source
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Problem, Sample
 
+T = TypeVar("T")
 _SAVE_AS = "Save the table as csv, xlsx or JSONL."
 _REFUSED = {
     b"%PDF-": f"is a PDF, which has no rows to read. {_SAVE_AS}",
@@ -64,7 +64,7 @@ class Reading:
         if empty:
             raise UserError(f"{self._name} has a header but no rows. Add a row for each question.")
 
-    def with_results(self) -> Iterator[tuple[Sample, list[bedrock_results.Result]]]:
+    def with_results(self, paired: Callable[[list[Sample], Sequence[Any]], list[T]]) -> Iterator[T]:
         """In place of iterating: each sample with its scores. An unusable row is an error."""
         for row in self._source.rows:
             items = list(self._read(row))
@@ -73,7 +73,7 @@ class Reading:
             if isinstance(row, Row):
                 samples = [x for x in items if isinstance(x, Sample)]
                 try:
-                    yield from bedrock_results.paired(samples, row.results)
+                    yield from paired(samples, row.results)
                 except BadRow as bad:
                     raise UserError(f"Line {row.number} of {self._name} {bad}") from None
 

@@ -30,7 +30,7 @@ class Row(NamedTuple):
     number: int
     entries: Sequence[Entry]
     cells: dict[str, str]  # As the user would edit them.
-    results: Sequence[Any] = ()  # In a Bedrock result file, the scores of each entry.
+    results: Sequence[Any] = ()  # In a results file, the scores of each entry.
 
 
 @dataclass(frozen=True)

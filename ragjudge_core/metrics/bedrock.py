@@ -3,16 +3,14 @@
 import json
 import re
 
-import chardet
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
+from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import variables
 from ragjudge_core.records import Level, Metric
 
-MOST_BYTES = 1_000_000
 NOT_APPLICABLE = re.compile(r"\s*(n/a\b|not[ _]applicable\b)", re.IGNORECASE)
-FENCE = re.compile(r"^[ \t]*```\w*", re.MULTILINE)
 PASSING = {"pass", "passed"}
 NAME = re.compile(r"[0-9a-zA-Z_.-]{1,63}")
 VARIABLES = {"prompt", "prediction", "context", "ground_truth", "reference_contexts"}
@@ -36,22 +34,10 @@ class _Definition(BaseModel):
 
 def from_json(data: bytes, source: str) -> Metric:
     """A draft, which still has to be checked like any other."""
-    if len(data) > MOST_BYTES:
-        raise UserError(f"{source} is over the limit of 1 MB for a metric.")
-    encoding = chardet.detect(data, max_bytes=MOST_BYTES)["encoding"]
-    text = data.decode(encoding or "utf-8", "replace")
-    if not text.strip():
-        raise UserError(f"{source} is empty.")
+    given = json_file.read(data, source)
+    inner = given.get("customMetricDefinition", given) if isinstance(given, dict) else given
     try:
-        # A metric copied from a chat or a README comes in a code fence.
-        given = json.loads(FENCE.sub("", text), parse_int=float)
-        inner = given.get("customMetricDefinition", given) if isinstance(given, dict) else given
         definition = _Definition.model_validate_json(json.dumps(inner))
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise UserError(f"{source} is not valid JSON: {_cause(error)} at {place}.") from None
-    except RecursionError:
-        raise UserError(f"{source} is nested too deeply to be a metric.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "the top level"
@@ -62,17 +48,6 @@ def from_json(data: bytes, source: str) -> Metric:
         instructions=definition.instructions,
         levels=[_level(rating, source) for rating in definition.ratingScale or []],
     )
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if after.startswith(("//", "/*", "#")):
-        return "remove the comment"
-    if re.match(r",\s*[]}]", before[-1:] + after) or re.match(r",\s*[]}]", after):
-        return "remove the comma before the closing bracket"
-    if after.startswith(("“", "”", "'")):
-        return "use straight double quotes"
-    return error.msg.removesuffix(" at")
 
 
 def _level(rating: _Rating, source: str) -> Level:

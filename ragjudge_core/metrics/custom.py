@@ -31,7 +31,7 @@ def with_needs(draft: Metric) -> Metric:
 
 def problems(draft: Metric, columns: Collection[str] = ()) -> dict[str, str]:
     """`columns` are the datasets' own, which may be used as variables."""
-    found = {"name": _name_problem(draft.name)}
+    found = {"name": name_problem(draft.name)}
     if draft.rule:
         found["rule"] = rules.problem(draft.rule)
     else:
@@ -40,7 +40,7 @@ def problems(draft: Metric, columns: Collection[str] = ()) -> dict[str, str]:
     return {field: message for field, message in found.items() if message}
 
 
-def _name_problem(name: str) -> str | None:
+def name_problem(name: str) -> str | None:
     if not NAME.fullmatch(name):
         return "Give the metric a name of up to 63 letters, digits, spaces, or the signs _ - ."
     if any(metric.answers_to(name) for metric in catalogue.built_in()):

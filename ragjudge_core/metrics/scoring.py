@@ -25,7 +25,9 @@ from ragjudge_core.records import (
     MULTILINGUAL,
     Check,
     Connection,
+    Functions,
     Judge,
+    JudgeKind,
     Metric,
     Sample,
     Score,
@@ -54,10 +56,12 @@ LLM_METHODS: dict[str, Callable[[Metric, Sample], Question | Score]] = {
 }
 
 
-def judges_of(metric: Metric) -> list[str]:
+def judges_of(metric: Metric) -> list[JudgeKind]:
     """The kinds of judge that can score this metric."""
     if metric.method in CODE_METHODS or metric.method in MODEL_METHODS:
         return ["code"]
+    if metric.method == "function":
+        return ["function"]
     return ["embedded", "llm"] if metric.embedded else ["llm"]
 
 
@@ -79,7 +83,7 @@ def question(metric: Metric, sample: Sample, language: str | None = None) -> Que
 def score(
     check: Check,
     sample: Sample,
-    model: ChatModel | Models,
+    model: ChatModel | Models | Functions,
     cached: Mapping[str, Score] = NOTHING_CACHED,
 ) -> Score:
     metric, method = check.metric, check.metric.method
@@ -90,6 +94,8 @@ def score(
         if metric.basis:
             basis = FIELD_TITLES.get(variables.basis_of(metric, sample) or "")
             method += f", against the {basis}" if basis else ", by the judge's own knowledge"
+    elif isinstance(model, Functions):
+        result = model.metrics[metric.name](sample)
     elif metric.embedded:
         method = metric.embedded
         result = EMBEDDED_METHODS[method](sample, model)

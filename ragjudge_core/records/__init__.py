@@ -13,13 +13,16 @@ from ragjudge_core.records.datasets import (
     columns_in,
     title_of,
 )
-from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge
+from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge, JudgeKind
 from ragjudge_core.records.labels import Label
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
 from ragjudge_core.records.people import Kind, Person, Role, Trashed
+from ragjudge_core.records.run_settings import DEFAULT_METRICS, RunSettings
 from ragjudge_core.records.runs import (
+    NO_FUNCTIONS,
     Check,
     Estimate,
+    Functions,
     Origin,
     Pulse,
     Purpose,
@@ -45,9 +48,11 @@ from ragjudge_core.records.systems import (
 __all__ = [
     "CODE",
     "COLUMN",
+    "DEFAULT_METRICS",
     "EMBEDDED",
     "FIELD_TITLES",
     "MULTILINGUAL",
+    "NO_FUNCTIONS",
     "TOLERANCE",
     "BedrockBase",
     "Check",
@@ -55,8 +60,10 @@ __all__ = [
     "Connection",
     "Dataset",
     "Estimate",
+    "Functions",
     "Generator",
     "Judge",
+    "JudgeKind",
     "Kind",
     "Label",
     "Level",
@@ -79,6 +86,7 @@ __all__ = [
     "Run",
     "RunFilter",
     "RunOptions",
+    "RunSettings",
     "RunStatus",
     "Sample",
     "Score",

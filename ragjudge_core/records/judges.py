@@ -31,8 +31,11 @@ class Connection(Record):
         return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
 
+JudgeKind = Literal["code", "function", "embedded", "llm"]
+
+
 class Judge(Record):
-    kind: Literal["code", "embedded", "llm"]
+    kind: JudgeKind
     connection: Connection | None = None
     language: str | None = None  # Of an LLM's rationales.
 
@@ -46,6 +49,10 @@ class Judge(Record):
         return (
             f"{self.connection.provider}:{self.connection.model}" if self.connection else self.kind
         )
+
+    @property
+    def is_a_model(self) -> bool:
+        return self.kind in ("embedded", "llm")
 
     def writing_in(self, language: str | None) -> Self:
         return self.replace(language=language) if language and self.connection else self

@@ -1,3 +1,4 @@
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -20,7 +21,18 @@ class Check(Record):
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
 # Other jobs are runs too, so that they share pacing, budgets, stopping and resuming.
 Purpose = Literal["evaluation", "generation", "head_to_head", "checkup", "rubric_test"]
-Origin = Literal["page", "command", "import"]
+Origin = Literal["page", "command", "python", "api", "import"]
+
+
+@dataclass(frozen=True)
+class Functions:
+    """A Python caller's own. They are never stored, so only such a caller can work on the run."""
+
+    metrics: Mapping[str, Callable[[Sample], Score]] = field(default_factory=dict)
+    system: Callable[[Sample], Output] | None = None
+
+
+NO_FUNCTIONS = Functions()
 
 
 class RunOptions(Record):
@@ -83,6 +95,17 @@ class Run(Record):
     @property
     def total(self) -> int:
         return self.size * len(self.checks)
+
+    @property
+    def functions(self) -> list[str]:
+        """The names of the Python functions that it calls."""
+        system = [self.system.name] if self.system and self.system.kind == "function" else []
+        return system + [each.metric.name for each in self.checks if each.judge.kind == "function"]
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether all that it takes to score its rows again is stored."""
+        return self.origin != "import" and not self.functions
 
     @property
     def active(self) -> bool:

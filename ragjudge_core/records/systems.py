@@ -64,7 +64,7 @@ class System(Record):
 
     id: str | None = None  # Only saved systems have one.
     name: str
-    kind: Literal["model", "service", "bedrock", "documents", "writer"]
+    kind: Literal["model", "service", "bedrock", "documents", "writer", "function"]
     creator: str = ""
     retrieve_only: bool = False
     generator: Generator | None = None
@@ -84,8 +84,9 @@ class System(Record):
             self.service.passages_path,
             self.service.citations_path,
         )
-        answers = bool(self.generator or (self.bedrock and self.bedrock.model_arn))
-        retrieves = bool(self.search or self.bedrock)
+        unknown = self.kind == "function"  # Until it is called, it may give anything.
+        answers = bool(unknown or self.generator or (self.bedrock and self.bedrock.model_arn))
+        retrieves = bool(unknown or self.search or self.bedrock)
         given = paths or (answers, retrieves, answers and retrieves)
         fields = [field for field, there in zip(SYSTEM_FIELDS, given, strict=True) if there]
         return [field for field in fields if field == "contexts" or not self.retrieve_only]

@@ -84,8 +84,8 @@ def as_json(correction: Correction | None) -> dict[str, Any] | None:
 
 
 def _judged(run: Run, metric: Metric) -> bool:
-    kinds = {check.metric.name: check.judge.kind for check in run.checks}
-    return metric.can_pass and kinds[metric.name] != "code"
+    judges = {check.metric.name: check.judge for check in run.checks}
+    return metric.can_pass and judges[metric.name].is_a_model
 
 
 def _means(labelled: dict[int, float], groups: Numbers, size: int) -> Values:

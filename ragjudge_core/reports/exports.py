@@ -1,12 +1,14 @@
 """A run's rows as a file, in the order of the dataset."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from ragjudge_core.datasets.bedrock_writing import needs_rag_shape
+from ragjudge_core.datasets.own_results import About
 from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from ragjudge_core.datasets.writing import jsonl_bytes
-from ragjudge_core.records import Row, Run, Sample
+from ragjudge_core.records import Connection, Judge, Row, Run, Sample, System
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.reports import bedrock, sheets
 from ragjudge_core.reports.summary import summarise
@@ -49,7 +51,22 @@ def _xlsx(store: Store, run: Run) -> bytes:
 
 
 def _jsonl(store: Store, run: Run) -> bytes:
-    return jsonl_bytes(map(_line, all_rows(store, run)))
+    lines = map(_line, all_rows(store, run))
+    return jsonl_bytes(chain([next(lines) | {"run": _about(run)}], lines))
+
+
+def _about(run: Run) -> dict[str, object]:
+    """Without addresses, since the file may be kept in a public repository."""
+
+    def named(judge: Judge) -> Judge:
+        if not (to := judge.connection):
+            return judge
+        bare = Connection(name=to.name, provider=to.provider, model=to.model, base_url="")
+        return judge.replace(connection=bare)
+
+    checks = [check.replace(judge=named(check.judge)) for check in run.checks]
+    system = run.system and System(name=run.system.name, kind=run.system.kind)
+    return About(name=run.name, checks=checks, system=system).model_dump(exclude_defaults=True)
 
 
 def _line(row: Row) -> dict[str, object]:

@@ -93,6 +93,12 @@ def _result(score: Score | None) -> float | str | None:
     return score.label if score.value is None else score.value
 
 
+def score_values(metric: Metric, score: Score | None) -> dict[str, object]:
+    """By column, without a sheet's colours."""
+    cells = zip(_SCORE_WIDTHS, _score_cells(metric, score), strict=True)
+    return {metric.name + part: x[0] if isinstance(x, Marked) else x for part, x in cells}
+
+
 def _score_cells(metric: Metric, score: Score | None) -> list[Cell]:
     if score is None:
         return [None, None, None, "pending", None]

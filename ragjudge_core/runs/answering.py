@@ -1,5 +1,7 @@
 """From a system's frozen settings to something that answers."""
 
+from collections.abc import Callable
+
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import Terms
 from ragjudge_core.records import Output, Sample, System, Turn
@@ -10,6 +12,8 @@ from ragjudge_core.systems.bedrock import BedrockAnswerer
 from ragjudge_core.systems.model import ModelAnswerer
 from ragjudge_core.systems.service import ServiceAnswerer
 from ragjudge_core.systems.writer import Writer
+
+Answer = Callable[[Sample, Output | None], Output]
 
 
 def answerer(
@@ -40,16 +44,16 @@ def answerer(
             raise NotImplementedError
 
 
-def answer(system: Answerer, sample: Sample, previous: Output | None) -> Output:
+def answer(ask: Answer, sample: Sample, previous: Output | None) -> Output:
     """The conversation is replayed as the file has it, with the system's own answers in gaps."""
     if previous is None or all(turn.answer is not None for turn in sample.history):
-        return system.answer(sample, previous)
+        return ask(sample, previous)
     if previous.status == "failed":  # So that a retry asks both again, in order.
         return Output(status="failed", reason="The system failed on the turn before this one.")
     *earlier, last = sample.history
     said = previous.answer if last.answer is None else last.answer
     history = [*(previous.history or earlier), Turn(query=last.query, answer=said)]
-    return system.answer(sample.replace(history=history), previous).replace(history=history)
+    return ask(sample.replace(history=history), previous).replace(history=history)
 
 
 def follows(before: Sample, sample: Sample) -> bool:

@@ -3,8 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 
 from ragjudge_core.errors import StoreUnavailable, UserError
 from ragjudge_core.runs.lane import unexpected
@@ -15,11 +16,19 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 5
 
+Waiting = Callable[[], list[str]]
+Attend = Callable[[str, threading.Event], None]  # It returns soon after the event is set.
+
+
+def working_in_background(store: Store) -> AbstractContextManager[None]:
+    return supervising(store.runs.waiting_for_server, partial(_work, store))
+
 
 @contextmanager
-def working_in_background(store: Store) -> Iterator[None]:
+def supervising(waiting: Waiting, attend: Attend) -> Iterator[None]:
+    """Each id that waits is attended to in one thread at a time, for as long as it waits."""
     leave = threading.Event()
-    supervisor = threading.Thread(target=_supervise, args=(store, leave), daemon=True)
+    supervisor = threading.Thread(target=_supervise, args=(waiting, attend, leave), daemon=True)
     supervisor.start()
     try:
         yield
@@ -28,22 +37,21 @@ def working_in_background(store: Store) -> Iterator[None]:
         supervisor.join()
 
 
-def _supervise(store: Store, leave: threading.Event) -> None:
+def _supervise(waiting: Waiting, attend: Attend, leave: threading.Event) -> None:
     threads: dict[str, threading.Thread] = {}
     while not leave.wait(POLL_SECONDS):
-        threads = {run_id: thread for run_id, thread in threads.items() if thread.is_alive()}
+        threads = {id: thread for id, thread in threads.items() if thread.is_alive()}
         try:
-            waiting = store.runs.waiting_for_server()
+            ids = waiting()
         except StoreUnavailable:
             continue
         except Exception:
-            log.exception("Looking for waiting runs failed")
+            log.exception("Looking for waiting work failed")
             continue
-        for run_id in waiting:
-            if run_id not in threads:
-                thread = threading.Thread(target=_work, args=(store, run_id, leave), daemon=True)
-                threads[run_id] = thread
-                thread.start()
+        for id in ids:
+            if id not in threads:
+                threads[id] = threading.Thread(target=attend, args=(id, leave), daemon=True)
+                threads[id].start()
     deadline = time.monotonic() + GRACE_SECONDS
     for thread in threads.values():
         thread.join(max(0, deadline - time.monotonic()))

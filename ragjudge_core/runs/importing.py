@@ -1,78 +1,103 @@
-"""A Bedrock result file as a finished run."""
+"""A results file as a finished run."""
 
 import pickle
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Any, Protocol
 
-from ragjudge_core.datasets import Reading
-from ragjudge_core.datasets.bedrock_results import Result
+from ragjudge_core.datasets import Reading, own_results
+from ragjudge_core.datasets.own_results import About, Scored
 from ragjudge_core.errors import UserError
-from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import Check, Connection, Judge, Level, Metric, Run, Sample, Score
+from ragjudge_core.records import Run, Sample
+from ragjudge_core.records.systems import SYSTEM_FIELDS
+from ragjudge_core.runs.bedrock_import import BedrockResults
 from ragjudge_core.store import Store
+from ragjudge_core.store.scores import Finished
+from ragjudge_core.store.tables import SYSTEM
 
-METHOD = "imported"
 BATCH = 2000
-MOST_METRICS = 100
-MOST_LABELS = 50  # More different texts than this are comments, not categories.
-LONGEST_LABEL = 100  # Bedrock's own.
-_LOWER_IS_BETTER = {"Toxicity", "Robustness"}  # Of jobs without a judge.
 
 
-@dataclass
-class _Seen:
-    """What the whole file says of one metric."""
+class _Results(Protocol):
+    """One kind of file. Its methods are called in this order."""
 
-    numbers: set[float] = field(default_factory=set)
-    labels: set[str] = field(default_factory=set)
-    judges: dict[str, None] = field(default_factory=dict)
+    def paired(self, samples: list[Sample], taken: Sequence[Any]) -> list[tuple[Sample, Any]]: ...
 
-    def note(self, result: Result) -> None:
-        if isinstance(result.value, float):
-            self.numbers.add(result.value)
-        elif result.value is not None and len(self.labels) <= MOST_LABELS:
-            self.labels.add(result.value)
-        if result.judge:
-            self.judges[result.judge] = None
+    def note(self, sample: Sample, results: Any, /) -> Any:
+        """Gives what `finished` is to get for the row."""
+
+    def run(self) -> dict[str, Any]: ...
+
+    def finished(self, position: int, noted: Any, /) -> Iterator[Finished]: ...
 
 
-def import_run(store: Store, name: str, person: str, reading: Reading) -> Run:
-    """A metric's scale depends on every row, so the results wait on disk until all are read."""
-    seen: dict[str, _Seen] = defaultdict(_Seen)
+class _OwnResults:
+    paired = staticmethod(own_results.paired)
+
+    def __init__(self) -> None:
+        self._about: About | None = None
+
+    def note(self, sample: Sample, scored: Scored) -> Scored:
+        self._about = self._about or scored.run
+        if not scored.system:
+            return scored
+        answered = {field: getattr(sample, field) for field in SYSTEM_FIELDS}
+        return scored.replace(system=scored.system.replace(**answered))
+
+    def run(self) -> dict[str, Any]:
+        if not (self._about and self._about.checks):
+            raise UserError('No line has the "run" that names the metrics. Export the run again.')
+        description = f"The results of “{self._about.name}”."
+        return {
+            "checks": self._about.checks,
+            "system": self._about.system,
+            "description": description,
+        }
+
+    def finished(self, position: int, scored: Scored) -> Iterator[Finished]:
+        assert self._about
+        if scored.system:
+            yield position, SYSTEM, scored.system
+        for name in (check.metric.name for check in self._about.checks):
+            if name not in scored.scores:
+                raise UserError(
+                    f"Row {position + 1:,} has no score for {name}. Export the run once it has "
+                    "completed."
+                )
+            yield position, name, scored.scores[name]
+
+
+def import_run(store: Store, name: str, person: str, reading: Reading, run_id: str | None) -> Run:
+    """The results wait on disk until the whole file is read."""
+    is_own = reading.format == own_results.SHAPE
+    results: _Results = _OwnResults() if is_own else BedrockResults(store.metrics.latest())
     with tempfile.TemporaryFile() as spool:
 
         def samples() -> Iterator[Sample]:
-            for sample, results in reading.with_results():
-                for result in results:
-                    seen[result.metric].note(result)
-                if len(seen) > MOST_METRICS:
-                    raise UserError(f"The file has more than the limit of {MOST_METRICS} metrics.")
-                pickle.dump(results, spool)
+            for sample, its in reading.with_results(results.paired):
+                pickle.dump(results.note(sample, its), spool)
                 yield sample
-            if not seen:
-                raise UserError("The file's lists of scores are all empty. Add it as a dataset.")
 
         dataset = store.datasets.add(name, person, samples())
         run = None
         try:
-            checks = _checks(seen, store.metrics.latest())
             run = store.runs.add(
+                id=run_id,
                 name=name,
-                description=_guessed_scales(checks),
                 creator=person,
                 origin="import",
                 background=False,
                 status="stopped",
                 dataset_id=dataset.id,
                 size=dataset.size,
-                checks=list(checks.values()),
+                **results.run(),
             )
             spool.seek(0)
-            scores = _scores(checks, (pickle.load(spool) for _ in range(dataset.size)))
-            while batch := list(islice(scores, BATCH)):
+            finished = (
+                each for at in range(run.size) for each in results.finished(at, pickle.load(spool))
+            )
+            while batch := list(islice(finished, BATCH)):
                 store.scores.save(run.id, batch)
             store.runs.move(run.id, "completed", only_from=["stopped"])
         except BaseException:
@@ -81,95 +106,3 @@ def import_run(store: Store, name: str, person: str, reading: Reading) -> Run:
             store.datasets.delete(dataset.id)
             raise
     return store.runs.get(run.id)
-
-
-def _checks(seen: dict[str, _Seen], saved: list[Metric]) -> dict[str, Check]:
-    """By the file's name for each metric."""
-    checks: dict[str, Check] = {}
-    for name, found in seen.items():
-        metric = _built_in(name, found) or _custom(name, found, saved)
-        if metric.name in seen or any(metric.name == x.metric.name for x in checks.values()):
-            metric = metric.replace(name=name)
-        judge = ", ".join(found.judges) or "not named"
-        connection = Connection(name=judge, provider=METHOD, base_url="", model=judge)
-        checks[name] = Check(metric=metric, judge=Judge(kind="llm", connection=connection))
-    return checks
-
-
-def _built_in(name: str, seen: _Seen) -> Metric | None:
-    """Ours lends its name and direction, but not its rubric, which did not give these scores."""
-    known = next((x for x in catalogue.built_in() if name in (x.name, *x.aliases)), None)
-    if known is None or (seen.labels and not seen.numbers) or not _from_0_to_1(seen):
-        return None
-    lent = {"name", "title", "aliases", "group", "built_in", "higher_is_better", "threshold"}
-    return Metric(**known.model_dump(include=lent), method=METHOD)
-
-
-def _custom(name: str, seen: _Seen, saved: list[Metric]) -> Metric:
-    for metric in saved:
-        values = {level.value for level in metric.levels if not level.not_applicable}
-        labels = {level.label for level in metric.levels if level.value is None}
-        fits = seen.numbers <= values if seen.numbers else seen.labels <= labels
-        if metric.name == name and metric.levels and fits:
-            return metric
-    bare = name.removeprefix("Builtin.")
-    metric = Metric(name=name, title=bare, higher_is_better=bare not in _LOWER_IS_BETTER)
-    if seen.numbers:
-        ends = [] if _from_0_to_1(seen) else [min(0, *seen.numbers), max(1, *seen.numbers)]
-        return metric.replace(method=METHOD, levels=[Level(label=f"{x:g}", value=x) for x in ends])
-    if len(seen.labels) > MOST_LABELS or any(len(x) > LONGEST_LABEL for x in seen.labels):
-        return metric
-    return metric.replace(levels=[Level(label=label) for label in sorted(seen.labels)])
-
-
-def _from_0_to_1(seen: _Seen) -> bool:
-    return all(0 <= number <= 1 for number in seen.numbers)
-
-
-def _guessed_scales(checks: dict[str, Check]) -> str:
-    metrics = [check.metric for check in checks.values()]
-    return " ".join(
-        "The file gives no scale for {}, so {:g} to {:g} was taken from its results.".format(
-            metric.name, *metric.bounds
-        )
-        for metric in metrics
-        if metric.method == METHOD and not metric.built_in
-    )
-
-
-def _scores(
-    checks: dict[str, Check], rows: Iterator[list[Result]]
-) -> Iterator[tuple[int, str, Score]]:
-    for position, results in enumerate(rows):
-        given = {result.metric: result for result in results}
-        for name, check in checks.items():
-            result = given.get(name, Result(name, None, "", ""))
-            score = _score(check.metric, result).replace(method=METHOD, judge=result.judge)
-            yield position, check.metric.name, score
-
-
-def _score(metric: Metric, result: Result) -> Score:
-    value, rationale = result.value, result.explanation
-    if value is None:
-        return Score.not_applicable(rationale or "The file has no result for this row.")
-    if isinstance(value, float):
-        lowest, highest = metric.bounds
-        return Score(
-            status="scored",
-            value=(value - lowest) / (highest - lowest),
-            level=None if metric.built_in else value,
-            label=None if metric.method == METHOD else _label(metric, value),
-            rationale=rationale,
-        )
-    if metric.scale == "categorical":
-        return Score(status="scored", label=value, rationale=rationale)
-    if metric.scale == "none":
-        return Score(status="scored", rationale=f"{value}\n\n{rationale}".strip())
-    # Bedrock leaves a verdict that it could not parse in the file as it came.
-    return Score(
-        status="failed", rationale=f"The result is not a number: {value}\n\n{rationale}".strip()
-    )
-
-
-def _label(metric: Metric, value: float) -> str:
-    return next(level.label for level in metric.levels if level.value == value)

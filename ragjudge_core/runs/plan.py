@@ -11,13 +11,12 @@ from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.pacing import Budget, Line, Terms
 from ragjudge_core.providers.pacing.line import PATIENCE
-from ragjudge_core.records import Judge, Output, Run, Sample, Score, System
+from ragjudge_core.records import Functions, Judge, Output, Run, Sample, Score, System
 from ragjudge_core.runs import answering
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.runs.lane import Lane, Task
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
-from ragjudge_core.systems import Answerer
 
 PAGE = 25
 SYSTEM_PAGE = 500
@@ -25,12 +24,18 @@ SYSTEM_PAGE = 500
 
 class Plan:
     def __init__(
-        self, store: Store, run: Run, positions: range, report: Callable[[str, float | None], None]
+        self,
+        store: Store,
+        run: Run,
+        positions: range,
+        functions: Functions,
+        report: Callable[[str, float | None], None],
     ) -> None:
         """`report` hears of work other than scoring, such as a download."""
         self._store = store
         self._run = run
         self._positions = positions
+        self._functions = functions
         self._report = report
         self.budget = None
         if run.budget is not None:
@@ -57,14 +62,22 @@ class Plan:
         if judge.connection:
             model = chat_model(self._store, judge.connection, terms)
             return self._paced(self._scores(judge, model), terms, model.line)
+        if judge.kind == "function":
+            return self._users_own(self._scores(judge, self._functions), terms)
         tasks = self._scores(judge, Models(self._report))
         if judge.kind == "code":
             return Lane(tasks, terms.halt, threads=1, queued=20 * PAGE)
         return self._paced(tasks, terms, None)
 
     def _system_lane(self, system: System, terms: Terms) -> Lane:
+        if function := self._functions.system:
+            return self._users_own(self._outputs(lambda sample, _: function(sample)), terms)
         live = answering.answerer(self._store, system, terms, self._report)
-        return self._paced(self._outputs(live), terms, live.line)
+        return self._paced(self._outputs(live.answer), terms, live.line)
+
+    def _users_own(self, tasks: Iterator[Task | None], terms: Terms) -> Lane:
+        """A function may not be safe in threads, so it gets one unless the caller asks for more."""
+        return Lane(tasks, terms.halt, threads=self._run.options.concurrency or 1, queued=PAGE)
 
     def _paced(self, tasks: Iterator[Task | None], terms: Terms, line: Line | None) -> Lane:
         if line:
@@ -72,7 +85,7 @@ class Plan:
         cores = os.cpu_count() or 1
         return Lane(tasks, terms.halt, threads=cores, queued=cores)
 
-    def _outputs(self, live: Answerer) -> Iterator[Task | None]:
+    def _outputs(self, live: answering.Answer) -> Iterator[Task | None]:
         run, scores = self._run, self._store.scores
 
         def fail(reason: str) -> Output:
@@ -89,7 +102,7 @@ class Plan:
                         yield None
                 yield Task(at, SYSTEM, partial(answering.answer, live, samples[at], previous), fail)
 
-    def _scores(self, judge: Judge, model: ChatModel | Models) -> Iterator[Task | None]:
+    def _scores(self, judge: Judge, model: ChatModel | Models | Functions) -> Iterator[Task | None]:
         run, scores = self._run, self._store.scores
         checks = [check for check in run.checks if check.judge == judge]
 

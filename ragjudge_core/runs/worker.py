@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable, UserError
-from ragjudge_core.records import Pulse, Run, Score
+from ragjudge_core.records import NO_FUNCTIONS, Functions, Pulse, Run, Score
 from ragjudge_core.runs.generation import top_up
 from ragjudge_core.runs.lane import Lane, Outcome
 from ragjudge_core.runs.lease import TAKEN, lease
@@ -22,9 +22,11 @@ STORE_RETRY_SECONDS = 1
 STORE_RETRIES_IN_A_COMMAND = 3
 
 
-def work(store: Store, run_id: str, leave: threading.Event) -> None:
+def work(
+    store: Store, run_id: str, leave: threading.Event, functions: Functions = NO_FUNCTIONS
+) -> None:
     """Returns when the run is completed, stopped or paused, or soon after `leave` is set."""
-    if store.shared:
+    if store.shared and functions == NO_FUNCTIONS:  # Other processes have no such functions.
         from ragjudge_core.runs.queue import hand_out
 
         hand_out(store, run_id, leave)
@@ -34,15 +36,15 @@ def work(store: Store, run_id: str, leave: threading.Event) -> None:
         if not held:
             raise UserError(TAKEN)
         if store.runs.move(run_id, "running", only_from=["queued", "running"]):
-            conclude(store, run_id, _passes(store, run_id, leave))
+            conclude(store, run_id, _passes(store, run_id, leave, functions))
         store.runs.move(run_id, "stopped", only_from=["stopping"])
 
 
-def _passes(store: Store, run_id: str, leave: threading.Event) -> str:
+def _passes(store: Store, run_id: str, leave: threading.Event, functions: Functions) -> str:
     """An evaluation takes one pass. A generation job grows until it has kept enough questions."""
     run = store.runs.get(run_id)
     while True:
-        fault = Worker(store, run, leave).work(range(run.size))
+        fault = Worker(store, run, leave).work(range(run.size), functions)
         if not top_up(store, run_id) or fault or leave.is_set():
             return fault
         if (run := store.runs.get(run_id)).status != "running":
@@ -71,9 +73,9 @@ class Worker:
         self._lanes: list[Lane] = []
         self.met_outage = False  # The store was away, which cut the work short.
 
-    def work(self, positions: range) -> str:
+    def work(self, positions: range, functions: Functions = NO_FUNCTIONS) -> str:
         """Gives the reason for a pause, if there is one."""
-        plan = Plan(self._store, self._run, positions, self._report)
+        plan = Plan(self._store, self._run, positions, functions, self._report)
         self._lanes = plan.lanes()
         faults = []
         try:

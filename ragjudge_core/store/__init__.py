@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ragjudge_core.records import Connection
+from ragjudge_core.store.bedrock_jobs import BedrockJobs
 from ragjudge_core.store.caps import Caps
 from ragjudge_core.store.connections import Connections
 from ragjudge_core.store.database import open_database
@@ -14,6 +15,7 @@ from ragjudge_core.store.results import Results
 from ragjudge_core.store.runs import Runs
 from ragjudge_core.store.scores import Scores
 from ragjudge_core.store.systems import Systems
+from ragjudge_core.store.tokens import Tokens
 from ragjudge_core.store.trash import Trash
 from ragjudge_core.store.vault import Vault
 
@@ -34,6 +36,8 @@ class Store:
         self.scores = Scores(self.engine)
         self.labels = Labels(self.engine)
         self.trash = Trash(self.engine)
+        self.bedrock_jobs = BedrockJobs(self.engine)
+        self.tokens = Tokens(self.engine)
         self.results = Results(self.engine, self.scores)
 
     def caps(self, connection: Connection) -> Caps | None:

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DatabaseError
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.records.bedrock_jobs import ACTIVE as ACTIVE_JOB
 from ragjudge_core.store import revisions, tables
 from ragjudge_core.store.vault import is_sealed
 
@@ -36,7 +37,8 @@ def write(engine: sa.Engine, file: Path, schema: sa.MetaData = tables.schema) ->
                 revisions.upgrade(copy, str(revisions.current(db)))
                 _clear(copy, schema)
                 for table in schema.sorted_tables:
-                    _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
+                    if table.name != tables.tokens.name:  # A restore would undo their revoking.
+                        _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
             _pack(plain, packed)
             packed.replace(file)
     except (OSError, DatabaseError) as error:
@@ -59,6 +61,10 @@ def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict
             keyless = _forget_keys(source)
             active = tables.runs.update().where(tables.runs.c.status.in_(ACTIVE))
             source.execute(active.values(status="stopped"))
+            active = tables.bedrock_jobs.update().where(
+                tables.bedrock_jobs.c.status.in_(ACTIVE_JOB)
+            )
+            source.execute(active.values(status="Stopped"))
             _clear(db, tables.schema)
             for table in every:
                 _copy(source, table.select(), db, table)

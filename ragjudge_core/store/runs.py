@@ -36,8 +36,8 @@ class Runs:
         self._engine = engine
         self._unwritten_pauses: dict[str, str] = {}
 
-    def add(self, **fields: Any) -> Run:
-        run = Run(id=new_id(), created=now(), **fields)
+    def add(self, id: str | None = None, **fields: Any) -> Run:
+        run = Run(id=id or new_id(), created=now(), **fields)
         with self._engine.begin() as db:
             db.execute(
                 runs.insert().values(

@@ -201,6 +201,27 @@ caps = Table(
     Column("tokens_at", Float, nullable=False),
 )
 
+bedrock_jobs = Table(
+    "bedrock_jobs",
+    schema,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("client_token", Text, unique=True),
+    Column("created", Float, nullable=False, index=True),
+    Column("modified", Text, nullable=False),
+    Column("application", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    schema,
+    Column("name", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("body", Text, nullable=False),
+)
+
 
 def group_key(column: str) -> str:
     """A column's name in a form that is safe in any database's JSON path."""

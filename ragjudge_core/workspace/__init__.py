@@ -1,7 +1,7 @@
 """The use cases that every front end calls, a file for each noun."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from threading import Event
@@ -15,6 +15,7 @@ from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
 from ragjudge_core.workspace.access import Access
 from ragjudge_core.workspace.backups import Backups
+from ragjudge_core.workspace.bedrock_jobs import BedrockJobs
 from ragjudge_core.workspace.checkups import Checkups
 from ragjudge_core.workspace.comparisons import Comparisons
 from ragjudge_core.workspace.connections import Connections
@@ -27,8 +28,10 @@ from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
 from ragjudge_core.workspace.reviews import Reviews
 from ragjudge_core.workspace.rubrics import Rubrics
+from ragjudge_core.workspace.run_settings import Setups
 from ragjudge_core.workspace.runs import Runs
 from ragjudge_core.workspace.systems import Systems
+from ragjudge_core.workspace.tokens import Tokens
 from ragjudge_core.workspace.trash import Trash
 
 
@@ -49,6 +52,7 @@ class Workspace:
         self.systems = Systems(store, person)
         self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
+        self.setups = Setups(self.metrics, self.connections, self.systems, self.runs)
         self.demo = Demo(self.datasets, self.metrics, self.runs)
         self.generation = Generation(store, person, self.runs)
         self.comparisons = Comparisons(store, person)
@@ -58,11 +62,15 @@ class Workspace:
         self.rubrics = Rubrics(store, self.metrics, self.jobs)
         self.trash = Trash(store, person)
         self.backups = Backups(store, person)
+        self.bedrock_jobs = BedrockJobs(store, person, settings)
+        self.tokens = Tokens(store, person)
         self.results = Results(store)
 
-    def working_in_background(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def working_in_background(self) -> Iterator[None]:
         self._store.datasets.sweep()
-        return working_in_background(self._store)
+        with working_in_background(self._store), self.bedrock_jobs.working_in_background():
+            yield
 
     def worker(self) -> Callable[[Event], None]:
         """What scores the rows that servers and commands hand out, until its event is set."""

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ragjudge_core import datasets
-from ragjudge_core.records import EMBEDDED, Check, Dataset, Run, Sample
+from ragjudge_core.records import DEFAULT_METRICS, EMBEDDED, Check, Dataset, Run, Sample
 from ragjudge_core.workspace.datasets import Datasets, usable
 from ragjudge_core.workspace.metrics import Metrics
-from ragjudge_core.workspace.runs import DEFAULT_METRICS, Runs, check
+from ragjudge_core.workspace.runs import Runs, check
 
 
 class Version(NamedTuple):

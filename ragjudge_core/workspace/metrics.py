@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from ragjudge_core.errors import Conflict, Invalid, NotFound
 from ragjudge_core.metrics import bedrock, catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import Check, Metric, Sample, Score, columns_in
+from ragjudge_core.records import Check, JudgeKind, Metric, Sample, Score, columns_in
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.workspace.roles import UseCases, needs
 
@@ -35,7 +35,7 @@ class Metrics(UseCases):
         hint = f"Did you mean {nearest[0]}?" if nearest else "`ragjudge metrics` lists them."
         raise NotFound(f"There is no metric {name}. {hint}")
 
-    def judges_of(self, metric: Metric) -> list[str]:
+    def judges_of(self, metric: Metric) -> list[JudgeKind]:
         return scoring.judges_of(metric)
 
     def starters(self) -> list[Metric]:

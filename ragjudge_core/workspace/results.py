@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -71,6 +71,9 @@ class Results:
         """One page of the rows that match, and how many match in all."""
         positions, total = self._store.results.find(run, wanted, limit, offset)
         return self._store.results.rows(run, positions), total
+
+    def each_row(self, run: Run) -> Iterator[Row]:
+        return exports.all_rows(self._store, run)
 
     def at(self, run: Run, positions: Sequence[int]) -> list[Row]:
         return self._store.results.rows(run, positions)

@@ -1,7 +1,9 @@
+import hashlib
 import math
 import random
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -9,10 +11,11 @@ from ragjudge_core import datasets
 from ragjudge_core.errors import Invalid, NotFound, UserError
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import (
-    CODE,
+    NO_FUNCTIONS,
     Check,
     Dataset,
     Estimate,
+    Functions,
     Judge,
     Metric,
     Origin,
@@ -33,13 +36,12 @@ from ragjudge_core.workspace.names import checked_name
 from ragjudge_core.workspace.roles import UseCases, needs
 
 PICKED_FROM = 100
-DEFAULT_METRICS = ("groundedness", "context_relevancy")
 
 
 def check(metric: Metric, judge: Judge, custom_judge: Judge | None = None) -> Check:
     """Pair a metric with its judge, unless it needs none."""
-    if scoring.judges_of(metric) == ["code"]:
-        return Check(metric=metric, judge=CODE)
+    if "llm" not in (kinds := scoring.judges_of(metric)):
+        return Check(metric=metric, judge=Judge(kind=kinds[0]))
     return Check(metric=metric, judge=judge if metric.built_in else custom_judge or judge)
 
 
@@ -92,6 +94,7 @@ class Runs(UseCases):
         trial: int | None = None,
         system: System | None = None,
         origin: Origin = "page",
+        run_id: str | None = None,
     ) -> Run:
         """Queue a run. The server takes up those from a page; a command calls `work` itself.
 
@@ -101,12 +104,13 @@ class Runs(UseCases):
         self.require_prices(checks, budget, system)
         add = partial(
             self._store.runs.add,
+            id=run_id,
             name=checked_name(name, "run"),
             description=description.strip(),
             tags=list(dict.fromkeys(" ".join(tag.split()) for tag in tags if tag.strip())),
             creator=self._person.name,
             origin=origin,
-            background=origin == "page",
+            background=origin in ("page", "api"),
             checks=list({each.metric.name: each for each in checks}.values()),
             options=options or RunOptions(),
             budget=budget,
@@ -129,14 +133,29 @@ class Runs(UseCases):
 
     @needs("editor")
     def import_results(self, name: str, file: BinaryIO, file_name: str) -> Run:
-        """A Bedrock result file as a dataset and a completed run."""
+        """A results file, Bedrock's or our own JSONL, as a dataset and a completed run."""
+        return self._import(name, file, file_name, run_id=None)
+
+    @needs("editor")
+    def import_once(self, name: str, file: BinaryIO, file_name: str) -> Run:
+        """The same bytes are the same run, however often they are compared with."""
+        run_id = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[arg-type]
+        self._store.trash.restore("run", run_id)
+        with suppress(NotFound):
+            if (run := self.get(run_id)).status == "completed":
+                return run
+            self._store.runs.delete(run_id)  # Its import was cut short.
+        return self._import(name, file, file_name, run_id)
+
+    def _import(self, name: str, file: BinaryIO, file_name: str, run_id: str | None) -> Run:
         reading = datasets.read(file, file_name)
         if not reading.has_results:
             raise UserError(
-                f"{file_name} holds no Bedrock scores. Choose an evaluation job's output JSONL,"
-                " or add this file as a dataset."
+                f"{file_name} holds no scores that can be imported. Give a run's results as "
+                "JSONL, or the output JSONL of a Bedrock job."
             )
-        return import_run(self._store, checked_name(name, "run"), self._person.name, reading)
+        name = checked_name(name, "run")
+        return import_run(self._store, name, self._person.name, reading, run_id)
 
     @needs("editor")
     def again(self, run_id: str, *, cache: bool = True) -> Run:
@@ -176,8 +195,8 @@ class Runs(UseCases):
         return self._store.datasets.add(checked_name(name, "dataset"), self._person.name, answered)
 
     @needs("editor")
-    def work(self, run_id: str) -> None:
-        work(self._store, run_id, leave=threading.Event())
+    def work(self, run_id: str, functions: Functions = NO_FUNCTIONS) -> None:
+        work(self._store, run_id, threading.Event(), functions)
 
     @needs("editor")
     def stop(self, run_id: str) -> None:
@@ -185,9 +204,16 @@ class Runs(UseCases):
         self._store.runs.move(run_id, "stopping", only_from=["running"])
 
     @needs("editor")
-    def resume(self, run_id: str, *, retry_failures: bool = False, background: bool = True) -> None:
+    def resume(
+        self,
+        run_id: str,
+        *,
+        retry_failures: bool = False,
+        background: bool = True,
+        functions: Functions = NO_FUNCTIONS,
+    ) -> None:
         """Queue what is missing. Failed scores count as missing only if asked."""
-        if self._own(run_id).status in ("running", "stopping"):
+        if self._own(run_id, functions).status in ("running", "stopping"):
             raise UserError("This run is still being worked on.")
         if retry_failures:
             self._store.scores.forget_failures(run_id)
@@ -201,7 +227,7 @@ class Runs(UseCases):
     @needs("editor")
     def set_budget(self, run_id: str, budget: float | None) -> None:
         """It holds from the next resume."""
-        run = self._own(run_id)
+        run = self.get(run_id)
         if run.active:
             raise UserError("Stop the run before you change its budget.")
         self.require_prices(run.checks, budget, run.system)
@@ -225,10 +251,15 @@ class Runs(UseCases):
             if not current(self._store, connection).priced:
                 raise Invalid({"budget": unpriced(connection)})
 
-    def _own(self, run_id: str) -> Run:
+    def _own(self, run_id: str, functions: Functions = NO_FUNCTIONS) -> Run:
         run = self.get(run_id)
         if run.origin == "import":
             raise UserError("This run was imported, so it has no judge here. Start a new run.")
+        if run.functions and functions == NO_FUNCTIONS:
+            raise UserError(
+                f"This run calls Python functions ({', '.join(run.functions)}), which are not "
+                "stored. Resume it, or start it again, from Python."
+            )
         return run
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from ragjudge_core import datasets
-from ragjudge_core.cli import files
 from ragjudge_core.errors import UserError
+from ragjudge_core.foreground import files
 from ragjudge_core.providers import parameters
 from ragjudge_core.records import EMBEDDED, Passage, Sample
 from ragjudge_core.runs.generation import CHECKS, DUPLICATE, NOT_CHECKED, NOT_WRITTEN

@@ -1,16 +1,18 @@
 """Running the product as a user does."""
 
+import io
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
+from ragjudge_core.cli import main
 from ragjudge_core.records import Passage, Sample
 from ragjudge_core.workspace.runs import check
 
@@ -26,6 +28,14 @@ def program(name):
 def ragjudge(*arguments, command=RAGJUDGE, **options):
     line = [*command, *map(str, arguments)]
     return subprocess.run(line, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def in_process(*arguments):
+    """As `ragjudge`, less a second of starting up."""
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
 
 
 def free_port():

@@ -11,6 +11,7 @@ from tests.support.product import evaluate, numbered_samples
 DRAFT = Metric(name="tone", title="Tone", instructions="Comment on {{prediction}}")
 # A use case that is not named here has to refuse a viewer, so a new one cannot be left open.
 READS = {
+    "bedrock_jobs": "get page",
     "comparisons": "of corrected as_json head_to_head outcome trend",
     "connections": "all judges judge key_source",
     "datasets": "all get samples export each_sample",
@@ -22,6 +23,7 @@ READS = {
     "reviews": "agreement labels sample",
     "runs": "get newest recent_and count tags_and_creators estimate require_prices",
     "systems": "all get",
+    "tokens": "holder",
     "trash": "all consequence",
 }
 

@@ -16,7 +16,7 @@ SHEET_ROWS = 100
 
 
 def reviewable(run: Run) -> list[Check]:
-    return [c for c in run.checks if c.judge.kind != "code" and c.metric.scale != "none"]
+    return [c for c in run.checks if c.judge.is_a_model and c.metric.scale != "none"]
 
 
 def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:

@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from ragjudge_core.cli import files
 from ragjudge_core.errors import UserError
+from ragjudge_core.foreground import files
 from ragjudge_core.records import Search, System
 from ragjudge_core.systems.documents import reading
 from ragjudge_core.systems.documents.reading import Unreadable, read

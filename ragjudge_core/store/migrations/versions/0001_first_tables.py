@@ -9,6 +9,22 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "bedrock_jobs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("client_token", sa.Text(), nullable=True),
+        sa.Column("created", sa.Float(), nullable=False),
+        sa.Column("modified", sa.Text(), nullable=False),
+        sa.Column("application", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("client_token"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_index(op.f("ix_bedrock_jobs_created"), "bedrock_jobs", ["created"], unique=False)
+    op.create_index(op.f("ix_bedrock_jobs_status"), "bedrock_jobs", ["status"], unique=False)
+    op.create_table(
         "caps",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("requests_at", sa.Float(), nullable=False),
@@ -61,6 +77,14 @@ def upgrade() -> None:
         sa.Column("body", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+        sa.UniqueConstraint("digest"),
     )
     op.create_table(
         "trash",

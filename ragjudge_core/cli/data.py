@@ -1,0 +1,129 @@
+"""The commands that read, write and list things."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ragjudge_core.cli import options
+
+LISTED = {"name", "aliases", "title", "version", "description", "needs", "optional", "levels"}
+LISTED |= {"built_in", "higher_is_better", "threshold"}
+
+
+def read(
+    file: Annotated[Path, Argument(help="A dataset: csv, tsv, xlsx, JSONL or JSON.")],
+    mapping: options.Mapping = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    skip_bad_rows: options.SkipBadRows = False,
+) -> None:
+    """Print each sample of a file as one JSON line."""
+    from ragjudge_core.cli import given
+
+    for sample in given.source(file, mapping, sheet, separator, skip_bad_rows).samples():
+        print(sample.model_dump_json())
+
+
+def generate(
+    folder: Annotated[Path, Argument(help="A folder of documents.")],
+    judge: Annotated[str, Option(help="The LLM: a saved connection, or PROVIDER:MODEL.")],
+    base_url: options.BaseUrl = None,
+    count: Annotated[int, Option(min=1, help="How many questions to keep.")] = 30,
+    budget: options.Budget = None,
+    price: options.Price = None,
+    estimate: options.Estimate = False,
+    out: options.Out = None,
+) -> None:
+    """Write questions and reference answers from documents."""
+    from ragjudge_core.cli import evaluating, generating
+    from ragjudge_core.foreground import files, working
+    from ragjudge_core.workspace.generation import connection_of
+
+    workspace = working.open_workspace()
+    files.check_out(out)
+    llm = workspace.connections.judge(judge, base_url, price)
+    connection_of(llm)
+    library = files.library(workspace, folder)
+    if estimate:
+        evaluating.print_estimate(workspace.generation.estimate(library, count, llm), as_json=False)
+        return
+    job = workspace.generation.start(
+        library.name, library, count, llm, budget=budget, origin="command"
+    )
+    generating.finish(workspace, job, out)
+
+
+def metrics(as_json: options.Json = False) -> None:
+    """List the built-in and saved metrics."""
+    from ragjudge_core.foreground import console, working
+
+    known = working.open_workspace().metrics
+    if as_json:
+        cards = [
+            metric.model_dump(include=LISTED) | {"judges": known.judges_of(metric)}
+            for metric in known.all()
+        ]
+        print(json.dumps(cards, ensure_ascii=False))
+        return
+    rows = [[m.name, ", ".join(known.judges_of(m)), m.description] for m in known.all()]
+    console.table(["Metric", "Judges", "What it tells"], rows)
+
+
+def runs(as_json: options.Json = False) -> None:
+    """List the runs, newest first."""
+    from ragjudge_core.foreground import console, working
+    from ragjudge_core.reports import wording
+
+    workspace = working.open_workspace()
+    found = workspace.runs.newest()
+    if as_json:
+        print(json.dumps([workspace.results.as_json(run) for run in found], ensure_ascii=False))
+        return
+    rows = [
+        [
+            run.id,
+            f"{run.created.astimezone():%Y-%m-%d %H:%M}",
+            run.name,
+            run.status,
+            ", ".join(wording.headlines(workspace.results.summaries(run))),
+        ]
+        for run in found
+    ]
+    console.table(["Run", "Started", "Name", "Status", "Results"], rows)
+
+
+def export(
+    run: options.RunId,
+    out: Annotated[Path, Option(help="The file to write: .csv, .xlsx or .jsonl.")],
+    format: Annotated[
+        str | None, Option(help="bedrock (.jsonl) or naver (.csv), for that service's shape.")
+    ] = None,
+) -> None:
+    """Write a run's rows and scores to a file."""
+    from ragjudge_core.foreground import console, files, working
+
+    workspace = working.open_workspace()
+    files.check_out(out, format=format)
+    found = workspace.runs.get(run)
+    files.write(out, workspace.results.export(found, format or files.format_of(out)))
+    if found.done < found.total:
+        console.tell(f"The run is {found.status}, with {found.done:,} of {found.total:,} scores.")
+
+
+def import_results(
+    file: Annotated[Path, Argument(help="A run's results as JSONL, or a Bedrock job's output.")],
+    name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Bring in a results file as a finished run."""
+    from ragjudge_core.cli import evaluating
+    from ragjudge_core.foreground import console, files, working
+    from ragjudge_core.workspace.names import LONGEST
+
+    workspace = working.open_workspace()
+    with files.opened(file) as opened:
+        imported = workspace.runs.import_results(name or file.name[:LONGEST], opened, file.name)
+    console.tell(f"Run {imported.id}")
+    evaluating.print_summary(workspace, imported, as_json)

@@ -1,0 +1,50 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RunId = Annotated[str, Argument(help="The run's id, as `ragjudge runs` shows it.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Out = Annotated[Path | None, Option(help="Write the rows to a .csv, .xlsx or .jsonl.")]
+
+Mapping = Annotated[
+    list[str] | None,
+    Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column. Repeatable."),
+]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Separator = Annotated[str | None, Option(help="What separates the passages in a plain cell.")]
+SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
+
+BaseUrl = Annotated[str | None, Option(help="Where that PROVIDER:MODEL is served.")]
+Budget = Annotated[float | None, Option(min=0, help="Pause before this many dollars are spent.")]
+Price = Annotated[
+    tuple[float, float] | None,
+    Option(metavar="IN OUT", help="A PROVIDER:MODEL judge's dollars for a million tokens."),
+]
+Estimate = Annotated[
+    bool, Option("--estimate", help="Print the calls, cost and time, and run nothing.")
+]
+
+Margin = Annotated[
+    float | None, Option(help="The largest loss, from 0 to 1, that is still no worse.")
+]
+FailUnder = Annotated[
+    list[str] | None,
+    Option(metavar="METRIC=VALUE", help="Exit with 1 if the mean is lower. Repeatable."),
+]
+FailOver = Annotated[
+    list[str] | None,
+    Option(metavar="METRIC=VALUE", help="Exit with 1 if the mean is higher. Repeatable."),
+]
+MaxFailed = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=1,
+        help="Exit with 3 if a larger share of a metric's rows failed: 0.05 with a gate, else 0.5.",
+    ),
+]
+Markdown = Annotated[Path | None, Option(help="Write a summary for a pull request here.")]
+Junit = Annotated[Path | None, Option(help="Write JUnit XML here.")]

@@ -1,0 +1,145 @@
+"""The commands that evaluate."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ragjudge_core.cli import options
+
+
+def run(
+    file: Annotated[Path | None, Argument(help="A dataset: csv, tsv, xlsx, JSONL or JSON.")] = None,
+    settings: Annotated[
+        Path | None, Option(help="A run's settings, saved from its page. Options override them.")
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        Option("--metric", "-m", help="A name, or a custom-metric JSON file. Repeatable."),
+    ] = None,
+    judge: Annotated[
+        str | None, Option(help="embedded (the default), a saved connection, or PROVIDER:MODEL.")
+    ] = None,
+    base_url: options.BaseUrl = None,
+    custom_judge: Annotated[str | None, Option(help="Another judge, for custom metrics.")] = None,
+    custom_base_url: options.BaseUrl = None,
+    language: Annotated[str | None, Option(help="The language of an LLM's rationales.")] = None,
+    system: Annotated[str | None, Option(help="A saved system that answers the questions.")] = None,
+    retrieve_only: Annotated[
+        bool, Option("--retrieve-only", help="Ask the system for passages alone.")
+    ] = False,
+    documents: Annotated[
+        Path | None, Option(help="Retrieve passages from the documents in this folder.")
+    ] = None,
+    search: Annotated[
+        Literal["keyword", "semantic", "hybrid"] | None, Option(help="How; hybrid by default.")
+    ] = None,
+    top: Annotated[int | None, Option(min=1, max=50, help="Passages to retrieve.")] = None,
+    chunk_size: Annotated[int | None, Option(help="In characters.")] = None,
+    overlap: Annotated[int | None, Option(help="Of chunks, in characters.")] = None,
+    rerank: Annotated[bool | None, Option("--rerank", help="Rerank the passages.")] = None,
+    generator: Annotated[
+        str | None, Option(help="A connection or PROVIDER:MODEL that writes the answers.")
+    ] = None,
+    generator_base_url: options.BaseUrl = None,
+    concurrency: Annotated[
+        int | None, Option(min=1, max=512, help="Calls at once; found by itself if not given.")
+    ] = None,
+    cache: Annotated[
+        bool | None, Option(help="Reuse judgments of the very same prompt, as by default.")
+    ] = None,
+    budget: options.Budget = None,
+    price: options.Price = None,
+    rpm: Annotated[int | None, Option(min=1, help="That judge's requests a minute.")] = None,
+    tpm: Annotated[int | None, Option(min=1, help="That judge's tokens a minute.")] = None,
+    trial: Annotated[int | None, Option(min=1, help="Take only this many rows, at random.")] = None,
+    estimate: options.Estimate = False,
+    name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
+    description: Annotated[str | None, Option(help="What this run is about.")] = None,
+    tag: Annotated[list[str] | None, Option(help="A tag for the run. Repeatable.")] = None,
+    mapping: options.Mapping = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    skip_bad_rows: options.SkipBadRows = False,
+    fail_under: options.FailUnder = None,
+    fail_over: options.FailOver = None,
+    max_failed: options.MaxFailed = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Import a file and evaluate it. The run appears in the dashboard."""
+    from ragjudge_core.cli import evaluating, given
+    from ragjudge_core.foreground import files, working
+    from ragjudge_core.foreground.source import metric_at
+
+    workspace = working.open_workspace()
+    files.check_out(out, file)
+    ending = evaluating.Ending(as_json, fail_under, fail_over, max_failed, markdown, junit)
+    saved = given.settings(settings)
+    source = file and given.source(file, mapping, sheet, separator, skip_bad_rows)
+    stored = [] if source else [given.dataset(workspace, saved)]
+    columns = source.columns if source else workspace.metrics.columns
+    how = given.without_blanks(
+        method=search, results=top, rerank=rerank, chunk_size=chunk_size, overlap=overlap
+    )
+    writer = (generator, generator_base_url)
+    changes = given.without_blanks(
+        name=name,
+        description=description,
+        tags=tag,
+        metrics=[metric_at(workspace, each, columns) for each in metric or []],
+        judge=given.model(workspace, judge, base_url, price, rpm, tpm),
+        custom_judge=given.model(workspace, custom_judge, custom_base_url),
+        language=language,
+        system=given.system(workspace, system, documents, how, writer, saved.system),
+        retrieve_only=retrieve_only or None,
+        concurrency=concurrency,
+        cache=cache,
+        budget=budget,
+    )
+    prepared = workspace.setups.prepare(saved.replace(**changes))
+    ending.set_bounds(prepared.checks)
+    datasets = source.store(workspace) if source else stored
+    for number, dataset in enumerate(datasets, 1):
+        if estimate:
+            evaluating.print_estimate(workspace.setups.estimate(prepared, dataset), as_json)
+            if source:
+                workspace.datasets.discard(dataset.id)
+            continue
+        its_out = out.with_stem(f"{out.stem}-{number}") if out and len(datasets) > 1 else out
+        started = workspace.setups.start(prepared, dataset, "command", trial)
+        if ending.work_through(workspace, started, its_out).status != "completed":
+            break
+    ending.exit()
+
+
+def resume(
+    run: options.RunId,
+    budget: options.Budget = None,
+    fail_under: options.FailUnder = None,
+    fail_over: options.FailOver = None,
+    max_failed: options.MaxFailed = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
+) -> None:
+    """Do what a run is missing. On a completed run, that is its failed scores."""
+    from ragjudge_core.cli import evaluating, generating
+    from ragjudge_core.foreground import files, working
+
+    workspace = working.open_workspace()
+    files.check_out(out)
+    found = workspace.runs.get(run)
+    ending = evaluating.Ending(as_json, fail_under, fail_over, max_failed, markdown, junit)
+    ending.set_bounds(found.checks)
+    if budget is not None:
+        workspace.runs.set_budget(run, budget)
+    workspace.runs.resume(run, retry_failures=found.status == "completed", background=False)
+    if found.purpose == "generation":
+        generating.finish(workspace, found, out)
+    else:
+        ending.work_through(workspace, found, out)
+        ending.exit()

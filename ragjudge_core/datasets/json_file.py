@@ -1,0 +1,45 @@
+"""A small JSON file that a person may have typed or pasted."""
+
+import json
+import re
+from typing import Any
+
+import chardet
+
+from ragjudge_core.datasets.limits import PastLimit, storable, too_deep
+from ragjudge_core.errors import UserError
+
+MOST_BYTES = 1_000_000
+# What is copied from a chat or a README comes in a code fence.
+FENCE = re.compile(r"^[ \t]*```\w*", re.MULTILINE)
+
+
+def read(data: bytes, source: str) -> Any:
+    if len(data) > MOST_BYTES:
+        raise UserError(f"{source} is over the limit of 1 MB.")
+    encoding = chardet.detect(data, max_bytes=MOST_BYTES)["encoding"]
+    text = data.decode(encoding or "utf-8", "replace")
+    if not text.strip():
+        raise UserError(f"{source} is empty.")
+    try:
+        return storable(json.loads(FENCE.sub("", text)))
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UserError(f"{source} is not valid JSON: {_cause(error)} at {place}.") from None
+    except ValueError:
+        raise UserError(f"{source} has a number with too many digits.") from None
+    except RecursionError:
+        raise UserError(f"{source} {too_deep()}") from None
+    except PastLimit as limit:
+        raise UserError(f"{source} {limit}") from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if after.startswith(("//", "/*", "#")):
+        return "remove the comment"
+    if re.match(r",\s*[]}]", before[-1:] + after) or re.match(r",\s*[]}]", after):
+        return "remove the comma before the closing bracket"
+    if after.startswith(("“", "”", "'")):
+        return "use straight double quotes"
+    return error.msg.removesuffix(" at")

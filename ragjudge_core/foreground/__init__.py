@@ -1,0 +1,1 @@
+"""What commands and Python callers share: paths, the terminal, and waiting for a run."""

@@ -1,0 +1,189 @@
+"""The Python interface. It imports its work late, so that importing it is quick."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast
+
+from ragjudge_core.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ragjudge_core.workspace import Workspace
+
+Function = Callable[..., Any]
+Figures = TypeVar("Figures")
+
+
+class Summary(TypedDict):
+    """One metric over a run. `low` and `high` are the mean's 95% interval."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+    pass_rate: float | None
+    scored: int
+    not_applicable: int
+    failed: int
+
+
+class Difference(TypedDict):
+    """One metric's change, candidate minus baseline. `reason` explains a missing verdict."""
+
+    difference: float | None
+    low: float | None
+    high: float | None
+    pairs: int | None
+    verdict: Literal["better", "worse", "no_worse", "cannot_tell"] | None
+    reason: str
+
+
+class Run:
+    """An evaluation in the data folder, as `evaluate` and `load_run` give it."""
+
+    def __init__(self, workspace: "Workspace", id: str, functions: Sequence[Function] = ()) -> None:
+        self.id = id
+        self._workspace = workspace
+        self._functions = functions
+
+    def __repr__(self) -> str:
+        from ragjudge_core.reports import wording
+
+        run = self._workspace.runs.get(self.id)
+        headlines = wording.headlines(self._workspace.results.summaries(run))
+        return f"<Run {self.id}, {run.status}: {', '.join(headlines)}>"
+
+    @property
+    def status(self) -> Literal["queued", "running", "stopping", "stopped", "paused", "completed"]:
+        return self._workspace.runs.get(self.id).status
+
+    @property
+    def summary(self) -> dict[str, Summary]:
+        """By the metric's name."""
+        return _by_metric(
+            Summary, self._workspace.results.as_json(self._workspace.runs.get(self.id))
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each sample, in input order, with its scores and their reasons."""
+        from ragjudge_core.scripting import frames
+
+        run = self._workspace.runs.get(self.id)
+        return frames.of_run(run, self._workspace.results.each_row(run))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the rows to a .csv, .xlsx or .jsonl file, or the report to an .html file."""
+        from ragjudge_core.foreground import files
+
+        out, run, results = Path(path), self._workspace.runs.get(self.id), self._workspace.results
+        if files.format_of(out) == "html":
+            files.write(out, results.report(run))
+        else:
+            files.check_out(out)
+            files.write(out, results.export(run, files.format_of(out)))
+
+    def resume(self, *functions: Function, budget: float | None = None) -> "Run":
+        """Do what is missing; on a completed run, that is its failures.
+
+        Functions are not stored, so a run from `load_run` needs its own again.
+        """
+        from ragjudge_core.scripting import evaluating
+
+        self._functions = functions or self._functions
+        evaluating.resume(self._workspace, self.id, self._functions, budget)
+        return self._completed()
+
+    def _completed(self) -> "Run":
+        run = self._workspace.runs.get(self.id)
+        if run.status != "completed":
+            raise Unfinished(f"Run {run.id} is {run.status}. {run.reason}".strip(), self)
+        return self
+
+
+class Unfinished(UserError):
+    """The run paused or was stopped. Mend the cause, and call `error.run.resume()`."""
+
+    def __init__(self, message: str, run: Run) -> None:
+        super().__init__(message)
+        self.run = run
+
+
+def evaluate(
+    data: "pd.DataFrame | Iterable[Mapping[str, Any]] | str | PathLike[str]",
+    metrics: Sequence[str | PathLike[str] | Function] | None = None,
+    *,
+    judge: str = "embedded",
+    base_url: str | None = None,
+    price: tuple[float, float] | None = None,
+    system: str | Function | None = None,
+    columns: Mapping[str, str] | None = None,
+    skip_bad_rows: bool = False,
+    name: str | None = None,
+    tags: Sequence[str] = (),
+    concurrency: int | None = None,
+    cache: bool = True,
+    budget: float | None = None,
+) -> Run:
+    """Score a DataFrame, a list of dicts or a file, and wait. The run appears in the dashboard.
+
+    metrics: names, paths of custom-metric JSON files, or functions.
+    judge: "embedded", a saved connection's name, or "PROVIDER:MODEL", which is served at
+        `base_url` and costs `price` dollars for a million tokens, in and out.
+    system: what answers the questions: a saved system's name, or a function.
+    columns: the column of a field, where it is not found by its name, as in {"query": "Asked"}.
+    concurrency: calls at once. Without it, each function is called by one thread.
+    budget: pause before this many dollars are spent.
+
+    Raises UserError for bad input, and Unfinished if the run pauses. Ctrl-C stops it cleanly.
+    """
+    from ragjudge_core.foreground.working import open_workspace
+    from ragjudge_core.scripting import evaluating, frames
+
+    workspace = open_workspace()
+    source = frames.source(data, columns or {}, skip_bad_rows)
+    connection = workspace.connections.judge(judge, base_url, price).connection
+    settings = {"judge": connection or judge, "name": name, "tags": _listed(tags)}
+    options = {"concurrency": concurrency, "cache": cache, "budget": budget}
+    chosen = None if metrics is None else _listed(metrics)
+    run_id = evaluating.start(workspace, source, chosen, system, settings | options)
+    functions = [each for each in (system, *(chosen or ())) if callable(each)]
+    evaluating.work_through(workspace, run_id, functions)
+    return Run(workspace, run_id, functions)._completed()
+
+
+def load_run(run: str | PathLike[str]) -> Run:
+    """A run by its id, or from its results as a .jsonl file."""
+    from ragjudge_core.foreground import files, working
+
+    workspace = working.open_workspace()
+    return Run(workspace, files.run_at(workspace, Path(run)).id)
+
+
+def compare(
+    baseline: Run | str | PathLike[str],
+    candidate: Run | str | PathLike[str],
+    *,
+    margin: float | None = None,
+) -> dict[str, Difference]:
+    """Compare two runs row by row. Each may be given as for `load_run`.
+
+    margin: the largest loss, from 0 to 1, that still counts as no worse.
+    """
+    both = [each if isinstance(each, Run) else load_run(each) for each in (baseline, candidate)]
+    workspace = both[0]._workspace
+    ours, theirs = (workspace.runs.get(each.id) for each in both)
+    comparison = workspace.comparisons.of(ours, theirs, margin)
+    return _by_metric(Difference, workspace.comparisons.as_json(comparison))
+
+
+def _by_metric(shape: type[Figures], found: dict[str, Any]) -> dict[str, Figures]:
+    return {
+        name: cast(Figures, {key: figures[key] for key in shape.__annotations__})
+        for name, figures in found["metrics"].items()
+    }
+
+
+def _listed(given: Any) -> list[Any]:
+    """One thing stands for a list of it."""
+    return [given] if isinstance(given, str | PathLike) or callable(given) else list(given)

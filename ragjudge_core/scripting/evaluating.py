@@ -1,0 +1,66 @@
+"""Starting a Python caller's run, and working through it with the caller's functions."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from typing import Any
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.foreground import console, working
+from ragjudge_core.foreground.source import Source, metric_at
+from ragjudge_core.records import DEFAULT_METRICS, Metric
+from ragjudge_core.scripting import functions
+from ragjudge_core.scripting.functions import Function
+from ragjudge_core.workspace import Workspace, run_settings
+
+
+def start(
+    workspace: Workspace,
+    source: Source,
+    metrics: Sequence[object] | None,
+    system: str | Function | None,
+    settings: Mapping[str, Any],
+) -> str:
+    def metric(given: object) -> Metric:
+        if isinstance(given, str | PathLike):
+            return metric_at(workspace, fspath(given), source.columns)
+        if callable(given):
+            return functions.metric(given, source.columns())
+        raise UserError(f"A metric is a name, a path or a function, not a {type(given).__name__}.")
+
+    functions.by_name([each for each in (system, *(metrics or ())) if callable(each)])
+    parts = {
+        "metrics": list(map(metric, DEFAULT_METRICS if metrics is None else metrics)),
+        "system": functions.system(system, source.columns()) if callable(system) else system,
+    }
+    prepared = workspace.setups.prepare(
+        run_settings.checked({**settings, **parts}, "the arguments")
+    )
+    if models := source.models():
+        raise UserError(
+            f"{source.name} holds the answers of {', '.join(models)}. Evaluate one model at a "
+            "time, or use `ragjudge run`, which makes a run for each."
+        )
+    run = workspace.setups.start(prepared, source.store(workspace)[0], "python")
+    working.tell_of_missing_fields(workspace, run)
+    return run.id
+
+
+def resume(
+    workspace: Workspace, run_id: str, given: Sequence[Function], budget: float | None
+) -> None:
+    run = workspace.runs.get(run_id)
+    with functions.bound(run, given) as bound:
+        if budget is not None:
+            workspace.runs.set_budget(run_id, budget)
+        retry = run.status == "completed"
+        workspace.runs.resume(run_id, retry_failures=retry, background=False, functions=bound)
+    work_through(workspace, run_id, given)
+
+
+def work_through(workspace: Workspace, run_id: str, given: Sequence[Function]) -> None:
+    run = workspace.runs.get(run_id)
+    with functions.bound(run, given) as bound:
+        if working.work_through(workspace, run, bound):
+            console.tell(f'Carry on with: load_run("{run_id}").resume({", ".join(run.functions)})')
+            raise KeyboardInterrupt
+    working.tell_of_failures(workspace, workspace.runs.get(run_id))

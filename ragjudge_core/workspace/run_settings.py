@@ -1,0 +1,169 @@
+"""From a run's settings, as a command, a Python caller or a file gives them, to a run, and back."""
+
+import json
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from ragjudge_core.datasets import json_file
+from ragjudge_core.errors import UserError
+from ragjudge_core.metrics import custom
+from ragjudge_core.records import (
+    Check,
+    Connection,
+    Dataset,
+    Estimate,
+    Judge,
+    Metric,
+    Origin,
+    Run,
+    RunOptions,
+    RunSettings,
+    System,
+    columns_in,
+)
+from ragjudge_core.workspace.connections import Connections
+from ragjudge_core.workspace.metrics import Metrics
+from ragjudge_core.workspace.runs import Runs, check, require_scorable
+from ragjudge_core.workspace.systems import Systems, require_sound
+
+WRITTEN_BY_USERS = {"name", "title", "version", "description", "instructions", "levels", "rule"}
+WRITTEN_BY_USERS |= {"needs", "optional", "basis", "higher_is_better", "threshold"}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Settings that were found sound, before a dataset is stored or a call is paid for."""
+
+    settings: RunSettings
+    checks: list[Check]
+    system: System | None
+
+    @property
+    def options(self) -> RunOptions:
+        return RunOptions(concurrency=self.settings.concurrency, cache=self.settings.cache)
+
+
+class Setups:
+    def __init__(
+        self, metrics: Metrics, connections: Connections, systems: Systems, runs: Runs
+    ) -> None:
+        self._metrics = metrics
+        self._connections = connections
+        self._systems = systems
+        self._runs = runs
+
+    def prepare(self, settings: RunSettings) -> Prepared:
+        given = filter(None, (settings.judge or "embedded", settings.custom_judge))
+        judges = [self._judge(each).writing_in(settings.language) for each in given]
+        metrics = [self._metrics.get(m) if isinstance(m, str) else m for m in settings.metrics]
+        checks = [check(metric, *judges) for metric in metrics]
+        require_scorable(checks)
+        system = self._system(settings.system) if settings.system else None
+        if settings.retrieve_only and not system:
+            raise UserError("Retrieving only needs a system. Give one, or drop that option.")
+        system = system and system.replace(retrieve_only=settings.retrieve_only)
+        if system:
+            require_sound(system)
+        self._runs.require_prices(checks, settings.budget, system)
+        return Prepared(settings, checks, system)
+
+    def estimate(self, prepared: Prepared, dataset: Dataset) -> Estimate:
+        return self._runs.estimate(dataset, prepared.checks, prepared.options, prepared.system)
+
+    def start(
+        self, prepared: Prepared, dataset: Dataset, origin: Origin, trial: int | None = None
+    ) -> Run:
+        settings = prepared.settings
+        return self._runs.start(
+            settings.name or dataset.name,
+            dataset,
+            prepared.checks,
+            description=settings.description,
+            tags=settings.tags,
+            options=prepared.options,
+            budget=settings.budget,
+            trial=trial,
+            system=prepared.system,
+            origin=origin,
+        )
+
+    def _judge(self, given: str | Connection) -> Judge:
+        """A connection that is not saved here takes its key from the environment."""
+        if isinstance(given, str):
+            return self._connections.judge(given)
+        for judge in self._connections.judges():
+            if (saved := judge.connection) and _model_of(saved) == _model_of(given):
+                return judge
+        prices = (given.input_price or 0, given.output_price or 0) if given.priced else None
+        caps = (given.requests_per_minute, given.tokens_per_minute)
+        name = f"{given.provider}:{given.model}"
+        return self._connections.judge(name, given.base_url, prices, *caps)
+
+    def _system(self, given: str | System) -> System:
+        if isinstance(given, str):
+            return self._systems.get(given)
+        if generator := given.generator:
+            connection = self._judge(generator.connection).connection
+            return given.replace(generator=generator.replace(connection=connection))
+        return given
+
+
+def _model_of(connection: Connection) -> tuple[str, ...]:
+    return connection.name, connection.provider, connection.endpoint
+
+
+def as_file(run: Run) -> bytes:
+    """It holds no key, and runs on a machine whose data folder is empty."""
+    judged = [each for each in run.checks if each.judge.is_a_model]
+    built_in = [each.judge for each in judged if each.metric.built_in]
+    own = [each.judge for each in judged if not each.metric.built_in]
+    judge, custom_judge = (next(iter(judges), None) for judges in (built_in or own, own))
+    fields = RunSettings(
+        **run.model_dump(include={"name", "description", "tags", "budget"}),
+        **run.options.model_dump(),
+        dataset=run.trial_of or run.dataset_id,
+        metrics=[_portable(each.metric) for each in run.checks],
+        judge=_unsaved(judge) or "embedded",
+        custom_judge=_unsaved(custom_judge) if custom_judge != judge else None,
+        language=next(filter(None, (each.judge.language for each in judged)), None),
+        system=run.system and run.system.replace(creator="", retrieve_only=False),
+        retrieve_only=bool(run.system and run.system.retrieve_only),
+    )
+    always = fields.model_dump(include={"metrics", "judge"}, exclude_defaults=False)
+    found = always | fields.model_dump(exclude_defaults=True)
+    return f"{json.dumps(found, ensure_ascii=False, indent=2)}\n".encode()
+
+
+def _portable(metric: Metric) -> str | Metric:
+    return metric.name if metric.built_in else Metric(**metric.model_dump(include=WRITTEN_BY_USERS))
+
+
+def _unsaved(judge: Judge | None) -> Connection | None:
+    return judge.connection.replace(id=None) if judge and judge.connection else None
+
+
+def from_file(data: bytes, source: str) -> RunSettings:
+    settings = checked(json_file.read(data, source), source)
+    if isinstance(settings.system, System) and settings.system.kind in ("function", "writer"):
+        raise UserError(f"The system of {source} cannot be run from a file.")
+
+    def finished(metric: Metric) -> Metric:
+        draft = Metric(**metric.model_dump(include=WRITTEN_BY_USERS))
+        return custom.finish(draft, columns_in(draft.needs + draft.optional))
+
+    metrics = [each if isinstance(each, str) else finished(each) for each in settings.metrics]
+    return settings.replace(metrics=metrics)
+
+
+def checked(fields: object, source: str) -> RunSettings:
+    try:
+        return RunSettings.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[-1]  # Of a name or a record, the fault as a record says more.
+        place = ".".join(
+            str(part) for part in fault["loc"] if str(part).islower() or isinstance(part, int)
+        )
+        raise UserError(
+            f"In {source}, {place or 'the top level'} is wrong: {fault['msg']}."
+        ) from None

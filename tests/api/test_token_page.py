@@ -1,0 +1,33 @@
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium, fill, press, see, visit, visitor
+from tests.support.product import serving
+
+
+def test_token_is_shown_once_and_works_until_it_is_revoked(home):
+    with serving() as server, chromium() as browser, visitor(browser) as page:
+        visit(page, f"{server.url}/connections", "API tokens")
+        press(page, "Issue a token")
+        fill(page, "Name", "nightly-ci")
+        press(page, "Issue token")
+        see(page, "Copy it now")
+        page.screenshot(path="/tmp/tok1.png")
+        secret = page.get_by_test_id("stCode").inner_text().strip()
+
+        def status():
+            bearer = {"authorization": f"Bearer {secret}"}
+            return httpx.get(f"{server.url}/api/evaluation-jobs", headers=bearer).status_code
+
+        assert status() == 200
+        press(page, "Close")
+        see(page, "nightly-ci")
+        press(page, "Issue a token")
+        see(page, "Reads jobs and results")
+        page.screenshot(path="/tmp/tok2.png")
+        expect(page.get_by_text(secret)).to_have_count(0)
+        press(page, "Close")
+        press(page, "Revoke")
+        press(page, "Revoke token")
+        expect(page.get_by_text("nightly-ci")).to_have_count(0)
+        assert status() == 403
