@@ -8,7 +8,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from ragjudge_core import api
-from ragjudge_core.cli.gate import Gate, Names
+from ragjudge_core.api.guard import Guard, Names
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace, oidc
 
@@ -29,6 +29,6 @@ app = st.App(
     Path(__file__).parent / "pages" / "_shared" / "router.py",
     lifespan=lifespan,
     routes=api.routes(base_path, settings),
-    middleware=[Middleware(Gate, names, Workspace().access, base_path)],
+    middleware=[Middleware(Guard, names, Workspace().access, base_path)],
     secrets={"auth": oidc.client(settings)} if settings.oidc_issuer else None,
 )

@@ -18,13 +18,12 @@ from statistics import fmean
 import numpy as np
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.metrics import catalogue, scoring
+from ragjudge_core.metrics import catalogue
 from ragjudge_core.metrics.embedded.claims import plain, reply_to
 from ragjudge_core.metrics.embedded.evidence import Evidence
 from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Passage, Sample, Score
-from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.workspace import Workspace
 
 METRICS = {
@@ -68,9 +67,9 @@ def read(path: Path, most: int | None) -> list[tuple[Sample, bool, str]]:
 def scorer(name: str, base_url: str | None) -> Scorer:
     workspace = Workspace()
     judge = workspace.connections.judge(name, base_url)
-    model = chat_model(workspace._store, judge.connection) if judge.connection else Models()
+    score = workspace.metrics.scorer(judge)
     checks = {metric.name: Check(metric=metric, judge=judge) for metric in catalogue.built_in()}
-    return lambda metric, sample: scoring.score(checks[metric], sample, model)
+    return lambda metric, sample: score(checks[metric], sample)
 
 
 def simple(metric: str, sample: Sample) -> float:

@@ -11,11 +11,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from ragjudge_core.api import errors
+from ragjudge_core.datasets.json_file import MOST_BYTES
 from ragjudge_core.datasets.limits import MB
 from ragjudge_core.errors import Forbidden, NotFound, UserError
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.bedrock_jobs.shapes import MOST_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -9,20 +9,25 @@ import sys
 
 import typer
 
-from ragjudge_core.cli import backups, comparing, data, jobs, running, serving, tokens
+from ragjudge_core.cli import backups, comparing, data, running, serving, tokens
 from ragjudge_core.errors import StoreUnavailable, UserError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.callback(invoke_without_command=True)(serving.serve)
-for command in (
-    *(data.read, data.generate, data.metrics),
-    *(running.run, running.resume, jobs.job, data.runs),
-    *(comparing.compare, comparing.report, data.export),
-):
-    app.command()(command)
+app.command()(running.run)
+app.command()(running.resume)
+app.command()(data.runs)
+app.command()(comparing.compare)
+app.command()(comparing.report)
+app.command()(data.read)
+app.command()(data.generate)
+app.command()(data.metrics)
+app.command()(data.export)
 app.command("import")(data.import_results)
-for command in (backups.backup, backups.restore, serving.worker):
-    app.command()(command)
+app.command()(running.job)
+app.command()(backups.backup)
+app.command()(backups.restore)
+app.command()(serving.worker)
 app.add_typer(tokens.app, name="token")
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import typer
 
 from ragjudge_core.foreground import console, files, working
-from ragjudge_core.foreground.working import open_workspace as open_workspace
 from ragjudge_core.records import Check, Estimate, Run
 from ragjudge_core.reports import costs, gate, gate_files
 from ragjudge_core.workspace import Workspace
@@ -60,12 +59,6 @@ class Ending:
                 files.write(path, written(self.gates))
         if status := max((each.exit_status for each in self.gates), default=0):
             raise typer.Exit(status)
-
-
-def finish(workspace: Workspace, run: Run, out: Path | None, as_json: bool) -> None:
-    ending = Ending(as_json)
-    ending.work_through(workspace, run, out)
-    ending.exit()
 
 
 def print_findings(found: gate.Gate) -> None:

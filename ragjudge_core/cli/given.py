@@ -70,7 +70,7 @@ def system(
             raise UserError("--system goes with neither --documents nor --generator.")
         return saved
     searching = before if isinstance(before, System) and before.search else None
-    writer = searching and searching.generator
+    writer = searching.generator if searching else None
     if name := generator[0]:
         if not (connection := workspace.connections.judge(name, generator[1]).connection):
             raise UserError("--generator needs an LLM: a saved connection, or PROVIDER:MODEL.")
@@ -78,7 +78,8 @@ def system(
             writer.replace(connection=connection) if writer else Generator(connection=connection)
         )
     if documents:
-        return _searching(workspace, documents, search, searching and searching.search, writer)
+        earlier = searching.search if searching else None
+        return _searching(workspace, documents, search, earlier, writer)
     if not name:
         return before
     return (searching or System(name=name, kind="model")).replace(generator=writer)
@@ -91,7 +92,7 @@ def _searching(
     before: Search | None,
     writer: Generator | None,
 ) -> System:
-    fields = before.model_dump() if before else {"library_id": ""}
+    fields: dict[str, object] = before.model_dump() if before else {"library_id": ""}
     if isinstance(size := given.get("chunk_size"), int):
         fields["overlap"] = size // 8
     search = Search.model_validate(fields | dict(given))

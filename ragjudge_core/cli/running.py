@@ -99,17 +99,17 @@ def run(
         cache=cache,
         budget=budget,
     )
-    prepared = workspace.setups.prepare(saved.replace(**changes))
+    prepared = workspace.from_settings.prepare(saved.replace(**changes))
     ending.set_bounds(prepared.checks)
     datasets = source.store(workspace) if source else stored
     for number, dataset in enumerate(datasets, 1):
         if estimate:
-            evaluating.print_estimate(workspace.setups.estimate(prepared, dataset), as_json)
+            evaluating.print_estimate(workspace.from_settings.estimate(prepared, dataset), as_json)
             if source:
                 workspace.datasets.discard(dataset.id)
             continue
         its_out = out.with_stem(f"{out.stem}-{number}") if out and len(datasets) > 1 else out
-        started = workspace.setups.start(prepared, dataset, "command", trial)
+        started = workspace.from_settings.start(prepared, dataset, "command", trial)
         if ending.work_through(workspace, started, its_out).status != "completed":
             break
     ending.exit()
@@ -143,3 +143,24 @@ def resume(
     else:
         ending.work_through(workspace, found, out)
         ending.exit()
+
+
+def job(
+    file: Annotated[Path, Argument(help="A CreateEvaluationJob request, as JSON.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, a line for each run.")] = False,
+) -> None:
+    """Carry out a Bedrock evaluation job. Its s3Uri fields may be paths, from FILE's folder."""
+    from ragjudge_core.cli import evaluating
+    from ragjudge_core.foreground import console, files, working
+    from ragjudge_core.records import Run
+
+    workspace = working.open_workspace()
+
+    def work(started: Run) -> None:
+        ending = evaluating.Ending(as_json)
+        ending.work_through(workspace, started, None)
+        ending.exit()
+
+    workspace.bedrock_jobs.carry_out(
+        files.small(file), file.parent, work, lambda where: console.tell(f"Wrote {where}")
+    )

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ragjudge_core.cli.gate import Names
+from ragjudge_core.api.guard import Names
 from ragjudge_core.errors import UserError
 from ragjudge_core.foreground.console import tell
 from ragjudge_core.settings import Settings

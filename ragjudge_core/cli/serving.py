@@ -23,6 +23,6 @@ def serve(
 
 def worker() -> None:
     """Score rows for the servers and commands that share a PostgreSQL database."""
-    from ragjudge_core.cli import working
+    from ragjudge_core.cli.worker import work_for_others
 
-    working.work_for_others()
+    work_for_others()

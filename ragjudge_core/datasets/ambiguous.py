@@ -58,6 +58,8 @@ def _reference(beside: _Beside) -> Choice | None:
     if beside.names >= {"input", "output"}:
         reason = "the other columns look like Phoenix's, where it is the retrieved text"
         return Choice("contexts", reason, "reference")
+    if beside.names >= {"query", "answer"}:  # ragjudge's own names.
+        return None
     return Choice("reference", "that is its usual meaning", "contexts")
 
 

@@ -2,14 +2,15 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any
 
 import chardet
 
-from ragjudge_core.datasets.limits import PastLimit, storable, too_deep
+from ragjudge_core.datasets.limits import MB, PastLimit, storable, too_deep
 from ragjudge_core.errors import UserError
 
-MOST_BYTES = 1_000_000
+MOST_BYTES = MB
 # What is copied from a chat or a README comes in a code fence.
 FENCE = re.compile(r"^[ \t]*```\w*", re.MULTILINE)
 
@@ -21,8 +22,16 @@ def read(data: bytes, source: str) -> Any:
     text = data.decode(encoding or "utf-8", "replace")
     if not text.strip():
         raise UserError(f"{source} is empty.")
+
+    def each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise UserError(f"{source} gives {storable(key[:100])} twice. Keep one.")
+        return found
+
     try:
-        return storable(json.loads(FENCE.sub("", text)))
+        found = json.loads(FENCE.sub("", text), object_pairs_hook=each_once, parse_constant=str)
+        return storable(found)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise UserError(f"{source} is not valid JSON: {_cause(error)} at {place}.") from None

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -37,7 +38,7 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
     with ExitStack() as shown:
 
         @cache
-        def bar() -> "tqdm[None]":
+        def bar() -> "tqdm[Any]":
             return shown.enter_context(
                 tqdm(total=1, bar_format="{bar:30} {desc}", mininterval=every, miniters=0)
             )

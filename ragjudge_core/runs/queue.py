@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from ragjudge_core.errors import StoreUnavailable, UserError
-from ragjudge_core.records import Pulse, Run
+from ragjudge_core.records import Pulse, Run, RunStatus
 from ragjudge_core.runs.generation import top_up
 from ragjudge_core.runs.lane import unexpected
 from ragjudge_core.runs.lease import ABANDONED, TAKEN, lease
@@ -111,7 +111,7 @@ def _see_through(store: Store, run_id: str, held: Lock, leave: threading.Event) 
         run = store.runs.get(run_id)
         if run.status != "running" or not (missing := _missing(store, run)):
             conclude(store, run_id, fault="")
-            end = "paused" if run.reason else "stopped"
+            end: RunStatus = "paused" if run.reason else "stopped"
             store.runs.move(run_id, end, only_from=["stopping"], reason=run.reason)
             return
         store.runs.beat(run_id, Pulse(activity="Waiting for a worker"))

@@ -32,7 +32,7 @@ def start(
         "metrics": list(map(metric, DEFAULT_METRICS if metrics is None else metrics)),
         "system": functions.system(system, source.columns()) if callable(system) else system,
     }
-    prepared = workspace.setups.prepare(
+    prepared = workspace.from_settings.prepare(
         run_settings.checked({**settings, **parts}, "the arguments")
     )
     if models := source.models():
@@ -40,7 +40,7 @@ def start(
             f"{source.name} holds the answers of {', '.join(models)}. Evaluate one model at a "
             "time, or use `ragjudge run`, which makes a run for each."
         )
-    run = workspace.setups.start(prepared, source.store(workspace)[0], "python")
+    run = workspace.from_settings.start(prepared, source.store(workspace)[0], "python")
     working.tell_of_missing_fields(workspace, run)
     return run.id
 

@@ -80,7 +80,7 @@ class BedrockJobs:
         with self._engine.begin() as db:
             return bool(db.execute(change.values(modified=now().isoformat(), **values)).rowcount)
 
-    def _select(self, query: sa.Select[Any]) -> list[BedrockJob]:
+    def _select(self, query: sa.Select[Any, Any, Any]) -> list[BedrockJob]:
         with self._engine.connect() as db:
             found = db.execute(query).all()
         return [

@@ -85,12 +85,12 @@ class Chunks:
                 return call_next()
             finally:
                 if leave.is_set():
-                    worker.stop()
+                    worker.stop()  # type: ignore[no-untyped-call]
 
         async def work(app: App) -> None:
             app.task(name=TASK, retry=RetryStrategy(retry_exceptions=[Unfinished]))(score_chunk)
             await app.run_worker_async(
-                queues=[run_id] if run_id else None,
+                queues=[run_id] if run_id else None,  # type: ignore[arg-type]
                 wait=False,
                 listen_notify=False,
                 install_signal_handlers=False,

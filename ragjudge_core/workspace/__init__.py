@@ -28,7 +28,7 @@ from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
 from ragjudge_core.workspace.reviews import Reviews
 from ragjudge_core.workspace.rubrics import Rubrics
-from ragjudge_core.workspace.run_settings import Setups
+from ragjudge_core.workspace.run_settings import FromSettings
 from ragjudge_core.workspace.runs import Runs
 from ragjudge_core.workspace.systems import Systems
 from ragjudge_core.workspace.tokens import Tokens
@@ -52,7 +52,7 @@ class Workspace:
         self.systems = Systems(store, person)
         self.libraries = Libraries(store, person)
         self.runs = Runs(store, person)
-        self.setups = Setups(self.metrics, self.connections, self.systems, self.runs)
+        self.from_settings = FromSettings(self.metrics, self.connections, self.systems, self.runs)
         self.demo = Demo(self.datasets, self.metrics, self.runs)
         self.generation = Generation(store, person, self.runs)
         self.comparisons = Comparisons(store, person)

@@ -1,11 +1,12 @@
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
+from functools import partial
 
 from ragjudge_core.errors import Conflict, Invalid, NotFound
 from ragjudge_core.metrics import bedrock, catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import Check, JudgeKind, Metric, Sample, Score, columns_in
+from ragjudge_core.records import Check, Judge, JudgeKind, Metric, Sample, Score, columns_in
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.workspace.roles import UseCases, needs
 
@@ -83,10 +84,13 @@ class Metrics(UseCases):
     def try_out(self, check: Check, samples: list[Sample]) -> list[Score]:
         """Score a few rows at once, and store nothing."""
         check = check.replace(metric=custom.with_needs(check.metric))
-        connection = check.judge.connection
-        model = chat_model(self._store, connection) if connection else Models()
         with ThreadPoolExecutor(TRIED_ROWS) as pool:
-            return list(pool.map(lambda sample: scoring.score(check, sample, model), samples))
+            return list(pool.map(partial(self.scorer(check.judge), check), samples))
+
+    @needs("editor")
+    def scorer(self, judge: Judge) -> Callable[[Check, Sample], Score]:
+        model = chat_model(self._store, judge.connection) if judge.connection else Models()
+        return partial(scoring.score, model=model)
 
     @needs("editor")
     def save(self, draft: Metric, *, new: bool, overwrite: bool = False) -> Metric:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import Any
 
 import httpx
 
@@ -36,7 +37,7 @@ def role_of(email: str, settings: Settings) -> Role | None:
     return None
 
 
-def client(settings: Settings) -> dict[str, str]:
+def client(settings: Settings) -> dict[str, Any]:
     """What `st.login` needs. Its cookie is traded for a ticket, so need not outlive a restart."""
     secret = settings.oidc_client_secret
     return {

@@ -44,7 +44,7 @@ class Prepared:
         return RunOptions(concurrency=self.settings.concurrency, cache=self.settings.cache)
 
 
-class Setups:
+class FromSettings:
     def __init__(
         self, metrics: Metrics, connections: Connections, systems: Systems, runs: Runs
     ) -> None:

@@ -139,7 +139,7 @@ class Runs(UseCases):
     @needs("editor")
     def import_once(self, name: str, file: BinaryIO, file_name: str) -> Run:
         """The same bytes are the same run, however often they are compared with."""
-        run_id = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[arg-type]
+        run_id = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[call-overload]
         self._store.trash.restore("run", run_id)
         with suppress(NotFound):
             if (run := self.get(run_id)).status == "completed":

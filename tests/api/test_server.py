@@ -229,7 +229,7 @@ def test_every_refusal_is_json_with_bedrocks_type(site):
         (get("/nothing/here"), 404, "no such route"),
         (site.http.delete("/evaluation-jobs"), 404, "no such route"),
         (get("/runs/absent"), 404, "no run"),
-        (get("/runs/a%00"), 400, "NUL"),
+        (get("/runs/a?format=%00"), 400, "NUL"),
         (get("/runs/absent/results?format=pdf"), 400, "format"),
         (post("/evaluation-jobs", content="{"), 400, "line 1"),
         (post("/evaluation-jobs", content="[" * 100_000), 400, "nested"),

@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 from functools import partial
 
@@ -137,11 +138,13 @@ def test_failed_download_pauses_the_run_and_code_metrics_still_run(tmp_path):
 
 
 def test_killed_run_resumes_at_once_and_repeats_only_calls_in_flight(slow_run, stand_in):
+    killed = threading.Event()
+    stand_in.respond = lambda request: killed.wait() and obliging(request)
     (running,) = json.loads(ragjudge("runs", "--json").stdout)
     assert ragjudge("resume", running["run"]).returncode == 2
     slow_run.kill()
     slow_run.wait()
-    stand_in.respond = obliging
+    killed.set()
     resumed = json.loads(ragjudge("resume", running["run"], "--json").stdout)
     assert (resumed["status"], resumed["metrics"]["correctness"]["scored"]) == ("completed", 60)
     assert len(stand_in.requests) <= 62

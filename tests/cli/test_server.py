@@ -7,7 +7,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from ragjudge_core.cli.gate import Names
+from ragjudge_core.api.guard import Names
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.access import COOKIE

@@ -115,6 +115,7 @@ def test_system_failures_are_retried_by_resume(either_database):
 
 
 def test_ctrl_c_stops_and_only_python_resumes(workspace):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
     asked, stopping = [], threading.Event()
 
     def app(question):

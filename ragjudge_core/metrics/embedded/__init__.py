@@ -41,8 +41,8 @@ def _refusal(sample: Sample, models: Models) -> Score:
 def _texts(sample: Sample, field: str) -> list[str]:
     if field in ("contexts", "citations"):
         return [passage.text for passage in passages_of(sample, field)]
-    if field == "references":
-        return sample.references
+    if field == "references":  # One in English will do, whatever the alternatives are in.
+        return list(filter(is_english, sample.references)) or sample.references
     return [getattr(sample, field) or ""]
 
 

@@ -53,9 +53,9 @@ def _bar(model: Model, progress: Progress) -> type:
             super().__init__(disable=True)  # type: ignore[no-untyped-call]
             self.update(initial)
 
-        def update(self, n: float = 1) -> None:
+        def update(self, n: float | None = 1) -> None:
             nonlocal received
-            received += n
+            received += n or 0
             progress(line, min(received / (model.megabytes * 1e6), 1.0))
 
     return Bar

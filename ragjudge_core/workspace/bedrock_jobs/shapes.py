@@ -1,8 +1,6 @@
 """Reading JSON into a strict shape, with errors that name the field."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -12,10 +10,9 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from ragjudge_core.datasets.limits import MB, PastLimit, storable
+from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import Forbidden, Invalid, StoreUnavailable, UserError
 
-MOST_BYTES = MB
 SHOWN_FAULTS = 5
 NOISE = re.compile("^Value error, | after validation")
 WORDING = {
@@ -38,7 +35,7 @@ class Shape(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             faults = error.errors()
-        problems = {}
+        problems: dict[str, str] = {}
         for fault in faults[:SHOWN_FAULTS]:
             steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
             said = WORDING.get(fault["type"]) or NOISE.sub("", fault["msg"]) + "."
@@ -81,22 +78,5 @@ def blaming(field: str) -> Iterator[None]:
 
 
 def parsed(data: bytes, field: str = "") -> Any:
-    if len(data) > MOST_BYTES:
-        raise refusal(field, f"It is over the limit of {MOST_BYTES // MB} MB.")
-
-    def each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-            raise refusal(field, f"It gives {storable(key[:100])} twice. Keep one.")
-        return found
-
-    try:
-        return storable(json.loads(data, object_pairs_hook=each_once, parse_constant=str))
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        reason = f"It is not valid JSON: {error.msg.removesuffix(' at')} at {place}."
-    except UnicodeDecodeError:
-        reason = "It is not in UTF-8. Save it in that encoding."
-    except (RecursionError, PastLimit, ValueError):
-        reason = "It is nested too deeply, or has a value that is too long."
-    raise refusal(field, reason)
+    with blaming(field):
+        return json_file.read(data, "It")

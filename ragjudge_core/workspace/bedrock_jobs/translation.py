@@ -74,7 +74,8 @@ class _Checks:
         self._kind = source.kind
         custom = given.custom_metric_config
         self._judge = _judge(sources, given.evaluator_model_config, AUTOMATED)
-        self._custom_judge = _judge(sources, custom and custom.evaluator_model_config, CUSTOM)
+        custom_evaluator = custom.evaluator_model_config if custom else None
+        self._custom_judge = _judge(sources, custom_evaluator, CUSTOM)
         self._defined: dict[str, Metric] = {}
         listed = {name for each in given.dataset_metric_configs for name in each.metric_names}
         for number, each in enumerate(custom.custom_metrics if custom else []):

@@ -154,3 +154,10 @@ def test_a_run_records_and_counts_its_multilingual_rows(workspace):
         ["groundedness", "embedding_similarity"],
     ]
     assert workspace.results.multilingual_rows(run) == 1
+
+
+def test_a_foreign_alternative_reference_leaves_an_english_row_to_the_english_models():
+    fields = {"query": "When can I return it?", "answer": ENGLISH_RULE}
+    assert score("correctness", **fields, reference=RULE).method == "multilingual"
+    mixed = score("correctness", **fields, reference=RULE, other_references=[ENGLISH_RULE])
+    assert (mixed.method, mixed.value) == ("", 1)

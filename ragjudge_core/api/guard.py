@@ -44,7 +44,7 @@ class Names:
         return name in self._names or _is_loopback(name) or (not self._local and bool(_ip(name)))
 
 
-class Gate:
+class Guard:
     def __init__(self, app: ASGIApp, names: Names, access: Access, base_path: str) -> None:
         self._app = app
         self._names = names

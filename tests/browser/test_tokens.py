@@ -12,7 +12,6 @@ def test_token_is_shown_once_and_works_until_it_is_revoked(home):
         fill(page, "Name", "nightly-ci")
         press(page, "Issue token")
         see(page, "Copy it now")
-        page.screenshot(path="/tmp/tok1.png")
         secret = page.get_by_test_id("stCode").inner_text().strip()
 
         def status():
@@ -24,7 +23,6 @@ def test_token_is_shown_once_and_works_until_it_is_revoked(home):
         see(page, "nightly-ci")
         press(page, "Issue a token")
         see(page, "Reads jobs and results")
-        page.screenshot(path="/tmp/tok2.png")
         expect(page.get_by_text(secret)).to_have_count(0)
         press(page, "Close")
         press(page, "Revoke")
