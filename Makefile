@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: install run test lint pins
+.PHONY: install run test lint pins docs screenshots
 
 install: .venv/installed
 
@@ -17,6 +17,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: install
+	$(BIN)/python -m docs.references
+
+screenshots: .venv/installed-dev
+	$(BIN)/python -m docs.screenshots
 
 # Keeps the versions that still fit. Delete constraints.txt first to take the newest.
 pins: .venv/installed-dev

@@ -11,7 +11,7 @@ from statistics import median
 import psutil
 
 from ragjudge_core.workspace import Workspace
-from tests.support.browser import chromium, visit, visitor
+from tests.support.browser import chromium, go_to, visit, visitor
 from tests.support.product import ragjudge, serving, wait_until
 
 
@@ -23,9 +23,9 @@ def seconds(action):
 
 def switch_pages(page):
     """The time to draw the Metrics page, coming from another."""
-    page.get_by_role("link", name="Connections").first.click()
-    page.get_by_role("button", name="Add connection").wait_for()
-    page.get_by_role("link", name="Metrics").first.click()
+    go_to(page, "Datasets")
+    page.get_by_role("button", name="Generate from documents").wait_for()
+    go_to(page, "Metrics")
     return seconds(page.get_by_role("button", name="Build a metric").wait_for)
 
 

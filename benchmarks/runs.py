@@ -19,7 +19,7 @@ from benchmarks import one_run
 from benchmarks.first_run import seconds
 from ragjudge_core.records import CODE
 from ragjudge_core.workspace import Workspace
-from tests.support.browser import chromium, see, visit, visitor
+from tests.support.browser import chromium, go_to, see, visit, visitor
 from tests.support.paced_judge import paced_judge
 from tests.support.product import ROOT, evaluate, ragjudge, serving, wait_until
 
@@ -119,10 +119,9 @@ def large_pages(_):
     evaluate(new_home(), samples, ["exact_match", "token_f1", "rouge_l"], CODE)
     with serving() as server, chromium() as browser, visitor(browser) as page:
         visit(page, f"{server.url}/results?run={one_warm_up()}", "Click one")
-        page.get_by_role("link", name="Connections").first.click()
-        see(page, "Add connection")
-        Workspace().runs.delete(Workspace().runs.newest(1)[0].id)
-        page.get_by_role("link", name="Results").first.click()
+        go_to(page, "Runs")
+        see(page, "100,000 rows")
+        page.get_by_role("link", name="Run").last.click()
         drawn = seconds(page.get_by_text("Link to this row").wait_for)
         print(f"Results page of 100,000 rows: {drawn:.2f} s")
         see(page, "100,000 rows. Click")
@@ -159,8 +158,8 @@ def watched(_):
             time.sleep(15)
             times[watchers] = (workspace.runs.get(run.id).done - before) / 15
             if pages:
-                pages[0].get_by_role("link", name="Connections").first.click()
-                wait = pages[0].get_by_role("button", name="Add connection").wait_for
+                go_to(pages[0], "Metrics")
+                wait = pages[0].get_by_role("button", name="Build a metric").wait_for
                 print(f"A page while ten watch: {seconds(wait):.2f} s")
     print(f"Scores a second, by watchers: {times}; {1 - times[10] / times[0]:.0%} slower")
 

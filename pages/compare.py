@@ -2,12 +2,11 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import links, pickers, run_controls, sign_in, text
+from pages._shared import layout, links, pickers, run_controls, sign_in, text
 from pages._shared.compare import breakdown, head_to_head, regressions, trend, verdicts
 
 workspace = sign_in.workspace()
-heading = st.container(horizontal=True, vertical_alignment="center")
-heading.title("Compare", anchor=False)
+heading = layout.heading("Compare")
 
 linked = [*st.query_params.get_all("baseline")[:1], *st.query_params.get_all("run")]
 runs = workspace.runs.recent_and(linked)

@@ -3,7 +3,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from pages._shared import dialogs, links, lists, samples, sign_in, text, upload
+from pages._shared import actions, layout, links, lists, samples, sign_in, text, upload
 from ragjudge_core.datasets import FORMATS, template
 from ragjudge_core.records import FIELD_TITLES, Dataset
 from ragjudge_core.reports import wording
@@ -48,7 +48,7 @@ def offer_upload() -> None:
                 workspace, BytesIO(pasted.encode()), "The pasted text", f"paste-{hash(pasted)}"
             )
     else:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with layout.row():
             st.caption("Templates hold a few sample rows:", width="content")
             for extension in ("csv", "xlsx", "jsonl"):
                 st.download_button(
@@ -61,9 +61,8 @@ def offer_upload() -> None:
                 )
 
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.title("Datasets", anchor=False)
-    if workspace.person.may("editor") and st.button("Generate from documents"):
+with layout.heading("Datasets"):
+    if actions.button(workspace, "Generate from documents"):
         links.go("generate")
 if workspace.person.may("editor"):
     offer_upload()
@@ -72,18 +71,17 @@ st.subheader("Saved datasets", anchor=False)
 saved = lists.matching(workspace.datasets.all())
 listing = st.container()
 for dataset in saved[lists.page_of(len(saved))]:
-    with listing.container(border=True, horizontal=True, vertical_alignment="center"):
-        with st.container(gap=None):
-            st.markdown(f"**{text.plain(dataset.name)}**")
-            text.facts(
-                wording.counted(dataset.size, "row"),
-                ", ".join(
-                    title for field, title in FIELD_TITLES.items() if field in dataset.supplied
-                ),
-                text.when(dataset.created),
-                dataset.creator and f"by {dataset.creator}",
-            )
-        if workspace.person.may("editor") and st.button("Evaluate", key=f"evaluate-{dataset.id}"):
+    with (
+        listing,
+        lists.entry(
+            dataset.name,
+            wording.counted(dataset.size, "row"),
+            ", ".join(title for field, title in FIELD_TITLES.items() if field in dataset.supplied),
+            text.when(dataset.created),
+            dataset.creator and f"by {dataset.creator}",
+        ),
+    ):
+        if actions.button(workspace, "Evaluate", key=f"evaluate-{dataset.id}"):
             links.go("new_run", dataset=dataset.id)
         if st.button("View", key=f"view-{dataset.id}"):
             look(dataset)
@@ -97,13 +95,6 @@ for dataset in saved[lists.page_of(len(saved))]:
                     on_click="ignore",
                     width="stretch",
                 )
-        if workspace.person.may("editor") and st.button("Rename", key=f"rename-{dataset.id}"):
+        if actions.button(workspace, "Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
-        if workspace.person.may("editor") and st.button("Delete", key=f"delete-{dataset.id}"):
-            dialogs.delete(
-                workspace,
-                "dataset",
-                dataset.id,
-                dataset.name,
-                partial(workspace.datasets.delete, dataset.id),
-            )
+        actions.delete(workspace, "dataset", dataset.id, dataset.name, workspace.datasets.delete)

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._shared import links, run_controls, sign_in, text
+from pages._shared import actions, layout, links, run_controls, sign_in, text
 from ragjudge_core.reports import wording
 
 workspace = sign_in.workspace()
@@ -17,13 +17,12 @@ with sample.container(border=True, height="stretch"):
         "Score a support bot's answers about an invented product. Some are good, some make things "
         "up, and some miss the right help page. No API key is needed."
     )
-    only_reads = not workspace.person.may("editor")
-    buttons = st.container(horizontal=True)
-    if buttons.button("Evaluate the sample", type="primary", disabled=only_reads):
-        links.go("results", run=workspace.demo.evaluate().id)
-    if buttons.button("Compare two versions", disabled=only_reads):
-        a, b = workspace.demo.both_versions()
-        links.go("compare", baseline=a.id, run=b.id)
+    with layout.row():
+        if actions.button(workspace, "Evaluate the sample", type="primary"):
+            links.go("results", run=workspace.demo.evaluate().id)
+        if actions.button(workspace, "Compare two versions"):
+            a, b = workspace.demo.both_versions()
+            links.go("compare", baseline=a.id, run=b.id)
     st.caption("The sample is model-written. The first run downloads about 400 MB of models.")
 
 with own.container(border=True, height="stretch"):
@@ -36,7 +35,7 @@ with own.container(border=True, height="stretch"):
 if latest := workspace.runs.newest(3):
     st.subheader("Latest runs", anchor=False)
 for run in latest:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         links.to("results", text.plain(run.name), run=run.id)
         run_controls.badge(run)
         text.facts(text.when(run.created), *wording.headlines(workspace.results.summaries(run)))

@@ -1,14 +1,11 @@
 import streamlit as st
 
-from pages._shared import links, lists, metric_card, sign_in, text
+from pages._shared import actions, layout, links, lists, metric_card, sign_in, text
 
 workspace = sign_in.workspace()
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    st.title("Metrics", anchor=False)
-    if workspace.person.may("editor") and st.button(
-        "Build a metric", type="primary", icon=":material/add:"
-    ):
+with layout.heading("Metrics"):
+    if actions.button(workspace, "Build a metric", type="primary", icon=":material/add:"):
         links.go("studio")
 st.markdown("Open a metric to see how it works, or build one for something of your own.")
 

@@ -8,6 +8,7 @@ from pages._shared import (
     costs,
     fixes,
     groups,
+    layout,
     links,
     row_detail,
     row_table,
@@ -41,7 +42,7 @@ def with_pass_mark(metric: Metric) -> Metric:
     return metric.replace(threshold=mark)
 
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with layout.row():
     st.title(text.plain(run.name), anchor=False, width="content")
     run_controls.badge(run)
     st.space("stretch")
@@ -111,7 +112,7 @@ rows_tab, fixes_tab, groups_tab, cost_tab = st.tabs(
 
 def detail(row: Row, focus: Metric) -> None:
     with st.container(border=True, key="detail"):
-        heading = st.container(horizontal=True, vertical_alignment="center")
+        heading = layout.row()
         heading.subheader(f"Row {row.sample.row}", anchor=False, width="content")
         with heading:
             text.facts(row.sample.id or "", row.sample.category or "")

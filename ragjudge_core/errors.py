@@ -10,6 +10,8 @@ UserError
 └── StoreUnavailable    the disk is full, or the database is locked or away; the run pauses
 """
 
+from typing import Literal
+
 
 class UserError(Exception):
     pass
@@ -47,3 +49,10 @@ class StoreUnavailable(UserError):
 
 class Halted(Exception):
     """The run was stopped before this call was made. No user sees this one."""
+
+
+def needs_extra(feature: str, extra: Literal["aws", "documents", "team"]) -> str:
+    return (
+        f"{feature} needs the {extra} extra. Install ragjudge again with it: in a clone, that is "
+        f"pip install '.[{extra}]'."
+    )

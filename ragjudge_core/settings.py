@@ -2,9 +2,10 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
-from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ragjudge_core.errors import UserError
@@ -14,28 +15,55 @@ SITE = re.compile(r"(https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?)((?:/[\w.~
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="RAGJUDGE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="RAGJUDGE_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("ragjudge", appauthor=False))
+    """The data folder. By default your user data folder, `~/.local/share/ragjudge` on Linux."""
+    models: Path = Field(default_factory=lambda: user_cache_path("ragjudge") / "models")
+    """Where the embedded models are kept. By default `ragjudge/models` in your user cache."""
     password: SecretStr | None = None
-    database_url: SecretStr | None = None
-    own_worker: bool = True  # With PostgreSQL, a server or command scores its runs' rows too.
+    """The admins' shared password."""
     editor_password: SecretStr | None = None
+    """The editors' shared password."""
     viewer_password: SecretStr | None = None
+    """The viewers' shared password."""
     no_sign_in: bool = False
+    """`true` is the same as `--no-sign-in`."""
     oidc_issuer: str = ""
+    """The URL of the OIDC provider."""
     oidc_client_id: str = ""
+    """The id of ragjudge's client at that provider."""
     oidc_client_secret: SecretStr | None = None
+    """That client's secret."""
     admins: str = ""
+    """The emails or domains that sign in through OIDC as admins, between commas."""
     editors: str = ""
+    """The same, for editors."""
     viewers: str = ""
+    """The same, for viewers."""
     public_url: str = ""
+    """The address that people open, with any base path."""
     hosts: str = ""
+    """More host names to answer to, between commas."""
     secret_key: SecretStr | None = None
-    s3_buckets: str = Field(
-        "", description="The S3 buckets that evaluation jobs may read and write, between commas."
-    )
+    """The secret that encrypts saved keys, in place of `secret.key` in the data folder."""
     allowed_endpoints: str = ""
+    """The only hosts and networks that may be called, between commas. By default, any."""
+    s3_buckets: str = ""
+    """The S3 buckets that Bedrock jobs may read and write, between commas. By default, none."""
+    database_url: SecretStr | None = None
+    """A PostgreSQL database to use in place of SQLite."""
+    own_worker: bool = True
+    """With PostgreSQL, `false` makes a server or command leave its runs' rows to workers."""
+
+    def __init__(self, **given: Any) -> None:
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UserError(f"RAGJUDGE_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from None
 
     @property
     def passwords(self) -> dict[Role, str]:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import links, text
+from pages._shared import actions, layout, links, text
 from ragjudge_core.records import Run, System
 from ragjudge_core.workspace import Workspace
 
@@ -12,12 +12,10 @@ def show(workspace: Workspace, run: Run, system: System) -> None:
     line = f"**{text.plain(system.name)}** answered {answered:,} of {run.size:,} rows"
     if latency := workspace.results.latency(run):
         line += f", typically in {latency[0]:.2f} s. One in twenty took {latency[1]:.2f} s or more"
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.markdown(f"{line}.", width="stretch")
-        if (
-            answered
-            and workspace.person.may("editor")
-            and st.button("Save answers as a dataset", help="To judge them again.")
+        if answered and actions.button(
+            workspace, "Save answers as a dataset", help="To judge them again."
         ):
             with text.errors_shown():
                 dataset = workspace.runs.save_answers(run, f"Answers of {system.name}"[:100])

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import charts, corrected, text
+from pages._shared import charts, corrected, layout, text
 from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
 from ragjudge_core.reports.summary import Summary
@@ -15,15 +15,13 @@ RANGE_HELP = (
 
 
 def show(workspace: Workspace, run: Run, summaries: list[Summary], *, with_charts: bool) -> None:
-    across = 2 if len(summaries) in (1, 2, 4) else 3
-    for first in range(0, len(summaries), across):
-        for column, summary in zip(st.columns(across), summaries[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                _figures(summary)
-                if summary.scored:
-                    corrected.show(workspace.results.corrected(run, summary.metric), run)
-                if with_charts:
-                    _detail(workspace, run, summary)
+    for card, summary in layout.cards(summaries):
+        with card:
+            _figures(summary)
+            if summary.scored:
+                corrected.show(workspace.results.corrected(run, summary.metric), run)
+            if with_charts:
+                _detail(workspace, run, summary)
 
 
 def _figures(summary: Summary) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from pages._shared import costs, run_controls, text
+from pages._shared import costs, layout, run_controls, text
 from ragjudge_core.records import Run
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.jobs import Job
@@ -30,7 +30,7 @@ def offer(
 
 
 def heading(workspace: Workspace, job: Run, title: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.markdown(f"**{text.plain(title)}**")
         run_controls.badge(job)
         st.space("stretch")

@@ -1,12 +1,13 @@
-"""What every list of saved things has: a search, an owner, pages, and the way to the trash."""
+"""What every list of saved things has: a search, an owner, pages and entries."""
 
 from collections.abc import Sequence
 from math import ceil
 from typing import Protocol, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import links
+from pages._shared import layout, text
 
 PAGE = 10
 
@@ -19,6 +20,15 @@ class Owned(Protocol):
 
 
 T = TypeVar("T", bound=Owned)
+
+
+def entry(name: str, *facts: str) -> DeltaGenerator:
+    """A saved thing, with room for its buttons."""
+    line = layout.row(border=True)
+    with line, st.container(gap=None):
+        st.markdown(f"**{text.plain(name)}**")
+        text.facts(*facts)
+    return line
 
 
 def search() -> str:
@@ -38,17 +48,16 @@ def choice(what: str, options: Sequence[str]) -> str | None:
     )
 
 
-def trash() -> None:
-    links.to("trash", "Trash", ":material/delete:")
-
-
 def matching(things: Sequence[T]) -> list[T]:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    if not things:
+        return []
+    with layout.row():
         words = search().casefold()
         owner = choice("Owner", sorted({thing.creator for thing in things} - {""}))
-        trash()
     found = [x for x in things if words in x.name.casefold().replace("_", " ") or words in x.name]
-    return [thing for thing in found if owner in (None, thing.creator)]
+    if not (found := [thing for thing in found if owner in (None, thing.creator)]):
+        st.info("Nothing matches. Clear the search or the filter.")
+    return found
 
 
 def page_of(count: int) -> slice:

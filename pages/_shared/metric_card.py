@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from pages._shared import dialogs, links, text
+from pages._shared import actions, links, text
 from ragjudge_core.metrics import bedrock, rules
 from ragjudge_core.records import Metric, title_of
 from ragjudge_core.reports import wording
@@ -40,19 +40,13 @@ def show(workspace: Workspace, metric: Metric) -> None:
 
 def _buttons(workspace: Workspace, metric: Metric) -> None:
     name = metric.name
-    if workspace.person.may("editor") and st.button("Use in a run", key=f"use-{name}"):
+    if actions.button(workspace, "Use in a run", key=f"use-{name}"):
         links.go("new_run", metric=name)
-    if (
-        not metric.built_in
-        and workspace.person.may("editor")
-        and st.button("Edit", key=f"edit-{name}")
-    ):
+    if not metric.built_in and actions.button(workspace, "Edit", key=f"edit-{name}"):
         st.session_state.editing = metric
         links.go("studio", edit=name)
-    if (
-        workspace.metrics.can_copy(metric)
-        and workspace.person.may("editor")
-        and st.button("Duplicate", key=f"copy-{name}")
+    if workspace.metrics.can_copy(metric) and actions.button(
+        workspace, "Duplicate", key=f"copy-{name}"
     ):
         links.go("studio", copy=name)
     if metric.method == "rubric":
@@ -64,15 +58,5 @@ def _buttons(workspace: Workspace, metric: Metric) -> None:
                 st.download_button(
                     label, data, f"{name}.json", key=f"{key}-{name}", on_click="ignore"
                 )
-    if (
-        not metric.built_in
-        and workspace.person.may("editor")
-        and st.button("Delete", key=f"delete-{name}")
-    ):
-        dialogs.delete(
-            workspace,
-            "metric",
-            name,
-            metric.title,
-            partial(workspace.metrics.delete, name),
-        )
+    if not metric.built_in:
+        actions.delete(workspace, "metric", name, metric.title, workspace.metrics.delete)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages._shared import dialogs, links, run_controls, text, upload
+from pages._shared import actions, layout, links, run_controls, text, upload
 from ragjudge_core import datasets
 from ragjudge_core.records import Run, Sample
 from ragjudge_core.reports import costs, wording
@@ -27,7 +27,7 @@ def facts(workspace: Workspace, job: Run) -> None:
 
 
 def show(workspace: Workspace, job: Run) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.title(text.plain(job.name), anchor=False, width="content")
         run_controls.badge(job)
         st.space("stretch")
@@ -50,7 +50,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
         if st.button("Stop", disabled=job.status == "stopping"):
             consequence = "Questions so far are kept, and you can resume later."
             stop = partial(workspace.runs.stop, job.id)
-            dialogs.confirm("Stop this job?", consequence, "Stop job", stop)
+            actions.confirm("Stop this job?", consequence, "Stop job", stop)
         return
     run_controls.carry_on(workspace, job)
     if st.button("Delete"):
@@ -60,7 +60,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
             st.query_params.clear()
 
         consequence = "Its questions will be gone for good. Datasets saved from it stay."
-        dialogs.confirm("Delete this job?", consequence, "Delete job", delete)
+        actions.confirm("Delete this job?", consequence, "Delete job", delete)
 
 
 def _outcome(workspace: Workspace, job: Run) -> None:

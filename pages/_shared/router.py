@@ -11,25 +11,25 @@ ICON = str(Path(__file__).with_name("icon.svg"))
 # A local icon keeps the browser from fetching one from a font host.
 st.set_page_config(page_icon=ICON, layout="wide")
 st.logo(ICON)
-page = st.navigation(
-    [
-        st.Page(links.path("home"), title="Home", default=True),
-        st.Page(links.path("datasets"), title="Datasets"),
-        st.Page(links.path("generate"), title="Generate questions", visibility="hidden"),
-        st.Page(links.path("systems"), title="Systems"),
-        st.Page(links.path("system"), title="System", visibility="hidden"),
-        st.Page(links.path("metrics"), title="Metrics"),
-        st.Page(links.path("studio"), title="Metric studio", visibility="hidden"),
-        st.Page(links.path("runs"), title="Runs"),
-        st.Page(links.path("new_run"), title="New run", visibility="hidden"),
-        st.Page(links.path("results"), title="Results"),
-        st.Page(links.path("compare"), title="Compare"),
-        st.Page(links.path("review"), title="Review"),
-        st.Page(links.path("connections"), title="Connections"),
-        st.Page(links.path("trash"), title="Trash", visibility="hidden"),
-    ],
-    position="top",
-)
+work = [
+    st.Page(links.path("home"), title="Home", default=True),
+    st.Page(links.path("datasets"), title="Datasets"),
+    st.Page(links.path("generate"), title="Generate questions", visibility="hidden"),
+    st.Page(links.path("metrics"), title="Metrics"),
+    st.Page(links.path("studio"), title="Metric studio", visibility="hidden"),
+    st.Page(links.path("runs"), title="Runs"),
+    st.Page(links.path("new_run"), title="New run", visibility="hidden"),
+    st.Page(links.path("results"), title="Results", visibility="hidden"),
+    st.Page(links.path("compare"), title="Compare"),
+    st.Page(links.path("review"), title="Review"),
+]
+setup = [
+    st.Page(links.path("connections"), title="Connections"),
+    st.Page(links.path("systems"), title="Systems"),
+    st.Page(links.path("system"), title="System", visibility="hidden"),
+    st.Page(links.path("trash"), title="Trash"),
+]
+page = st.navigation({"": work, "Setup": setup}, position="top")
 st.set_page_config(page_title=f"{page.title} · ragjudge")
 st.html(Path(__file__).with_name("style.css"))
 sign_in.require()

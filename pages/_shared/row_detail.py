@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import marks, text
+from pages._shared import layout, marks, text
 from ragjudge_core.metrics.verdicts import passages_of, text_of
 from ragjudge_core.records import Metric, Passage, Row, Sample, Score
 from ragjudge_core.reports import wording
@@ -17,7 +17,7 @@ def show(row: Row, metrics: list[Metric], focus: Metric) -> None:
     with left:
         found = []
         if marked:
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with layout.row():
                 source = st.selectbox(
                     "Marks from",
                     marked,

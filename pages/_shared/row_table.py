@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from pages._shared import layout
 from ragjudge_core.records import Metric, Row, RowFilter, Run
 from ragjudge_core.reports import wording
 from ragjudge_core.workspace import Workspace
@@ -94,7 +95,7 @@ def paged(
             selection_mode=["single-row", "single-cell"],
             selection_default={"selection": {"rows": selected}},
         )
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.caption(f"{wording.counted(total, 'row')}. Click one to read it below.")
         if total > PAGE:
             st.pagination(ceil(total / PAGE), key=f"page-{view}", on_change=close_row)

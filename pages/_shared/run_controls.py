@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from pages._shared import costs, dialogs, links, text
+from pages._shared import actions, costs, links, text
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
@@ -62,18 +62,17 @@ def buttons(workspace: Workspace, run: Run) -> None:
     if run.active:
         if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
             consequence = "Scores so far are kept, and you can resume later."
-            dialogs.confirm("Stop this run?", consequence, "Stop run", lambda: runs.stop(run.id))
+            actions.confirm("Stop this run?", consequence, "Stop run", lambda: runs.stop(run.id))
         return
     if run.repeatable:
         _ways_on(workspace, run)
-    if st.button("Delete", key=f"delete-{run.id}"):
 
-        def delete() -> None:
-            runs.delete(run.id)
-            if not run.about:
-                st.query_params.clear()
+    def delete(run_id: str) -> None:
+        runs.delete(run_id)
+        if not run.about:
+            st.query_params.clear()
 
-        dialogs.delete(workspace, "run", run.id, run.name, delete)
+    actions.delete(workspace, "run", run.id, run.name, delete)
 
 
 def _ways_on(workspace: Workspace, run: Run) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import dialogs, sign_in, text
+from pages._shared import actions, layout, lists, sign_in, text
 from ragjudge_core.records import Role
 from ragjudge_core.workspace import Workspace
 
@@ -19,19 +19,16 @@ def show(workspace: Workspace) -> None:
     if not workspace.person.may("admin"):
         return
     st.space()
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.header("API tokens", anchor=False)
         if st.button("Issue a token", icon=":material/key:"):
             _issue()
     st.markdown("A token lets a script run Amazon Bedrock's evaluation jobs here, under `/api`.")
     for token in workspace.tokens.all():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            with st.container(gap=None):
-                st.markdown(f"**{text.plain(token.name)}**")
-                by = token.creator and f"by {token.creator}"
-                text.facts(token.role.capitalize(), text.when(token.created), by)
+        by = token.creator and f"by {token.creator}"
+        with lists.entry(token.name, token.role.capitalize(), text.when(token.created), by):
             if st.button("Revoke", key=f"revoke-{token.name}"):
-                dialogs.confirm(
+                actions.confirm(
                     "Revoke this token?",
                     f"Scripts that use “{token.name}” are refused from now on. Its jobs go on.",
                     "Revoke token",

@@ -32,11 +32,12 @@ def run(
         Path | None, Option(help="Retrieve passages from the documents in this folder.")
     ] = None,
     search: Annotated[
-        Literal["keyword", "semantic", "hybrid"] | None, Option(help="How; hybrid by default.")
+        Literal["keyword", "semantic", "hybrid"] | None,
+        Option(help="How to search those documents; hybrid by default."),
     ] = None,
     top: Annotated[int | None, Option(min=1, max=50, help="Passages to retrieve.")] = None,
-    chunk_size: Annotated[int | None, Option(help="In characters.")] = None,
-    overlap: Annotated[int | None, Option(help="Of chunks, in characters.")] = None,
+    chunk_size: Annotated[int | None, Option(help="The longest passage, in characters.")] = None,
+    overlap: Annotated[int | None, Option(help="What passages may share, in characters.")] = None,
     rerank: Annotated[bool | None, Option("--rerank", help="Rerank the passages.")] = None,
     generator: Annotated[
         str | None, Option(help="A connection or PROVIDER:MODEL that writes the answers.")

@@ -1,6 +1,6 @@
 """Sign a request to Bedrock with the machine's AWS credentials. It needs the `aws` extra."""
 
-from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.errors import JudgeUnavailable, needs_extra
 from ragjudge_core.providers.addresses import AWS_REGION
 from ragjudge_core.providers.presets import from_environment
 
@@ -15,8 +15,8 @@ class Signer:
             from botocore.session import Session
         except ImportError:
             raise JudgeUnavailable(
-                "Using AWS credentials needs the aws extra. Run pip install '.[aws]' in "
-                f"ragjudge's folder{self._otherwise}."
+                needs_extra("Using AWS credentials", "aws").removesuffix(".")
+                + f"{self._otherwise}."
             ) from None
         self._faults = (BotoCoreError, ClientError, RuntimeError)
         try:

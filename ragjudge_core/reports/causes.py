@@ -1,4 +1,4 @@
-"""The rules that tell why a row failed. They are set out in docs/what-to-fix.md."""
+"""The rules that tell why a row failed. They are set out in docs/reference/what-to-fix.md."""
 
 from collections.abc import Sequence
 from typing import Literal

@@ -1,6 +1,7 @@
 """The mean that people would give, from their labels of some rows and a judge's scores of all.
 
-The method is PPI++ (Angelopoulos, Duchi and Zrnic, arXiv:2311.01453). See docs/statistics.md.
+The method is PPI++ (Angelopoulos, Duchi and Zrnic, arXiv:2311.01453).
+See docs/reference/statistics.md.
 """
 
 from typing import NamedTuple

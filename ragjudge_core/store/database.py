@@ -12,7 +12,7 @@ from filelock import FileLock
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
 
-from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.errors import StoreUnavailable, UserError, needs_extra
 from ragjudge_core.store import backup, revisions
 from ragjudge_core.store.locks import locked
 
@@ -27,9 +27,7 @@ def _open_postgres(home: Path, database_url: str) -> sa.Engine:
     try:
         from ragjudge_core.store import postgres
     except ImportError:
-        raise UserError(
-            "PostgreSQL needs the team extra. In ragjudge's folder, run: pip install '.[team]'"
-        ) from None
+        raise UserError(needs_extra("PostgreSQL", "team")) from None
     engine = postgres.postgres_engine(database_url)
     try:
         with locked(engine, home / "migration.lock", wait=math.inf):

@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from ragjudge_core.errors import Forbidden, UserError
+from ragjudge_core.errors import Forbidden, UserError, needs_extra
 from ragjudge_core.records import Role
 from ragjudge_core.settings import Settings, listed
 
@@ -69,7 +69,7 @@ def check(settings: Settings) -> None:
                     "domain. Write it like lead@example.com or example.com."
                 )
     if not find_spec("authlib"):
-        raise UserError("Signing in through OIDC needs the team extra: pip install '.[team]'.")
+        raise UserError(needs_extra("Signing in through OIDC", "team"))
     _ask_provider(client(settings))
 
 

@@ -68,7 +68,7 @@ def objects(site, prefix):
 
 
 def test_examples_in_the_docs_run(site, tmp_path):
-    page = (ROOT / "docs" / "bedrock-jobs.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "bedrock-jobs.md").read_text(encoding="utf-8")
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S)
     assert [kind for kind, _ in blocks] == ["sh", "python", "python", "sh", "json", "sh"]
     issue, job, routes, revoke, saved, command = (code for _, code in blocks)

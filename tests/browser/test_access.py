@@ -5,7 +5,7 @@ import httpx
 from playwright.sync_api import expect
 
 from ragjudge_core.records import EMBEDDED
-from tests.support.browser import download, press, see, sign_in, upload, visit, visitor
+from tests.support.browser import download, go_to, press, see, sign_in, upload, visit, visitor
 from tests.support.front_door import nginx, oidc_provider
 from tests.support.product import evaluate, free_port, numbered_samples, serving
 
@@ -69,7 +69,7 @@ def test_viewer_reads_everything_and_changes_nothing(page, workspace, llm, monke
         press(page, "Download")
         assert b"<html" in download(page, "Report")
         for name in ("Home", "Datasets", "Systems", "Metrics", "Runs", "Review", "Connections"):
-            page.get_by_role("link", name=name, exact=True).first.click()
+            go_to(page, name)
             expect(page).to_have_title(f"{name} · ragjudge")
             see(page, "Signed in as Guest")
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
@@ -80,5 +80,5 @@ def test_viewer_reads_everything_and_changes_nothing(page, workspace, llm, monke
         visit(other_tab, f"{server.url}/new_run", "That needs the editor role")
         press(other_tab, "Sign out")
         see(other_tab, "Sign in to ragjudge")
-        page.get_by_role("link", name="Runs", exact=True).first.click()
+        go_to(page, "Runs")
         see(page, "Sign in to ragjudge")

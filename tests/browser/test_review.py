@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, fill, press, see, visit
+from tests.support.browser import choose, fill, go_to, press, see, visit
 from tests.workspace.test_reviews import label_rows, run  # noqa: F401
 
 
@@ -19,7 +19,8 @@ def test_label_by_keyboard_then_read_agreement_teach_and_dispute(page, url, work
     press(page, "Save and test the new version")
     see(page, "labelled rows that were not examples")
 
-    page.get_by_role("link", name="Results").first.click()
+    go_to(page, "Runs")
+    page.get_by_role("link", name=run.name).last.click()
     press(page, "Disagree")
     choose(page, "It should be", "Good")
     press(page, "Save my label")

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, press, see, visit
+from tests.support.browser import fill, go_to, press, see, visit
 from tests.workspace.test_team import DRAFT
 
 
@@ -18,7 +18,7 @@ def test_conflict_keeps_the_edit_and_a_deletion_is_undone(page, url, workspace):
     press(page, "Delete")
     see(page, "No run uses it")
     press(page, "Delete metric")
-    page.get_by_role("link", name="Trash").click()
+    go_to(page, "Trash")
     press(page, "Restore")
     see(page, "The trash is empty")
     assert workspace.metrics.get("tone").instructions == "Mine {{prediction}}"

@@ -74,7 +74,7 @@ def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
         ("", "is empty"),
         ("[1]", "top level"),
         ('{"name": "x"}', "instructions"),
-        ("[" * 100_000, "nested too deeply"),
+        ("[" * 100_000, "nested deeper"),
         (definition(("Odd", {})), "exactly one"),
     ],
     ids=lambda value: value[:20],

@@ -69,7 +69,7 @@ def test_it_cannot_be_worked_on(workspace, action):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        ([{"query": "a"}], "holds no Bedrock scores"),
+        ([{"query": "a"}], "holds no scores"),
         ([model_line({})], "all empty"),
         ([model_line({"m": 1}), model_line({"m": 1}, query="")], "Line 2 .* no question"),
         ([model_line({"m": 1}), model_line({"m": [1]})], "Line 2 .* not a usable number"),

@@ -107,3 +107,10 @@ def sign_in(page, name, password):
     page.get_by_role("textbox", name="Your name").fill(name)
     page.get_by_role("textbox", name="Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
+
+
+def go_to(page, name):
+    """By the navigation bar."""
+    if name in ("Connections", "Systems", "Trash"):
+        page.get_by_test_id("stTopNavSection").locator("visible=true").first.click()
+    page.get_by_role("link", name=name, exact=True).locator("visible=true").first.click()

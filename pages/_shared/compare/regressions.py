@@ -4,7 +4,7 @@ from math import ceil
 
 import streamlit as st
 
-from pages._shared import links, marks, text
+from pages._shared import actions, links, marks, text
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.reports import wording
 from ragjudge_core.reports.comparison import Comparison
@@ -24,7 +24,7 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
         st.markdown(
             f"{wording.counted(len(worse), 'row')} got worse, the worst first.", width="stretch"
         )
-        if len(worse) and workspace.person.may("editor") and st.button("Save them as a dataset"):
+        if len(worse) and actions.button(workspace, "Save them as a dataset"):
             workspace.comparisons.save_regressions(comparison, metric)
             links.go("datasets")
     listing = st.container()

@@ -4,7 +4,7 @@ from typing import Literal
 
 import streamlit as st
 
-from pages._shared import corrected, links, text
+from pages._shared import actions, corrected, layout, links, text
 from ragjudge_core.reports import conclusions
 from ragjudge_core.reports.comparison import Change, Comparison
 from ragjudge_core.workspace import Workspace
@@ -21,20 +21,16 @@ LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
 def show(workspace: Workspace, comparison: Comparison) -> None:
     st.subheader(text.plain(conclusions.conclusion(comparison)), anchor=False)
     changes = comparison.changes
-    across = 2 if len(changes) in (1, 2, 4) else 3
-    for first in range(0, len(changes), across):
-        for column, change in zip(st.columns(across), changes[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                _card(comparison, change)
-                correction = workspace.comparisons.corrected(comparison, change)
-                corrected.show(correction, comparison.candidate, comparison.baseline)
+    for card, change in layout.cards(changes):
+        with card:
+            _card(comparison, change)
+            correction = workspace.comparisons.corrected(comparison, change)
+            corrected.show(correction, comparison.candidate, comparison.baseline)
     st.caption(f"{conclusions.pairing(comparison)} {conclusions.METHOD}")
     key = comparison.candidate.id
     if any(change.other_instrument for change in changes):
         hint = "Starts a run on the baseline's answers, with the candidate's metrics and judges."
-        if workspace.person.may("editor") and st.button(
-            "Judge the baseline again", help=hint, key=f"rejudge-{key}"
-        ):
+        if actions.button(workspace, "Judge the baseline again", help=hint, key=f"rejudge-{key}"):
             links.go("compare", baseline=workspace.runs.rejudge(*comparison.runs).id, run=key)
     if any(map(len, comparison.unpaired)):
         with st.expander("Rows that did not pair"):
@@ -49,7 +45,7 @@ def show(workspace: Workspace, comparison: Comparison) -> None:
 def _card(comparison: Comparison, change: Change) -> None:
     metric = change.metric
     colour, icon = LOOKS[change.verdict]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         direction = "" if metric.higher_is_better else " (lower is better)"
         st.markdown(f"**{text.plain(metric.title)}**{direction}", width="stretch")
         st.badge(conclusions.VERDICTS[change.verdict], icon=icon, color=colour)

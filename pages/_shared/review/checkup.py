@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import jobs, links, pickers, text
+from pages._shared import jobs, layout, links, pickers, text
 from ragjudge_core.records import Check, Run
 from ragjudge_core.reports import costs
 from ragjudge_core.reports.checkup import METHOD
@@ -13,12 +13,11 @@ USUAL_ROWS, MOST_ROWS = 20, 200
 
 def show(workspace: Workspace, run: Run, check: Check) -> None:
     earlier = workspace.checkups.of(run, check.metric)
-    for first in range(0, len(earlier), 2):
-        for column, job in zip(st.columns(2), earlier[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                jobs.heading(workspace, job, f"Judge: {job.checks[0].judge.name}")
-                if not job.active:
-                    _card(workspace, job)
+    for card, job in layout.cards(earlier):
+        with card:
+            jobs.heading(workspace, job, f"Judge: {job.checks[0].judge.name}")
+            if not job.active:
+                _card(workspace, job)
     if earlier:
         st.caption(METHOD)
     st.markdown(

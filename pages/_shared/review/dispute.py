@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages._shared import text
+from pages._shared import actions, text
 from pages._shared.review import labelling, reviewer
 from ragjudge_core.records import Row, Run
 from ragjudge_core.records.labels import review_scale
@@ -10,10 +10,8 @@ from ragjudge_core.workspace import Workspace
 
 
 def button(workspace: Workspace, run: Run, row: Row) -> None:
-    if (
-        labelling.reviewable(run)
-        and workspace.person.may("editor")
-        and st.button("Disagree", type="tertiary", icon=":material/flag:")
+    if labelling.reviewable(run) and actions.button(
+        workspace, "Disagree", type="tertiary", icon=":material/flag:"
     ):
         _ask(workspace, run, row)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import row_detail, text
+from pages._shared import layout, row_detail, text
 from pages._shared.review import reviewer
 from ragjudge_core.records import Check, Level, Metric, Run
 from ragjudge_core.records.labels import CANNOT_SAY, review_scale
@@ -27,7 +27,7 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
         return
     labels = workspace.reviews.labels(runs, metric)
     own = sum(label.reviewer == name for label in labels)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with layout.row():
         st.markdown(
             f"**{wording.counted(len(labels), 'label')}** so far, {own:,} of them yours. "
             "About 50 make the corrected scores useful.",

@@ -28,7 +28,7 @@ class Reading(NamedTuple):
 
 
 def _probability(entailment: float, overlap: float) -> float:
-    """docs/embedded-judge.md says how the weights were set."""
+    """docs/reference/embedded-judge.md says how the weights were set."""
     log_odds = math.log((entailment + 0.001) / (1.001 - entailment))
     return 1 / (1 + math.exp(3.3 - 0.3 * log_odds - 6.0 * overlap))
 

@@ -1,23 +1,22 @@
 """Keeps converted models in the user's cache. Once one is there, the hub is never called."""
 
-import os
 import shutil
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.embedded.catalog import Model, Progress
 from ragjudge_core.providers.embedded.download import SETTINGS, download
 from ragjudge_core.providers.embedded.encoder import Encoder
+from ragjudge_core.settings import Settings
 
 _FORMAT = 1  # Raise this when the graph changes, so that users' copies are built again.
 
 
 def load(model: Model, kind: type[Encoder], progress: Progress) -> Encoder:
-    root = os.environ.get("RAGJUDGE_MODELS") or platformdirs.user_cache_path("ragjudge") / "models"
-    folder = Path(root) / f"{model.repo.replace('/', '--')}-{model.revision[:8]}-v{_FORMAT}"
+    root = Settings().models.expanduser()
+    folder = root / f"{model.repo.replace('/', '--')}-{model.revision[:8]}-v{_FORMAT}"
     try:
         if not folder.exists():
             _prepare(model, folder, progress)

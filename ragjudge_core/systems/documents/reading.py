@@ -14,6 +14,7 @@ from typing import NamedTuple
 import regex
 
 from ragjudge_core.datasets.limits import MB
+from ragjudge_core.errors import needs_extra
 from ragjudge_core.systems.documents.markup import visible_text
 
 EXTENSIONS = ("txt", "text", "md", "markdown", "html", "htm", "pdf", "docx")
@@ -118,6 +119,4 @@ def _extra(module: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise Unreadable(
-            "needs the document readers. In ragjudge's folder, run: pip install '.[documents]'"
-        ) from None
+        raise Unreadable(needs_extra("is of a kind that", "documents")) from None

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 from ragjudge_core.datasets.limits import MAX_FILE, MB
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import UserError, needs_extra
 
 SCHEME = "s3://"
 URI = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])(?:/(.*))?")
@@ -30,9 +30,7 @@ class S3:
                 "RAGJUDGE_S3_BUCKETS."
             )
         if not find_spec("boto3"):
-            raise UserError(
-                "S3 needs the aws extra. In ragjudge's folder, run: pip install '.[aws]'"
-            )
+            raise UserError(needs_extra("S3", "aws"))
         return found[1], found[2] or ""
 
     def download(self, uri: str, file: BinaryIO) -> None:

@@ -1,0 +1,139 @@
+"""A small store with something of every kind in it. Its rows and labels are model-written."""
+
+import io
+import json
+
+from pydantic_core import to_jsonable_python
+
+from ragjudge_core.records import (
+    CODE,
+    EMBEDDED,
+    Citation,
+    Connection,
+    Generator,
+    Level,
+    Metric,
+    Passage,
+    Rule,
+    RunFilter,
+    Search,
+    System,
+    Turn,
+)
+from ragjudge_core.records.bedrock_jobs import JobFilter
+from tests.support.bedrock_jobs import job_request
+from tests.support.product import FIXTURES, evaluate, numbered_samples, queue_run, wait_until
+from tests.support.rag_service import DOCUMENTS, SECRETS
+from tests.support.stand_in import error, obliging
+from tests.support.writer import writing
+
+STORES = FIXTURES / "stores"
+KEY = "sk-made-up"
+LEVELS = [Level(label="Bad", value=0), Level(label="Good", value=1)]
+FAIR = Metric(name="fair", title="Fair", instructions="Rate {{prediction}}", levels=LEVELS)
+BRIEF = Metric(name="brief", title="Brief", method="rule", rule=Rule(kind="length", most=5))
+PURPOSES = ("evaluation", "generation", "head_to_head", "checkup", "rubric_test")
+
+
+def samples():
+    first, second, *rest = numbered_samples(12)
+    cited = Citation(text="Answer 0.", passages=first.contexts)
+    return [
+        first.replace(id="a", conversation="c", citations=[cited], other_references=["Zero."]),
+        second.replace(conversation="c", history=[Turn(query=first.query, answer=first.answer)]),
+        *(
+            each.replace(
+                category="返品",
+                extra={"team": "Sales"},
+                reference_contexts=[Passage(text="Passage 2.", name="p", metadata={"page": 2})],
+            )
+            for each in rest
+        ),
+    ]
+
+
+def fill(workspace, stand_in, service):
+    """Gives the labelled run."""
+
+    def respond(request):
+        if "Answer 7." in request.prompt:
+            return error(400, "Too long.")
+        return (writing if request.schema else obliging)(request)
+
+    stand_in.respond = respond
+    figures = {"input_price": 1, "output_price": 2, "requests_per_minute": 60_000}
+    draft = Connection(name="judge", provider="openai", base_url=stand_in.url, model="m", **figures)
+    connection = workspace.connections.save(draft, KEY)
+    llm = workspace.connections.judge("judge")
+    first = workspace.metrics.save(FAIR, new=True)
+    fair = workspace.metrics.save(first.replace(description="Is it fair?"), new=False)
+    brief = workspace.metrics.save(BRIEF, new=True)
+    files = [(name, text.encode()) for name, text in DOCUMENTS.items()]
+    library, _ = workspace.libraries.add("Help pages", files)
+    writer = Generator(connection=connection, instructions="Be brief.")
+    search = Search(library_id=library.id)
+    systems = [
+        workspace.systems.save(service.system(), SECRETS),
+        workspace.systems.save(System(name="Model", kind="model", generator=writer)),
+        workspace.systems.save(System(name="Search", kind="documents", search=search)),
+    ]
+
+    metrics = [fair, brief, "groundedness", "ndcg@5"]
+    run = evaluate(workspace, samples(), metrics, llm, budget=5, tags=["nightly"])
+    other = evaluate(workspace, samples()[::-1], metrics, llm)
+    evaluate(workspace, samples()[:2], ["groundedness"], EMBEDDED)
+    for system in systems:
+        evaluate(workspace, samples()[:3], ["token_f1", "recall"], CODE, system=system)
+    workspace.runs.stop(queue_run(workspace, samples()[:4], [fair], llm).id)
+    exported = io.BytesIO(workspace.results.export(other, "bedrock"))
+    workspace.runs.import_results("From Bedrock", exported, "output.jsonl")
+
+    for number in range(11):
+        item = workspace.reviews.next_item([run], fair, "reviewer")
+        workspace.reviews.label(item, fair, "reviewer", LEVELS[number % 3 == 0], "A note.")
+    workspace.reviews.dispute(run, 1, fair, "reviewer", LEVELS[0], "Not so.")
+    found = workspace.reviews.agreement(run, fair)
+    taught = workspace.rubrics.plan(run, run.checks[0], found, workspace.rubrics.candidates(found))
+    comparison = workspace.comparisons.of(run, other)
+    workspace.rubrics.start(taught, None)
+    workspace.jobs.start(workspace.checkups.plan(run, fair, llm, 2))
+    workspace.jobs.start(workspace.comparisons.head_to_head(comparison, llm, "Clearer", 3))
+    workspace.generation.start("Questions", library, 2, llm)
+    request = job_request("nightly", f"ragjudge://{run.dataset_id}", "exact_match")
+    job = workspace.bedrock_jobs.create(json.dumps(request).encode())
+    with workspace.working_in_background():
+        wait_until(lambda: workspace.bedrock_jobs.get(job.id).status == "Completed")
+        wait_until(lambda: not any(each.active for each in every_run(workspace)))
+    workspace.datasets.delete(workspace.datasets.add("Old rows", samples()[:1]).id)
+    return run
+
+
+def every_run(workspace):
+    return [r for p in PURPOSES for r in workspace.runs.newest(wanted=RunFilter(purpose=p))]
+
+
+def contents(workspace):
+    """All that users stored, as JSON. A later release may add keys to it, and change none."""
+    datasets, runs = workspace.datasets.all(), every_run(workspace)
+    labels = [
+        workspace.reviews.labels([run], check.metric, random=random)
+        for run in runs
+        for check in run.checks
+        for random in (True, False)
+    ]
+    return to_jsonable_python(
+        {
+            "datasets": datasets,
+            "samples": [list(workspace.datasets.each_sample(each)) for each in datasets],
+            "metrics": [each for each in workspace.metrics.all() if not each.built_in],
+            "connections": workspace.connections.all(),
+            "systems": workspace.systems.all(),
+            "libraries": workspace.libraries.all(),
+            "runs": runs,
+            "rows": [list(workspace.results.each_row(run)) for run in runs],
+            "usage": [workspace.results.usage(run) for run in runs],
+            "labels": labels,
+            "bedrock_jobs": workspace.bedrock_jobs.page(JobFilter(), 10),
+            "trash": workspace.trash.all(),
+        }
+    )
