@@ -29,11 +29,11 @@ RERUN = """() => new Promise(done => {
 })"""
 
 
-def start(browser):
-    """Seconds from the command to the server's first answer, and to Home in a new profile."""
-    url = f"http://127.0.0.1:{(port := free_port())}"
+def start(profile, port):
+    """Seconds from the command to the server's first answer, and to Home."""
+    url = f"http://127.0.0.1:{port}"
     command = ["make", "--silent", "run", f"ARGS=--port {port}"]
-    with browser.new_page() as page:
+    with profile.new_page() as page:
         began = time.perf_counter()
         with subprocess.Popen(command, cwd=ROOT, start_new_session=True) as server:
             try:
@@ -55,7 +55,10 @@ def main():
     paths += [f"results?run={a.id}", f"compare?baseline={a.id}&run={b.id}", "review"]
     paths += ["connections", "systems", "system", "trash"]
     with chromium() as browser:
-        listening, home = map(median, zip(*(start(browser) for _ in range(TIMES)), strict=True))
+        profile, port = browser.new_context(), free_port()
+        print(f"In a browser that has never seen it: {start(profile, port)[1]:.2f} s")
+        starts = [start(profile, port) for _ in range(TIMES)]
+        listening, home = map(median, zip(*starts, strict=True))
         print(f"make run: answers in {listening:.2f} s, shows Home in {home:.2f} s")
         with serving() as server, visitor(browser) as page:
             for path in paths:

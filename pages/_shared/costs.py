@@ -1,6 +1,5 @@
 """What a run will take, and what it took."""
 
-import pandas as pd
 import streamlit as st
 
 from pages._shared import text
@@ -49,4 +48,5 @@ def spent(workspace: Workspace, run: Run) -> None:
     ]
     header = ["Metric", "Calls", "From the cache", "Tokens in", "Tokens out", "Cost"]
     counts = dict.fromkeys(header[1:5], st.column_config.NumberColumn(format="localized"))
-    st.dataframe(pd.DataFrame(cells, columns=header), hide_index=True, column_config=counts)
+    rows = [dict(zip(header, row, strict=True)) for row in cells]
+    st.dataframe(rows, hide_index=True, column_config=counts)

@@ -4,6 +4,7 @@ Results go to standard output; progress and warnings to standard error.
 Exit status: 0 done, 1 a gate failed, 2 bad input or usage, 3 the run could not finish.
 """
 
+import gc
 import io
 import sys
 
@@ -32,6 +33,7 @@ app.add_typer(tokens.app, name="token")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(50_000)  # By default, a fifth of starting up goes on collecting nothing.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows is not, by default.
     try:

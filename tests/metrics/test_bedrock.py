@@ -39,11 +39,14 @@ def test_a_late_accent_is_kept():
         ('{"name": "x",}', "remove the comma"),
         ("{“name”: “x”}", "straight double quotes"),
         ('{"name": "x', "starting at line 1"),
-        ('{"name": ' + "9" * 5000 + "}", "At name"),
-        ('{"name": "\\ud83d", "instructions": ""}', "not a Bedrock metric"),
+        ('{"name": ' + "9" * 5000 + "}", "too many digits"),
     ],
-    ids=["comment", "comma", "quotes", "cut off", "long number", "half an emoji"],
+    ids=["comment", "comma", "quotes", "cut off", "long number"],
 )
 def test_a_slip_in_the_json_is_named(text, words):
     with pytest.raises(UserError, match=words):
         read(text)
+
+
+def test_half_an_emoji_becomes_text_that_can_be_stored():
+    assert read(CLEAN.replace("poli?", "\\ud83d")).instructions.endswith("\ufffd")
