@@ -40,7 +40,7 @@ def start(profile, port):
                 wait_until(lambda: answers(f"{url}/_stcore/health"))
                 listening = time.perf_counter() - began
                 page.goto(url, wait_until="commit")
-                page.get_by_text("Use your own data").wait_for()
+                page.wait_for_function("document.body?.innerText.includes('Use your own data')")
                 return listening, time.perf_counter() - began
             finally:
                 os.killpg(server.pid, signal.SIGTERM)

@@ -17,7 +17,8 @@ if len(runs) < 2:
 
 left, middle, right = st.columns([3, 4, 2])
 with left:
-    baseline = pickers.run("Baseline", runs, st.query_params.get("baseline", runs[1].id))
+    usual = workspace.comparisons.usual_baseline(runs, st.query_params.get("run"))
+    baseline = pickers.run("Baseline", runs, st.query_params.get("baseline", usual.id))
 with middle:
     others = [run for run in runs if run.id != baseline.id]
     candidates = pickers.runs("Candidates", others, st.query_params.get_all("run"))
@@ -46,7 +47,7 @@ for candidate in candidates:
         comparisons.append(workspace.comparisons.of(baseline, candidate, margin))
         verdicts.show(workspace, comparisons[-1])
 if not comparisons:
-    st.subheader("Trend", anchor=False)
+    st.header("Trend", anchor=False)
     trend.show(workspace, runs, baseline)
     st.stop()
 

@@ -67,8 +67,11 @@ with layout.heading("Datasets"):
 if workspace.person.may("editor"):
     offer_upload()
 
-st.subheader("Saved datasets", anchor=False)
-saved = lists.matching(workspace.datasets.all())
+if saved := workspace.datasets.all():
+    st.header("Saved datasets", anchor=False)
+elif not workspace.person.may("editor"):
+    st.info("No datasets yet. An editor can upload one.")
+saved = lists.matching(saved)
 listing = st.container()
 for dataset in saved[lists.page_of(len(saved))]:
     with (

@@ -3,6 +3,7 @@ import streamlit as st
 from pages._shared import (
     connection_form,
     costs,
+    layout,
     library_picker,
     links,
     pickers,
@@ -20,7 +21,7 @@ if job_id := st.query_params.get("job"):
     question_set.show(workspace, workspace.generation.get(job_id))
     st.stop()
 
-st.title("Generate questions", anchor=False)
+layout.heading("Generate questions")
 st.markdown(
     "An LLM writes questions from your documents, each with a reference answer and its source "
     "passages. It checks each one, and you review them before they become a dataset."
@@ -54,7 +55,7 @@ with summary, st.container(border=True), text.errors_shown():
         st.caption("Choose documents and an LLM to see the cost.")
 
 if jobs := workspace.generation.newest():
-    setup.subheader("Earlier jobs", anchor=False)
+    setup.header("Earlier jobs", anchor=False)
 for job in jobs:
     with setup.container(border=True, horizontal=True, vertical_alignment="center"):
         links.to("generate", f"**{text.plain(job.name)}**", job=job.id)

@@ -5,14 +5,15 @@ from ragjudge_core.reports import wording
 
 workspace = sign_in.workspace()
 
-st.title("How good are your application's answers?", anchor=False)
+layout.heading("How good are your application's answers?")
 st.markdown(
-    "ragjudge scores the answers of a RAG or LLM application, and shows the reason for each score."
+    "ragjudge scores the answers of a RAG or LLM application, and shows the reason for each score. "
+    "Then it tells you whether a new version is better, and what to fix."
 )
 
 sample, own = st.columns(2)
 with sample.container(border=True, height="stretch"):
-    st.subheader("See it work", anchor=False)
+    st.header("See it work", anchor=False)
     st.markdown(
         "Score a support bot's answers about an invented product. Some are good, some make things "
         "up, and some miss the right help page. No API key is needed."
@@ -26,16 +27,22 @@ with sample.container(border=True, height="stretch"):
     st.caption("The sample is model-written. The first run downloads about 400 MB of models.")
 
 with own.container(border=True, height="stretch"):
-    st.subheader("Use your own data", anchor=False)
-    links.to("datasets", "Upload your questions, answers and passages", ":material/counter_1:")
-    links.to("metrics", "Pick metrics, or build your own", ":material/counter_2:")
-    links.to("new_run", "Start a run, and read the results", ":material/counter_3:")
+    st.header("Use your own data", anchor=False)
+    st.markdown(
+        "Drop in a spreadsheet of your questions, answers and passages as it is. Then tick the "
+        "metrics, see the cost, and start."
+    )
+    with layout.row():
+        if actions.button(workspace, "Upload a file", icon=":material/upload:"):
+            links.go("datasets")
+        links.to("metrics", "See the metrics")
     st.caption(run_controls.EMBEDDED_NOTE)
 
 if latest := workspace.runs.newest(3):
-    st.subheader("Latest runs", anchor=False)
+    st.header("Latest runs", anchor=False)
 for run in latest:
     with layout.row():
         links.to("results", text.plain(run.name), run=run.id)
         run_controls.badge(run)
-        text.facts(text.when(run.created), *wording.headlines(workspace.results.summaries(run)))
+        results = wording.headlines(workspace.results.summaries(run)) if run.done else []
+        text.facts(text.when(run.created), *results)

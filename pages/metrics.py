@@ -13,7 +13,7 @@ matching = lists.matching(workspace.metrics.all())
 for group, grouped in workspace.metrics.grouped().items():
     if not (metrics := [metric for metric in grouped if metric in matching]):
         continue
-    st.subheader(group, anchor=False)
+    st.header(group, anchor=False)
     with st.container(gap="xsmall"):
         for metric in metrics:
             card = st.expander(

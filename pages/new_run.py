@@ -3,6 +3,7 @@ import streamlit as st
 from pages._shared import (
     connection_form,
     costs,
+    layout,
     links,
     metric_ticks,
     pickers,
@@ -18,7 +19,7 @@ from ragjudge_core.workspace.runs import check
 TRIAL_ROWS = 20
 workspace = sign_in.workspace()
 workspace.person.require("editor")
-st.title("New run", anchor=False)
+layout.heading("New run")
 
 if not (datasets := workspace.datasets.all()):
     st.info("A run needs a dataset, and there is none yet.")
@@ -43,7 +44,7 @@ with setup:
             st.caption(run_controls.EMBEDDED_NOTE)
         if len(judges) == 1 and st.button("Connect an LLM"):
             connection_form.show(workspace)
-    st.subheader("Metrics", anchor=False)
+    st.header("Metrics", anchor=False)
     ticks = st.container()
 
 with summary, st.container(border=True):

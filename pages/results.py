@@ -17,6 +17,7 @@ from pages._shared import (
     text,
 )
 from pages._shared.review import dispute
+from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Metric, Row
 from ragjudge_core.reports.exports import FORMATS
 from ragjudge_core.workspace import run_settings
@@ -26,12 +27,18 @@ workspace = sign_in.workspace()
 
 if "run" not in st.query_params:
     if not (newest := workspace.runs.newest(1)):
-        st.title("Results", anchor=False)
+        layout.heading("Results")
         st.info("There are no results yet.")
         links.to("home", "Evaluate the sample, or your own data")
         st.stop()
     st.query_params["run"] = newest[0].id
-run = workspace.runs.get(st.query_params["run"])
+try:
+    run = workspace.runs.get(st.query_params["run"])
+except NotFound:
+    layout.heading("Results")
+    st.info("There is no such run. If it was deleted, an editor can restore it from the trash.")
+    links.to("runs", "See the runs")
+    st.stop()
 
 
 def with_pass_mark(metric: Metric) -> Metric:
@@ -76,10 +83,15 @@ with layout.row():
             on_click="ignore",
             width="stretch",
         )
+    if run.status == "completed" and workspace.runs.count() > 1 and st.button("Compare"):
+        links.go("compare", run=run.id)
     run_controls.buttons(workspace, run)
 run_controls.facts(workspace, run)
 if run.description:
     st.text(run.description)
+if run.done and not run.active and run.size <= DIAGNOSED_AT_ONCE:
+    headline = text.plain(workspace.results.diagnosis(run, metrics).headline)
+    st.info(f"{headline} [Read the rows](#open-row)", icon=":material/build:")
 if run.system and not run.active:
     answers.show(workspace, run, run.system)
 
@@ -103,8 +115,6 @@ if not run.done:
     st.stop()
 
 columns = workspace.datasets.get(run.dataset_id).columns
-if not run.active and run.size <= DIAGNOSED_AT_ONCE:
-    st.info(text.plain(workspace.results.diagnosis(run, metrics).headline), icon=":material/build:")
 rows_tab, fixes_tab, groups_tab, cost_tab = st.tabs(
     ["Rows", "What to fix", "By category", "Cost"], on_change=row_table.close_row
 )
@@ -113,7 +123,7 @@ rows_tab, fixes_tab, groups_tab, cost_tab = st.tabs(
 def detail(row: Row, focus: Metric) -> None:
     with st.container(border=True, key="detail"):
         heading = layout.row()
-        heading.subheader(f"Row {row.sample.row}", anchor=False, width="content")
+        heading.header(f"Row {row.sample.row}", anchor="open-row", width="content")
         with heading:
             text.facts(row.sample.id or "", row.sample.category or "")
             number = str(row.position + 1)

@@ -1,10 +1,10 @@
 import streamlit as st
 
-from pages._shared import links, pickers, sign_in
+from pages._shared import layout, links, pickers, sign_in
 from pages._shared.review import agreement, checkup, labelling, teaching
 
 workspace = sign_in.workspace()
-st.title("Can the judge be trusted?", anchor=False)
+heading = layout.heading("Can the judge be trusted?")
 
 runs = workspace.runs.recent_and(st.query_params.get_all("run") + st.query_params.get_all("with"))
 runs = [run for run in runs if run.status == "completed" and labelling.reviewable(run)]
@@ -28,6 +28,7 @@ with right:
 st.query_params.from_dict(
     {"run": run.id, "metric": check.metric.name} | ({"with": other.id} if other else {})
 )
+agreement.headline(heading, workspace.reviews.agreement(run, check.metric))
 
 label, agree, teach, check_up = st.tabs(
     ["Label rows", "Agreement", "Improve the rubric", "Check-up"], on_change="rerun"

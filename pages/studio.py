@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._shared import links, sign_in, text
+from pages._shared import layout, links, sign_in, text
 from pages._shared.studio import form, start, trial
 from ragjudge_core.errors import Conflict, Invalid
 
@@ -8,7 +8,7 @@ workspace = sign_in.workspace()
 workspace.person.require("editor")
 editing = "edit" in st.query_params
 
-st.title("Edit metric" if editing else "Build a metric", anchor=False)
+layout.heading("Edit metric" if editing else "Build a metric")
 editor, beside = st.columns([4, 3], gap="large")
 
 with editor:

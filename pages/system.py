@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._shared import links, sign_in, text
+from pages._shared import layout, links, sign_in, text
 from pages._shared.systems import KINDS, forms, trial
 from ragjudge_core.records import System
 
@@ -8,7 +8,7 @@ workspace = sign_in.workspace()
 workspace.person.require("editor")
 saved = workspace.systems.get(st.query_params["edit"]) if "edit" in st.query_params else None
 
-st.title("Edit system" if saved else "Add a system", anchor=False)
+layout.heading("Edit system" if saved else "Add a system")
 editor, beside = st.columns(2, gap="large")
 
 with editor:

@@ -35,7 +35,9 @@ def _figures(summary: Summary) -> None:
     if summary.mean is not None:
         parts = [f"Likely range {wording.likely_range(summary)}"]
         if metric.bounds != (0, 1):
-            parts.append(wording.own_scale(metric, summary.on_own_scale(summary.mean)))
+            parts.append(
+                f"averages {wording.own_scale(metric, summary.on_own_scale(summary.mean))}"
+            )
         parts.append(f"**{summary.pass_rate:.0%} pass** ({wording.pass_mark(metric)})")
         st.markdown(" · ".join(parts))
     st.caption(wording.counts(summary))

@@ -1,6 +1,7 @@
 """Plotly charts of summaries."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 
 import streamlit as st
@@ -23,9 +24,13 @@ def distribution(summary: Summary) -> None:
             "orientation": "h",
             "marker": {"color": [BLUE if label in passing else ORANGE for label in summary.labels]},
             "text": list(summary.labels.values()),
+            "textangle": 0,
             "hoverinfo": "skip",
         }
-        axes = {"xaxis": {"title": "Rows"}, "yaxis": _named_rows(list(summary.labels))}
+        axes = {
+            "xaxis": _counts(summary.labels.values()),
+            "yaxis": _named_rows(list(summary.labels)),
+        }
         _draw(f"labels-{metric.name}", bars, max(170, 50 + 24 * len(summary.labels)), **axes)
         return
     width = 1 / len(summary.histogram)
@@ -43,7 +48,7 @@ def distribution(summary: Summary) -> None:
         bars,
         170,
         xaxis={"title": "Score (dotted: pass mark)", "range": [0, 1]},
-        yaxis={"title": "Rows"},
+        yaxis=_counts(summary.histogram),
         shapes=[mark | {"yref": "paper", "line": {"dash": "dot", "color": "gray", "width": 2}}],
     )
 
@@ -69,7 +74,7 @@ def differences(key: str, changes: dict[str, Change]) -> None:
     }
     reach = 1.1 * max(0.05, *(max(-test.low, test.high) for test in tests))
     xaxis: dict[str, Any] = {
-        "title": "Candidate minus baseline, with its likely range",
+        "title": "Change in score, and likely range",
         "range": [-reach, reach],
     }
     xaxis |= {"zeroline": True, "zerolinecolor": "gray", "showgrid": True}
@@ -121,6 +126,10 @@ def _ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str,
         },
         "hovertemplate": "%{x:.2f}<extra></extra>",
     }
+
+
+def _counts(heights: Iterable[int]) -> dict[str, Any]:
+    return {"title": "Rows", "dtick": 1 if max(heights) < 5 else None}
 
 
 def _named_rows(names: list[str]) -> dict[str, Any]:

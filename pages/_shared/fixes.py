@@ -19,6 +19,7 @@ def causes(workspace: Workspace, run: Run, metrics: list[Metric]) -> Row | None:
     cause = st.radio(
         "Likely cause, judging by the scores",
         buckets,
+        index=next((n for n, cause in enumerate(buckets) if cause != "unknown"), 0),
         format_func=lambda cause: _label(buckets[cause]),
         captions=[text.plain(bucket.advice) for bucket in buckets.values()],
         on_change=row_table.close_row,
@@ -36,7 +37,7 @@ def causes(workspace: Workspace, run: Run, metrics: list[Metric]) -> Row | None:
 def segments(found: list[Segment]) -> None:
     if not found:
         return
-    st.subheader("Weakest segments", anchor=False)
+    st.header("Weakest segments", anchor=False)
     cells = [
         {
             "Column": each.column,

@@ -18,7 +18,7 @@ def show(workspace: Workspace, run: Run, metrics: list[Metric], columns: list[st
     column = st.selectbox("Break down by", columns, width=260)
     for metric in metrics:
         groups = workspace.results.by_group(run, metric, column)
-        st.subheader(text.plain(metric.title), anchor=False)
+        st.header(text.plain(metric.title), anchor=False)
         table, chart = st.columns(2)
         cells = [
             (name, wording.headline(each), wording.likely_range(each), each.scored)

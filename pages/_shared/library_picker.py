@@ -5,7 +5,7 @@ import streamlit as st
 from pages._shared import text
 from ragjudge_core.datasets.limits import MB
 from ragjudge_core.records import Library
-from ragjudge_core.systems.documents.reading import EXTENSIONS, MOST_BYTES
+from ragjudge_core.systems.documents.reading import MOST_BYTES
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.names import LONGEST
 
@@ -32,7 +32,6 @@ def pick(workspace: Workspace, key: str, first: str | None = None) -> Library | 
 def _upload(workspace: Workspace, key: str) -> None:
     files = st.file_uploader(
         "Upload documents: txt, Markdown, HTML, PDF or Word",
-        EXTENSIONS,
         accept_multiple_files=True,
         max_upload_size=MOST_BYTES // MB,
         key=f"{key}-files",

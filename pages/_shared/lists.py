@@ -25,9 +25,10 @@ T = TypeVar("T", bound=Owned)
 def entry(name: str, *facts: str) -> DeltaGenerator:
     """A saved thing, with room for its buttons."""
     line = layout.row(border=True)
-    with line, st.container(gap=None):
+    with line.container(gap=None, width=560):  # So that on a phone the buttons go below.
         st.markdown(f"**{text.plain(name)}**")
         text.facts(*facts)
+    line.space("stretch")
     return line
 
 
@@ -44,7 +45,7 @@ def choice(what: str, options: Sequence[str]) -> str | None:
         index=None,
         placeholder=f"Any {what.lower()}",
         label_visibility="collapsed",
-        width=180,
+        width=165,
     )
 
 

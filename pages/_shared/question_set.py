@@ -66,7 +66,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
 def _outcome(workspace: Workspace, job: Run) -> None:
     found = workspace.generation.questions(job)
     kept = f"{len(found.samples):,} of {wording.counted(found.wanted, 'question')}"
-    st.subheader(f"{kept} kept, {len(found.dropped):,} dropped", anchor=False)
+    st.header(f"{kept} kept, {len(found.dropped):,} dropped", anchor=False)
     kinds = Counter(sample.category for sample in found.samples)
     text.facts(
         ", ".join(f"{kinds[kind]:,} {kind}" for kind in KINDS if kinds[kind]),
@@ -130,7 +130,7 @@ def _grid(key: str, samples: list[Sample], edits: Edits) -> None:
         disabled=["number", "documents", "passages"],
         column_config={
             "number": st.column_config.NumberColumn("Row", width=45),
-            "keep": st.column_config.CheckboxColumn("Keep", width=60),
+            "keep": st.column_config.CheckboxColumn("Keep", width=75),
             "query": st.column_config.TextColumn("Question", width=320),
             "reference": st.column_config.TextColumn("Reference answer", width=270),
             "category": st.column_config.SelectboxColumn("Category", options=KINDS, width=110),

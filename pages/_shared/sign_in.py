@@ -56,7 +56,7 @@ def _ticket() -> str:
 def _ask(access: Access) -> NoReturn:
     _run(_set_cookie("", 0), KEEP_LINK if access.takes_oidc else "")
     with st.container(horizontal_alignment="center"), st.container(border=True, width=420):
-        st.header("Sign in to ragjudge", anchor=False)
+        st.title("Sign in to ragjudge", anchor=False)
         if access.takes_oidc and st.button("Continue with single sign-on", type="primary"):
             st.login()
         if access.takes_passwords:

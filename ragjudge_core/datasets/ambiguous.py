@@ -68,6 +68,8 @@ def _answer(beside: _Beside) -> Choice | None:
         return None
     if "answer" in beside.fields:
         return Choice("reference", "another column holds the answer to judge", "answer")
+    if "query" in beside.names:  # ragjudge's own names.
+        return None
     if beside.names - {"id", "category"} == {"question"} and "contexts" not in beside.fields:
         reason = "a file of only questions and answers is most often an answer key"
         return Choice("reference", reason, "answer")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.metrics.embedded.claims import declines
+from ragjudge_core.metrics.embedded.claims import refuses
 from ragjudge_core.records import TOLERANCE, Check, Metric, Row, Run
 from ragjudge_core.reports.pairing import UNPAIRED, Numbers, pair
 from ragjudge_core.reports.summary import BLANK
@@ -111,7 +111,9 @@ class Comparison:
         """The share of answers in each run that are empty or decline, by their wording."""
         count = min(self.pairing.size, READ_FOR_REFUSALS)
         rows = self.rows(np.linspace(0, self.pairing.size - 1, count).astype(np.intp))
-        ours, theirs = np.mean([[_refuses(row) for row in both] for both in rows], axis=0)
+        ours, theirs = np.mean(
+            [[refuses(row.sample.answer) for row in both] for both in rows], axis=0
+        )
         return float(ours), float(theirs)
 
     def sides(self, metric: Metric) -> tuple[Side, Side]:
@@ -240,11 +242,6 @@ def _oriented(test: Paired, metric: Metric) -> Paired:
 
 def _gain(change: Change) -> float:
     return _direction(change.metric) * change.test.difference if change.test else np.inf
-
-
-def _refuses(row: Row) -> bool:
-    answer = row.sample.answer
-    return answer is not None and (not answer.strip() or declines(answer[:2000]))
 
 
 def _both(ours: object, theirs: object) -> dict[str, object]:

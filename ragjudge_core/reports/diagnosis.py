@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ragjudge_core.metrics.embedded.claims import declines
+from ragjudge_core.metrics.embedded.claims import refuses
 from ragjudge_core.records import TOLERANCE, Metric, Run
 from ragjudge_core.reports.causes import Cause, Evidence, Flags
 from ragjudge_core.reports.summary import Summary, by_group, summarise
@@ -132,9 +132,7 @@ class Diagnosis:
         declined, positions = np.zeros_like(among), np.flatnonzero(among).tolist()
         for start in range(0, len(positions), BATCH):
             for at, answer in self._answers(positions[start : start + BATCH]).items():
-                declined[at] = answer is not None and (
-                    not answer.strip() or declines(answer[:2000])
-                )
+                declined[at] = refuses(answer)
         return declined
 
     def _answers(self, positions: list[int]) -> dict[int, str | None]:

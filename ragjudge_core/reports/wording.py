@@ -21,7 +21,7 @@ def headline(summary: Summary) -> str:
 
 
 def headlines(summaries: list[Summary]) -> list[str]:
-    return [f"{summary.metric.title} {headline(summary)}" for summary in summaries]
+    return [f"{summary.metric.title}: {headline(summary)}" for summary in summaries]
 
 
 def direction(metric: Metric) -> str:

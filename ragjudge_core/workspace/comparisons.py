@@ -24,6 +24,21 @@ class Comparisons(UseCases):
             self._store, baseline.model_dump_json(), candidate.model_dump_json(), margin
         )
 
+    def usual_baseline(self, runs: list[Run], candidate_id: str | None) -> Run:
+        """The latest before the candidate, of those likeliest to compare with it."""
+        candidate = next((run for run in runs if run.id == candidate_id), runs[0])
+
+        def fit(run: Run) -> tuple[bool, ...]:
+            shares = any(check in candidate.checks for check in run.checks)
+            return (
+                shares,
+                run.status == "completed",
+                not run.trial_of,
+                run.created < candidate.created,
+            )
+
+        return max((run for run in runs if run.id != candidate.id), key=fit)
+
     def corrected(self, comparison: "Comparison", change: "Change") -> "Correction | None":
         from ragjudge_core.reports import corrections
 

@@ -19,7 +19,7 @@ LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
 
 
 def show(workspace: Workspace, comparison: Comparison) -> None:
-    st.subheader(text.plain(conclusions.conclusion(comparison)), anchor=False)
+    st.header(text.plain(conclusions.conclusion(comparison)), anchor=False)
     changes = comparison.changes
     for card, change in layout.cards(changes):
         with card:

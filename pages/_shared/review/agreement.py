@@ -1,6 +1,7 @@
 """How far the judge agrees with people, and where it does not."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import charts, links, text
 from ragjudge_core.records import Metric, Run
@@ -15,6 +16,12 @@ KAPPA_HELP = (
 )
 
 
+def headline(place: DeltaGenerator, found: Agreement) -> None:
+    if not found.obstacle:
+        rows = wording.counted(len(found.rated), "labelled row")
+        place.markdown(f"It gave people's level on **{found.exact:.0%}** of {rows}.")
+
+
 def show(workspace: Workspace, run: Run, metric: Metric) -> None:
     found = workspace.reviews.agreement(run, metric)
     if found.obstacle:
@@ -24,9 +31,10 @@ def show(workspace: Workspace, run: Run, metric: Metric) -> None:
         with figures:
             _figures(found)
         with matrix:
+            st.markdown("**Rows, by the level that each gave**")
             charts.confusion([level.label for level in found.scale], found.matrix)
     if found.disagreements:
-        st.subheader(
+        st.header(
             f"{wording.counted(len(found.disagreements), 'disagreement')}, the widest first",
             anchor=False,
         )
@@ -34,7 +42,7 @@ def show(workspace: Workspace, run: Run, metric: Metric) -> None:
         with st.container(border=True, gap="xsmall"):
             disagreement(run, each)
     if disputes := workspace.reviews.labels([run], metric, random=False):
-        st.subheader("Disputed scores", anchor=False)
+        st.header("Disputed scores", anchor=False)
         st.caption("These rows were not drawn at random, so they enter no figure.")
     for label in disputes:
         said = text.plain(f"{label.reviewer} says “{label.level}”. {label.note}")

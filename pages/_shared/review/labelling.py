@@ -53,7 +53,7 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
         st.text_input(
             "Note", placeholder="Optional. Write it before you rate", key=f"note-{item.code}"
         )
-        for number, level in enumerate([CANNOT_SAY, *review_scale(metric)]):
+        for number, level in [*enumerate(review_scale(metric), 1), (0, CANNOT_SAY)]:
             st.button(
                 text.plain(level.label),
                 key=f"level-{item.code}-{number}",

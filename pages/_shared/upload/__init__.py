@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import BinaryIO
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import links, samples, text
 from pages._shared.upload import fixes, options
@@ -43,7 +44,7 @@ def show(workspace: Workspace, file: BinaryIO, file_name: str, key: str) -> None
         fixes.show(key, chosen, preview)
         return
 
-    st.subheader(f"{wording.counted(preview.size, 'row')} ready", anchor=False)
+    st.header(f"{wording.counted(preview.size, 'row')} ready", anchor=False)
     text.facts(
         reading.format,
         f"sheet {reading.sheet}" if len(reading.sheets) > 1 else "",
@@ -52,23 +53,30 @@ def show(workspace: Workspace, file: BinaryIO, file_name: str, key: str) -> None
     choices = [*reading.notes, _models(preview), what_it_lacks(preview.supplied)]
     if lines := [text.plain(choice) for choice in choices if choice]:
         st.info("  \n".join(lines))
+    saving = st.container()  # Above the rows, where a small screen shows it.
     samples.table(preview.samples)
     fixes.show(key, chosen, preview)
     if notes := [problem for problem in preview.problems if not problem.blocking]:
         with st.expander(f"{wording.counted(preview.warnings, 'note')} on rows", len(notes) < 6):
             samples.problems(notes)
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with saving.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Dataset name", PurePath(file_name).stem, width=400)
         evaluate = st.button("Save and evaluate", type="primary")
         save = st.button("Save")
         as_run = reading.has_results and st.button("Import with its scores")
+    if preview.unusable:
+        saving.caption(
+            f"Left out, unless you fix them below: {wording.counted(preview.unusable, 'row')}."
+        )
     if as_run:
         file.seek(0)
         run = workspace.runs.import_results(name, file, file_name)
         links.go("results", run=run.id)
     if evaluate or save:
-        saved = workspace.datasets.add_each_model(name, preview.models, lambda: _saving(read()))
+        saved = workspace.datasets.add_each_model(
+            name, preview.models, lambda: _saving(read(), saving)
+        )
         st.session_state.uploads = st.session_state.get("uploads", 0) + 1
         if evaluate:
             links.go("new_run", dataset=saved[0].id)
@@ -81,8 +89,8 @@ def _models(preview: Preview) -> str:
     return f"Each model's answers become a dataset of their own: {', '.join(preview.models)}."
 
 
-def _saving(reading: Reading) -> Iterator[Sample]:
-    bar = st.progress(0.0, "Saving")
+def _saving(reading: Reading, place: DeltaGenerator) -> Iterator[Sample]:
+    bar = place.progress(0.0, "Saving")
     for count, sample in enumerate(usable(reading)):
         if count % PROGRESS_ROWS == 0:
             bar.progress(reading.fraction, f"Saving: {count:,} rows")

@@ -94,6 +94,11 @@ def read(text: str) -> list[Sentence]:
     return found
 
 
+def refuses(answer: str | None) -> bool:
+    """A quick look at an answer of any length. An empty one refuses too."""
+    return answer is not None and (not answer.strip() or declines(answer[:2000]))
+
+
 def declines(text: str) -> bool:
     excuses = {sentence.excuse for sentence in read(text)}
     return REFUSAL in excuses and "" not in excuses
