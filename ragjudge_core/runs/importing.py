@@ -59,13 +59,15 @@ class _OwnResults:
         assert self._about
         if scored.system:
             yield position, SYSTEM, scored.system
-        for name in (check.metric.name for check in self._about.checks):
-            if name not in scored.scores:
+        for metric in (check.metric for check in self._about.checks):
+            score = scored.scores.get(metric.name)
+            needs_value = score and score.status == "scored" and metric.scale == "numeric"
+            if not score or (needs_value and score.value is None):
                 raise UserError(
-                    f"Row {position + 1:,} has no score for {name}. Export the run once it has "
-                    "completed."
+                    f"Row {position + 1:,} has no score for {metric.name}. Export the run once it "
+                    "has completed."
                 )
-            yield position, name, scored.scores[name]
+            yield position, metric.name, score
 
 
 def import_run(store: Store, name: str, person: str, reading: Reading, run_id: str | None) -> Run:

@@ -32,7 +32,8 @@ class Connections(UseCases):
         """`embedded`, a saved connection's name, or PROVIDER:MODEL."""
         provider, _, model = name.partition(":")
         provider, model = provider.lower(), model.strip()
-        if known := [judge for judge in self.judges() if judge.name == name]:
+        known = [each for each in self.judges() if each.name.casefold() == name.strip().casefold()]
+        if known := [each for each in known if each.name == name] or known:
             if base_url or prices or requests_per_minute or tokens_per_minute:
                 message = "A base URL, prices and caps go with a judge given as PROVIDER:MODEL."
                 raise Invalid({"base_url": message})

@@ -76,11 +76,13 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     assert stand_in.requests[-1].prompt.startswith("Is it polite?")
 
 
-def test_one_click_scores_the_sample(page, url):
+def test_two_clicks_lead_to_an_unsupported_sentence(page, url):
     visit(page, url, "See it work")
     press(page, "Evaluate the sample")
     see(page, "Completed", timeout=300_000)
-    expect(page.locator(".st-key-detail-answer mark").first).to_be_visible()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.get_by_role("link", name="Read the rows").click()
+    expect(page.locator(".st-key-detail-answer mark.unsupported").first).to_be_in_viewport()
     page.get_by_role("tab", name="By category").click()
     see(page, "Mean score, with its likely range")
 

@@ -8,7 +8,15 @@ from functools import partial
 
 import pytest
 
-from tests.support.product import FIXTURES, RAGJUDGE, free_port, ragjudge, serving, wait_until
+from tests.support.product import (
+    FIXTURES,
+    RAGJUDGE,
+    free_port,
+    in_process,
+    ragjudge,
+    serving,
+    wait_until,
+)
 from tests.support.stand_in import completion, obliging
 
 BEDROCK = FIXTURES / "bedrock_rag.jsonl"
@@ -162,3 +170,9 @@ def test_taken_port_is_named():
         done = ragjudge("--port", server.url.rpartition(":")[2])
     assert done.returncode == 2
     assert "--port" in done.stderr
+
+
+def test_a_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("RAGJUDGE_OWN_WORKER", "maybe")
+    done = in_process("runs")
+    assert (done.returncode, done.stderr.startswith("Error: RAGJUDGE_OWN_WORKER")) == (2, True)

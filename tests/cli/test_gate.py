@@ -89,6 +89,10 @@ def test_another_judge_cannot_pass_the_gate(stand_in, folder):
     [
         (lambda lines: lines[1:], "names the metrics"),
         (lambda lines: [*lines, lines[1] | {"scores": {}}], "Row 41 has no score"),
+        (
+            lambda lines: [*lines, lines[1] | {"scores": {"exact_match": {"status": "scored"}}}],
+            "Row 41",
+        ),
         (lambda lines: [*lines, lines[1] | {"scores": {"x": 1}}], "Line 41"),
         (lambda lines: [{"query": "Why?"}], "holds no scores"),
     ],

@@ -38,7 +38,7 @@ def test_each_tool_is_recognised_and_its_mapping_can_be_given_back(header):
     ("header", "column", "field"),
     [
         ("question,answer", "answer", "reference"),
-        ("query,answer", "answer", "answer"),
+        ("prompt,answer", "answer", "answer"),
         ("question,answer,contexts", "answer", "answer"),
         ("input,expected_output,context", "context", "reference_contexts"),
         ("query,response,context", "context", "contexts"),
@@ -99,3 +99,9 @@ def test_old_ragas_lists_its_references():
 )
 def test_pasted_text_is_read(data):
     assert [(x.query, x.answer) for x in samples(data, "The pasted text")] == [("q, r", "a\nb")]
+
+
+@pytest.mark.parametrize("header", ["query,answer", "query,answer,reference"])
+def test_ragjudges_own_names_need_no_note(header):
+    reading = opened(table(header))
+    assert (reading.mapping, reading.notes) == ({x: x for x in header.split(",")}, [])

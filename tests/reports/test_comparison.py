@@ -4,8 +4,8 @@ import random
 import pytest
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import EMBEDDED, Sample, Turn
-from tests.support.product import evaluate, queue_run, ragjudge
+from ragjudge_core.records import CODE, EMBEDDED, Sample, Turn
+from tests.support.product import evaluate, numbered_samples, queue_run, ragjudge
 from tests.support.stand_in import completion
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -160,3 +160,11 @@ def test_head_to_head_counts_a_split_as_a_tie(workspace, llm, stand_in):
     assert (found.wins, found.losses, found.ties, found.order_mattered) == (7, 2, 1, 1)
     assert found.rate[1] < found.rate[0] == 0.75 < found.rate[2]
     assert workspace.runs.count() == 2
+
+
+def test_usual_baseline_is_the_latest_earlier_run_on_the_same_metric(workspace):
+    metrics = ("exact_match", "exact_match", "token_f1", "exact_match", "exact_match")
+    made = [evaluate(workspace, numbered_samples(2), [name], CODE) for name in metrics]
+    runs = workspace.runs.newest()
+    assert workspace.comparisons.usual_baseline(runs, made[3].id) == made[1]
+    assert workspace.comparisons.usual_baseline(runs, None) == made[3]

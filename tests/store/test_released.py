@@ -52,7 +52,7 @@ def test_data_folder_opens_with_its_keys_and_its_runs_go_on(
     )
     (library,) = workspace.libraries.all()
     assert "thirty days" in str(list(store.libraries.documents(library.id)))
-    assert b"Question 1" in workspace.results.report(workspace.runs.get(expected["run"]))
+    assert b"What to fix" in workspace.results.report(workspace.runs.get(expected["run"]))
 
     workspace.connections.save(connection.replace(base_url=stand_in.url), KEY)
     (stopped,) = [run for run in workspace.runs.newest() if run.status == "stopped"]

@@ -51,3 +51,8 @@ def test_unusable_url_is_refused(workspace, url):
     with pytest.raises(Invalid) as refusal:
         workspace.connections.save(Connection(name="c", provider="openai", base_url=url, model="m"))
     assert list(refusal.value.problems) == ["base_url"]
+
+
+def test_a_judge_is_found_in_any_letter_case(workspace, llm):
+    assert workspace.connections.judge(" Stand-In ") == llm
+    assert workspace.connections.judge("EMBEDDED").kind == "embedded"

@@ -182,7 +182,7 @@ class Tag(Shape):
 
 class Request(Shape):
     job_name: str = Field(max_length=63, pattern=r"^[a-z0-9](-*[a-z0-9])*$")
-    job_description: str = Field("", max_length=200)
+    job_description: str | None = Field(None, max_length=200)
     client_request_token: str | None = Field(None, min_length=1, max_length=256)
     role_arn: str = ""
     customer_encryption_key_id: Annotated[

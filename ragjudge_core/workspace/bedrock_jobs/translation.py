@@ -54,7 +54,7 @@ def translate(store: Store, person: Person, places: Places, given: dict[str, Any
     return BedrockJob(
         id=job_id,
         name=request.job_name,
-        description=request.job_description,
+        description=request.job_description or "",
         tags=[f"{tag.key}={tag.value}" if tag.value else tag.key for tag in request.job_tags],
         creator=person,
         created=(created := now()),
