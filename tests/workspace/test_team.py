@@ -12,7 +12,7 @@ DRAFT = Metric(name="tone", title="Tone", instructions="Comment on {{prediction}
 # A use case that is not named here has to refuse a viewer, so a new one cannot be left open.
 READS = {
     "bedrock_jobs": "get page",
-    "comparisons": "of corrected as_json head_to_head outcome trend",
+    "comparisons": "of usual_baseline corrected as_json head_to_head outcome trend",
     "connections": "all judges judge key_source",
     "datasets": "all get samples export each_sample",
     "generation": "get newest estimate questions",
