@@ -26,6 +26,7 @@ if not (datasets := workspace.datasets.all()):
     links.to("datasets", "Upload a dataset")
     st.stop()
 
+last = workspace.runs.latest_own()
 setup, summary = st.columns([7, 3], gap="large")
 with setup:
     left, right = st.columns(2)
@@ -39,12 +40,16 @@ with setup:
             links.to("system", "Add a system that answers")
     judges = workspace.connections.judges()
     with right:
-        judge = pickers.judge("Judge", judges)
+        used = [each.judge.name for each in last.checks] if last else []
+        first = next((n for n, each in enumerate(judges) if each.name in used), 0)
+        judge = pickers.judge("Judge", judges, index=first)
         if judge.kind == "embedded":
             st.caption(run_controls.EMBEDDED_NOTE)
         if len(judges) == 1 and st.button("Connect an LLM"):
             connection_form.show(workspace)
     st.header("Metrics", anchor=False)
+    if last:
+        text.facts(f"The judge and the ticks start as in your latest run, “{last.name}”.")
     ticks = st.container()
 
 with summary, st.container(border=True):
@@ -68,9 +73,8 @@ with summary, st.container(border=True):
         for group, metrics in workspace.metrics.grouped().items()
     }
     with ticks:
-        checks = metric_ticks.show(
-            groups, judged, st.query_params.get_all("metric") or DEFAULT_METRICS
-        )
+        usual = [each.metric.name for each in last.checks] if last else DEFAULT_METRICS
+        checks = metric_ticks.show(groups, judged, st.query_params.get_all("metric") or usual)
     checks = [
         each.replace(metric=catalogue.at_k(each.metric, k))
         if k and catalogue.takes_k(each.metric)
@@ -78,10 +82,12 @@ with summary, st.container(border=True):
         for each in checks
     ]
 
-    if checks:
-        costs.estimate(workspace.runs.estimate(dataset, checks, options, system))
+    if estimate := checks and workspace.runs.estimate(dataset, checks, options, system):
+        costs.estimate(estimate)
     paid = (system and system.connection) or any(each.judge.connection for each in checks)
     budget = costs.budget() if paid else None
+    if estimate and budget is not None and budget < estimate.cost[0]:
+        st.warning("That is below the estimate, so the run will probably pause part of the way.")
     whole = st.button("Start run", type="primary", width="stretch")
     trial = dataset.size > TRIAL_ROWS and st.button(
         f"Trial on {TRIAL_ROWS} random rows", width="stretch"

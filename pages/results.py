@@ -89,7 +89,7 @@ with layout.row():
 run_controls.facts(workspace, run)
 if run.description:
     st.text(run.description)
-if run.done and not run.active and run.size <= DIAGNOSED_AT_ONCE:
+if run.status == "completed" and run.size <= DIAGNOSED_AT_ONCE:
     headline = text.plain(workspace.results.diagnosis(run, metrics).headline)
     st.info(f"{headline} [Read the rows](#open-row)", icon=":material/build:")
 if run.system and not run.active:

@@ -68,7 +68,7 @@ def test_commands_in_the_manual_succeed(page, home, stand_in, tmp_path, monkeypa
     for name, header in {
         "answers.csv": "query,answer,contexts,reference",
         "questions.csv": "query,note,source,reference",
-        "tickets.csv": "customer_message,reply,contexts,category",
+        "tickets.csv": "subject,sent,contexts,category",
     }.items():
         (tmp_path / name).write_text(f"{header}\n{rows}")
     shutil.copy(FIXTURES / "bedrock_rag.jsonl", "answers.jsonl")

@@ -38,7 +38,7 @@ def _figures(summary: Summary) -> None:
             parts.append(
                 f"averages {wording.own_scale(metric, summary.on_own_scale(summary.mean))}"
             )
-        parts.append(f"**{summary.pass_rate:.0%} pass** ({wording.pass_mark(metric)})")
+        parts.append(f"**{summary.pass_rate:.0%} pass** ({text.plain(wording.passing(summary))})")
         st.markdown(" · ".join(parts))
     st.caption(wording.counts(summary))
 

@@ -50,7 +50,7 @@ def show(workspace: Workspace, saved: Connection | None = None) -> None:
 
 
 def _figures(draft: Connection) -> Connection:
-    left, right = st.columns(2)
+    (left, right), (lower_left, lower_right) = st.columns(2), st.columns(2)
     price: dict[str, Any] = {"min_value": 0.0, "format": "%g", "placeholder": "Unknown"}
     cap: dict[str, Any] = {"min_value": 1, "placeholder": "No cap"}
     return draft.replace(
@@ -58,10 +58,10 @@ def _figures(draft: Connection) -> Connection:
         output_price=right.number_input(
             "$ a million tokens out", value=draft.output_price, **price
         ),
-        requests_per_minute=left.number_input(
+        requests_per_minute=lower_left.number_input(
             "Requests a minute", value=draft.requests_per_minute, **cap
         ),
-        tokens_per_minute=right.number_input(
+        tokens_per_minute=lower_right.number_input(
             "Tokens a minute", value=draft.tokens_per_minute, **cap
         ),
     )

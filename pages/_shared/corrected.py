@@ -14,7 +14,8 @@ def show(correction: Correction | None, run: Run, baseline: Run | None = None) -
         st.markdown(f"**{correction.headline}**", help=METHOD)
     if correction.labels:
         st.caption(correction.note)
-    if not correction.figures:
+    if not correction.figures or correction.figures.more_labels:
         query = {"run": run.id, "metric": correction.metric.name}
         query |= {"with": baseline.id} if baseline else {}
-        links.to("review", ":gray[:small[Check this with people's labels]]", **query)
+        offer = "Label more rows" if correction.labels else "Check this with people's labels"
+        links.to("review", f":gray[:small[{offer}]]", **query)

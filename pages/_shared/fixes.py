@@ -19,7 +19,6 @@ def causes(workspace: Workspace, run: Run, metrics: list[Metric]) -> Row | None:
     cause = st.radio(
         "Likely cause, judging by the scores",
         buckets,
-        index=next((n for n, cause in enumerate(buckets) if cause != "unknown"), 0),
         format_func=lambda cause: _label(buckets[cause]),
         captions=[text.plain(bucket.advice) for bucket in buckets.values()],
         on_change=row_table.close_row,

@@ -8,7 +8,7 @@ from pages._shared import actions, costs, links, text
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
-from ragjudge_core.reports.costs import total
+from ragjudge_core.reports.costs import forecast, total
 from ragjudge_core.workspace import Workspace
 
 COLOURS: dict[str, Literal["blue", "green", "orange"]] = {
@@ -99,7 +99,8 @@ def carry_on(workspace: Workspace, run: Run) -> None:
 
 @st.dialog("Resume")
 def _resume_within_budget(workspace: Workspace, run: Run) -> None:
-    st.text(total(run, workspace.results.usage(run)))
+    usage = workspace.results.usage(run)
+    st.text(f"{total(run, usage)} {forecast(run, usage)}")
     with st.form("resume", border=False):
         budget = costs.budget(value=run.budget)
         if st.form_submit_button("Resume run", type="primary"):

@@ -26,8 +26,8 @@ class UnmappedColumns(UserError):
 
     def __init__(self, name: str, columns: Sequence[str], sheets: Sequence[str] = ()) -> None:
         super().__init__(
-            f"{name} has no question column. Its columns are {listed(columns)}. Name one of them"
-            ' "query", or map the columns by hand (--map query=COLUMN on the command line).'
+            f"{name} has no question column. Its columns are {listed(columns)}. Title one of them"
+            ' "question", or say which it is: --map query=COLUMN on the command line.'
         )
         self.columns = list(columns)
         self.sheets = list(sheets)

@@ -4,22 +4,23 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 
 # Where a file has several of a field's names, the earliest here wins.
 _NAMES = {
     "query": """query question user_input prompt input queries questions user_query user_question
-        inputs request input_text query_text attributes.input.value
+        inputs request input_text query_text question_text attributes.input.value
         質問 質問文 質問内容 問い 問い合わせ クエリ プロンプト 入力
         질문 질의 문의 쿼리 프롬프트 입력""",
     "answer": """llm_answer response actual_output generated_answer model_answer rag_answer
         actual_answer llm_response model_response generated_response llm_output model_output
-        prediction answer output llm_answers responses answers outputs predictions
+        prediction answer output llm_answers responses answers outputs predictions reply
         attributes.output.value
         LLM回答 LLMの回答 AI回答 AIの回答 生成回答 生成された回答 回答 回答文 応答 答え 出力
         LLM답변 AI답변 모델답변 생성답변 생성된답변 답변 응답 대답 출력""",
     "contexts": """retrieved_contexts retrieval_context retrieved_context retrieval_contexts
         contexts retrievalResults retrieved_passages retrieved_documents retrieved_docs
-        retrieved_chunks source_documents passages context document_text documents chunks
+        retrieved_chunks source_documents passages context document_text documents chunks search_results
         attributes.retrieval.documents
         検索結果 検索コンテキスト コンテキスト コンテクスト 文脈 参照文書
         검색결과 검색문서 검색된문서 컨텍스트 콘텍스트 문맥 맥락 참고문서""",
@@ -36,6 +37,19 @@ _NAMES = {
     "id": "id 番号 번호",
     "model": "modelIdentifier model モデル 모델",
     "knowledge_base": "knowledge_base knowledgeBaseIdentifier",
+}
+# As people title their own spreadsheets: any first word with any second.
+_TWO_WORDS = {
+    "query": ("customer user client employee test", "question query message inquiry enquiry"),
+    "answer": (
+        "bot chatbot ai assistant llm rag system app generated actual predicted our",
+        "answer response reply output",
+    ),
+    "contexts": ("retrieved", "text texts content passage chunk document snippets sources"),
+    "reference": (
+        "expected correct right true ideal gold golden reference target approved",
+        "answer response reply output",
+    ),
 }
 # The objects that MLflow and Phoenix nest their fields in, and the field that each stands for.
 WRAPPERS = {
@@ -54,7 +68,12 @@ def plain(name: str) -> str:
     return "".join(filter(str.isalnum, folded)) + "#" * folded.endswith("#")
 
 
-OF_FIELD = {field: [plain(x) for x in names.split()] for field, names in _NAMES.items()}
+def _names_of(field: str) -> list[str]:
+    pairs = product(*map(str.split, _TWO_WORDS.get(field, ("", ""))))
+    return list(dict.fromkeys(map(plain, [*_NAMES[field].split(), *map("".join, pairs)])))
+
+
+OF_FIELD = {field: _names_of(field) for field in _NAMES}
 FIELD_OF = {name: field for field, names in OF_FIELD.items() for name in names}
 
 

@@ -1,5 +1,6 @@
 """The rules that tell why a row failed. They are set out in docs/reference/what-to-fix.md."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -28,6 +29,7 @@ class Evidence:
     def __init__(self, size: int, scored: Sequence[tuple[Metric, Values]]) -> None:
         self._none = np.zeros(size, bool)
         self._values = {metric.name: values for metric, values in scored}
+        self._titles = {metric.name: metric.title for metric, _ in scored}
         self._outcomes: dict[str, tuple[Flags, Flags]] = {}
         self.shortfall = np.zeros(size)  # How far it is from the pass marks that it misses.
         self.misses_a_mark = self._none.copy()
@@ -79,6 +81,13 @@ class Evidence:
         for cause, fits in rules.items():
             rules[cause], left = left & fits, left & ~fits
         return rules
+
+    def marks_missed(self, rows: Flags) -> list[tuple[str, int]]:
+        """The titles of the metrics that these rows fail, the commonest first, with the counts."""
+        counts = {
+            title: int((rows & self.fails(name)).sum()) for name, title in self._titles.items()
+        }
+        return (+Counter(counts)).most_common()
 
     def lacking(self, rows: Flags) -> str | None:
         """The metric to add, of those that the run lacks, that would place most of these rows."""

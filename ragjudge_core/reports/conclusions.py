@@ -19,7 +19,7 @@ METHOD = (
 def conclusion(comparison: Comparison) -> str:
     titles: dict[str | None, list[str]] = {verdict: [] for verdict in VERDICTS}
     for change in comparison.changes:
-        titles[change.verdict].append(change.metric.title.lower())
+        titles[change.verdict].append(change.metric.title)
     found = [
         f"{VERDICTS[verdict].lower()} on {listed(titles[verdict])}"
         for verdict in ("better", "worse", "no_worse")
@@ -70,7 +70,7 @@ def advice(change: Change) -> str:
 def denominators(comparison: Comparison, change: Change) -> str:
     ours, theirs = comparison.sides(change.metric)
     parts = [
-        f"Not applicable {ours.not_applicable:,} to {theirs.not_applicable:,}",
+        f"From baseline to candidate: not applicable {ours.not_applicable:,} to {theirs.not_applicable:,}",
         f"judge failed {ours.failed:,} to {theirs.failed:,}",
         "refusals {:.0%} to {:.0%}".format(*comparison.refusals),
     ]

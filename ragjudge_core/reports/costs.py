@@ -38,6 +38,14 @@ def total(run: Run, usage: dict[str, Usage]) -> str:
     return f"Cost: {of(whole)}{budget}. {counted(whole.calls, 'call')} used {tokens}.{cached}"
 
 
+def forecast(run: Run, usage: dict[str, Usage]) -> str:
+    """A system answers ahead of the judges, so its runs have no even rate to go by."""
+    spent = Usage.total(usage.values()).cost
+    if run.system or not (spent and run.done):
+        return ""
+    return f"At this rate, the whole run would cost about {dollars(spent * run.total / run.done)}."
+
+
 def estimate_lines(found: Estimate) -> dict[str, str]:
     cached = f", and {found.cached:,} from the cache" if found.cached else ""
     lines = {"LLM calls": f"{found.calls:,}{cached}" if found.calls or cached else "none"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ragjudge_core.metrics.embedded.claims import refuses
-from ragjudge_core.records import TOLERANCE, Metric, Run
+from ragjudge_core.records import Metric, Run
 from ragjudge_core.reports.causes import Cause, Evidence, Flags
 from ragjudge_core.reports.summary import Summary, by_group, summarise
 from ragjudge_core.reports.wording import counted
@@ -18,6 +18,7 @@ MOST_SEGMENTS = 5
 MOST_COLUMNS = 5
 MOST_GROUPS = 50
 FEWEST_ROWS = 5
+LEAST_GAP = 0.01  # A smaller one would not show.
 CAUSES: dict[Cause, tuple[str, str]] = {
     "missed": (
         "Retrieval missed it",
@@ -88,7 +89,7 @@ class Diagnosis:
         evidence = Evidence(run.size, scored)
         causes = evidence.causes(self._declined(evidence.may_refuse))
         buckets = [_bucket(cause, rows, evidence) for cause, rows in causes.items() if rows.any()]
-        self.buckets = sorted(buckets, key=lambda bucket: -len(bucket.positions))
+        self.buckets = sorted(buckets, key=lambda x: (x.cause == "unknown", -len(x.positions)))
         self.failing = sum(len(bucket.positions) for bucket in buckets)
 
     @property
@@ -125,7 +126,7 @@ class Diagnosis:
             for column in columns:
                 for group, its in by_group(store, run, metric, column).items():
                     behind = direction * (overall - (its.mean or 0))
-                    if its.scored >= FEWEST_ROWS and behind > TOLERANCE:
+                    if its.scored >= FEWEST_ROWS and behind >= LEAST_GAP:
                         yield Segment(column, group, metric, its, overall)
 
     def _declined(self, among: Flags) -> Flags:
@@ -157,6 +158,9 @@ def _bucket(cause: Cause, rows: Flags, evidence: Evidence) -> Bucket:
     title, advice = CAUSES[cause]
     if cause == "unknown" and (lacking := evidence.lacking(rows)):
         advice = TO_ADD[lacking]
+    if cause == "unknown" and (missed := evidence.marks_missed(rows)):
+        counts = ", ".join(f"{title} ({count:,})" for title, count in missed)
+        advice = f"They miss the pass mark on {counts}. {advice}"
     positions = np.flatnonzero(rows)
     worst_first = positions[np.argsort(-evidence.shortfall[positions], kind="stable")]
     return Bucket(cause, title, advice, worst_first.tolist())

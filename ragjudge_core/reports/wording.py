@@ -1,6 +1,6 @@
 """Figures in words, the same on a page and in a terminal."""
 
-from ragjudge_core.records import Metric, Run, Score
+from ragjudge_core.records import TOLERANCE, Level, Metric, Run, Score
 from ragjudge_core.reports.summary import Summary
 
 
@@ -36,6 +36,20 @@ def pass_mark(metric: Metric) -> str:
     return f"{mark} or more" if metric.higher_is_better else f"less than {mark}"
 
 
+def passing(summary: Summary) -> str:
+    """What it takes to pass: by label, where the judge picked labels."""
+    metric = summary.metric
+    levels = sorted((x for x in metric.levels if x.label in metric.passing_labels), key=_value)
+    if not (summary.labels and levels):
+        return pass_mark(metric)
+    least = levels[0 if metric.higher_is_better else -1]
+    return f"“{least.label}”" + (" or better" if levels[1:] else "")
+
+
+def _value(level: Level) -> float:
+    return level.value or 0
+
+
 def likely_range(summary: Summary) -> str:
     return "" if summary.mean is None else f"{summary.low:.2f} to {summary.high:.2f}"
 
@@ -61,7 +75,15 @@ def outcome(score: Score | None) -> str:
         return score.status.replace("_", " ").capitalize()
     if score.value is None:
         return score.label or "Comment"
-    return f"{score.value:.2f}" + (f" ({score.label})" if score.label else "")
+    return _figure(score.value) + (f" ({score.label})" if score.label else "")
+
+
+def _figure(value: float) -> str:
+    """Never rounded up onto a twentieth, where the pass mark that it misses may lie."""
+    hundredths = round(100 * value)
+    if hundredths % 5 == 0 and hundredths > 100 * (value + TOLERANCE):
+        hundredths -= 1
+    return f"{hundredths / 100:.2f}"
 
 
 def progress(run: Run) -> tuple[float, str]:

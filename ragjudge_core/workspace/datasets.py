@@ -148,11 +148,15 @@ def what_it_lacks(supplied: dict[str, int]) -> str | None:
     lacking = [field for field in ("answer", "contexts", "reference") if not supplied.get(field)]
     if "answer" in lacking and "contexts" in lacking:
         return (
-            "There are questions here, but nothing to judge yet. Add your application's answers "
-            "(an llm_answer column) or the passages it retrieved (a contexts column), or have a "
-            "system answer them."
+            "There are questions here, but nothing to judge yet. Map or add a column of your "
+            "application's answers or of the passages it retrieved, or have a system answer them."
         )
     if lacking:
         titles = " and no ".join(FIELD_TITLES[field] for field in lacking)
         return f"These rows have no {titles}, so some metrics will not be offered."
+    if without := supplied["query"] - supplied["reference"]:
+        return (
+            f"{without:,} of {supplied['query']:,} rows have no reference answer. Metrics that need "
+            "one leave those rows out."
+        )
     return None

@@ -29,6 +29,7 @@ class Item(NamedTuple):
     code: str  # Tells a reviewer nothing of the run or the row.
     run: Run
     position: int
+    question: str  # Its hash.
 
 
 class Reviews(UseCases):
@@ -42,8 +43,17 @@ class Reviews(UseCases):
 
     @needs("editor")
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
-        now = time.monotonic()
-        for item, shared in self._unlabelled(runs, metric, reviewer):
+        """Where two versions gave the very same answer, the reviewer's label counts for both."""
+        now, queue = time.monotonic(), self._queue(runs, metric)
+        own = {
+            (x.run_id, x.position): x for x in self.labels(runs, metric) if x.reviewer == reviewer
+        }
+        for item, shared in self._unlabelled(queue, runs, metric, reviewer):
+            if given := [own[place] for place in self._twins(item, queue) if place in own]:
+                self._store.labels.save(
+                    [given[0].replace(run_id=item.run.id, position=item.position)]
+                )
+                continue
             holder, until = _claims.get((item.code, metric.name), (reviewer, 0))
             if shared or holder == reviewer or until < now:
                 _claims[item.code, metric.name] = (reviewer, now + CLAIM_SECONDS)
@@ -62,8 +72,12 @@ class Reviews(UseCases):
         return label
 
     @needs("editor")
-    def take_back(self, label: Label) -> None:
-        self._store.labels.delete(label)
+    def take_back(self, label: Label, runs: Sequence[Run], metric: Metric) -> None:
+        queue = self._queue(runs, metric)
+        its = [x for x in queue if (x.run.id, x.position) == (label.run_id, label.position)]
+        twins = [place for item in its for place in self._twins(item, queue)]
+        for run_id, position in [(label.run_id, label.position), *twins]:
+            self._store.labels.delete(label.replace(run_id=run_id, position=position))
 
     @needs("editor")
     def dispute(
@@ -77,7 +91,8 @@ class Reviews(UseCases):
     def sheet(self, runs: Sequence[Run], metric: Metric, reviewer: str, rows: int) -> bytes:
         choices = " / ".join(level.label for level in [*review_scale(metric), CANNOT_SAY])
         blank = {"label": "", "note": "", "reviewer": reviewer, "labels to choose from": choices}
-        items = [item for item, _ in self._unlabelled(runs, metric, reviewer)[:rows]]
+        left = self._unlabelled(self._queue(runs, metric), runs, metric, reviewer)
+        items = [item for item, _ in left[:rows]]
         return datasets.write((self.sample(x).replace(extra=blank) for x in items), "xlsx")
 
     @needs("editor")
@@ -118,25 +133,31 @@ class Reviews(UseCases):
             if run.status != "completed":
                 raise UserError(f"{run.name} is {run.status}. A random sample needs all its rows.")
         found = [
-            (question, Item(_code(run, position), run, position))
+            Item(_code(run, position), run, position, question)
             for run in runs
             for question, position in self._store.labels.queue(run, metric.name, QUEUE)
         ]
-        items = [item for _, item in sorted(found, key=lambda each: (each[0], each[1].code))]
+        items = sorted(found, key=lambda item: (item.question, item.code))
         if len(runs) == 1:
             return items
         blocks = (items[n : n + MIXED] for n in range(0, len(items), MIXED))
         return [item for block in blocks for item in sorted(block, key=lambda each: each.code)]
 
+    def _twins(self, item: Item, queue: list[Item]) -> list[tuple[str, int]]:
+        """The run and position of each row of another version that reads the same."""
+        asked = (x for x in queue if x.question == item.question and x.run.id != item.run.id)
+        same = (x for x in asked if self.sample(x).replace(id=item.code) == self.sample(item))
+        return [(x.run.id, x.position) for x in same]
+
     def _unlabelled(
-        self, runs: Sequence[Run], metric: Metric, reviewer: str
+        self, queue: list[Item], runs: Sequence[Run], metric: Metric, reviewer: str
     ) -> list[tuple[Item, bool]]:
         """What is left for this reviewer, each with whether it is for everyone."""
         by: dict[tuple[str, int], set[str]] = defaultdict(set)
         for label in self.labels(runs, metric):
             by[label.run_id, label.position].add(label.reviewer)
         left = []
-        for number, item in enumerate(self._queue(runs, metric), 1):
+        for number, item in enumerate(queue, 1):
             done, shared = by[item.run.id, item.position], number % SHARED_EVERY == 0
             if not done or (shared and reviewer not in done):
                 left.append((item, shared))

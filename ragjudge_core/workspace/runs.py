@@ -74,6 +74,11 @@ class Runs(UseCases):
         recent = {run.id: run for run in self.newest(PICKED_FROM)}
         return [*recent.values(), *(self.get(one) for one in set(run_ids) - set(recent))]
 
+    def latest_own(self) -> Run | None:
+        """The one that a new run starts out like, since versions are compared on equal terms."""
+        own = self.newest(10, wanted=RunFilter(creator=self._person.name))
+        return next((run for run in own if run.origin == "page"), None)
+
     def count(self, wanted: RunFilter = EVERY_RUN) -> int:
         return self._store.runs.count(wanted)
 

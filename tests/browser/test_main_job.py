@@ -74,6 +74,8 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     see(page, "10 of 10")
     see(page, "40 scored, 0 not applicable, 0 failed")
     assert stand_in.requests[-1].prompt.startswith("Is it polite?")
+    visit(page, f"{url}/new_run", "as in your latest run")
+    expect(page.get_by_role("checkbox", name="Our voice")).to_be_checked()
 
 
 def test_two_clicks_lead_to_an_unsupported_sentence(page, url):
@@ -93,7 +95,7 @@ def test_datasets_are_explained_renamed_and_deleted(page, url, workspace):
     upload(page, "empty.csv", b"")
     see(page, "empty.csv is empty")
     upload(page, "asks.csv", b"Ask,Team\nWhy?,Sales\n,Sales\n")
-    see(page, "no question column")
+    see(page, "No column is known to hold the questions")
     choose(page, "Question", "Ask")
     see(page, "nothing to judge yet")
     see(page, "1 row cannot be used")

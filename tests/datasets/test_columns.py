@@ -105,3 +105,10 @@ def test_pasted_text_is_read(data):
 def test_ragjudges_own_names_need_no_note(header):
     reading = opened(table(header))
     assert (reading.mapping, reading.notes) == ({x: x for x in header.split(",")}, [])
+
+
+def test_everyday_titles_are_known_and_those_that_only_hold_the_word_are_not():
+    titles = ["Customer question", "Bot reply", "Retrieved text", "Correct response"]
+    others = ["Question type", "Reply time", "Retrieved at", "System prompt"]
+    reading = opened(table(",".join(others + titles)))
+    assert reading.mapping == dict(zip(ORDER, titles, strict=False))

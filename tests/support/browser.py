@@ -111,6 +111,8 @@ def sign_in(page, name, password):
 
 def go_to(page, name):
     """By the navigation bar."""
+    role = "link"
     if name in ("Connections", "Systems", "Trash"):
+        role = "menuitem"
         page.get_by_test_id("stTopNavSection").locator("visible=true").first.click()
-    page.get_by_role("link", name=name, exact=True).locator("visible=true").first.click()
+    page.get_by_role(role, name=name, exact=True).locator("visible=true").first.click()

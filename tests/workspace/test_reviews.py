@@ -70,9 +70,21 @@ def test_reviewers_at_once_get_different_rows_and_versions_share_questions(works
     one, two = (workspace.reviews.next_item([run], metric, name) for name in ("one", "two"))
     assert one != two == workspace.reviews.next_item([run], metric, "two")
     other = evaluate(workspace, numbered_samples(60)[::-1], [metric], llm)
-    third = evaluate(workspace, numbered_samples(60), [metric], llm)
+    reworded = [x.replace(answer=f"{x.answer} Yes.") for x in numbered_samples(60)]
+    third = evaluate(workspace, reworded, [metric], llm)
     items = label_rows(workspace, [other, third], "one", 20)
     assert len({workspace.reviews.sample(item).query for item in items}) == 10
+
+
+def test_an_answer_that_both_versions_gave_is_labelled_and_undone_once(workspace, run, llm):
+    metric = run.checks[0].metric
+    runs = [evaluate(workspace, numbered_samples(2), [metric], llm) for _ in range(2)]
+    label_rows(workspace, runs, "one", 2)
+    assert workspace.reviews.next_item(runs, metric, "one") is None
+    labels = workspace.reviews.labels(runs, metric)
+    assert sorted((x.position, x.level) for x in labels) == [(0, "Bad")] * 2 + [(1, "Good")] * 2
+    workspace.reviews.take_back(labels[0], runs, metric)
+    assert len(workspace.reviews.labels(runs, metric)) == 2
 
 
 @pytest.mark.usefixtures("either_database")

@@ -21,7 +21,7 @@ READS = {
     "metrics": "all grouped get judges_of starters can_copy copy from_json columns problems "
     "finish prompt",
     "reviews": "agreement labels sample",
-    "runs": "get newest recent_and count tags_and_creators estimate require_prices",
+    "runs": "get newest latest_own recent_and count tags_and_creators estimate require_prices",
     "systems": "all get",
     "tokens": "holder",
     "trash": "all consequence",
@@ -41,7 +41,7 @@ def test_viewer_can_only_read(home, noun):
 
 
 @pytest.mark.usefixtures("either_database")
-def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in):
+def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in, home):
     editor = as_("editor")
     assert evaluate(editor, numbered_samples(1), ["correctness"], llm).creator == "editor"
     service = System(name="Ours", kind="service", service=Service(url=stand_in.url))
@@ -52,6 +52,12 @@ def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in):
         lambda: editor.systems.save(service),
         lambda: editor.trash.restore(Mock(kind="connection")),
         editor.trash.empty,
+        lambda: editor.tokens.issue("mine", "admin"),
+        lambda: editor.tokens.revoke("theirs"),
+        editor.tokens.all,
+        lambda: editor.backups.write(home / "backup"),
+        lambda: editor.backups.restore(home / "backup", replace=True),
+        lambda: editor.bedrock_jobs.carry_out(b"{}", home, print, print),
     ):
         with pytest.raises(Forbidden, match="admin"):
             refused()

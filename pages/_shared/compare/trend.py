@@ -22,7 +22,7 @@ def show(workspace: Workspace, runs: list[Run], first: Run) -> None:
         metric = st.selectbox("Metric", titles, 0, titles.__getitem__, key="trend", width=260)
     points = workspace.comparisons.trend(its, metric)
     if len(points) < 2:
-        st.info("A trend needs two completed runs. Give runs the same tag to follow them here.")
+        st.info("A trend follows the completed runs of one tag. Give two or more the same tag.")
         return
     charts.trend(titles[metric], [(run.name, summary) for run, _, summary in points])
     if len({(check.judge.identity, check.metric.version) for _, check, _ in points}) > 1:

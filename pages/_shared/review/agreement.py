@@ -19,7 +19,7 @@ KAPPA_HELP = (
 def headline(place: DeltaGenerator, found: Agreement) -> None:
     if not found.obstacle:
         rows = wording.counted(len(found.rated), "labelled row")
-        place.markdown(f"It gave people's level on **{found.exact:.0%}** of {rows}.")
+        place.markdown(f"It agrees with people on **{found.exact:.0%}** of this run's {rows}.")
 
 
 def show(workspace: Workspace, run: Run, metric: Metric) -> None:

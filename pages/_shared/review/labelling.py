@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import layout, row_detail, text
+from pages._shared import layout, links, row_detail, text
 from pages._shared.review import reviewer
 from ragjudge_core.records import Check, Level, Metric, Run
 from ragjudge_core.records.labels import CANNOT_SAY, review_scale
@@ -13,6 +13,7 @@ from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.reviews import Item
 
 SHEET_ROWS = 100
+USEFUL = 50
 
 
 def reviewable(run: Run) -> list[Check]:
@@ -30,13 +31,17 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
     with layout.row():
         st.markdown(
             f"**{wording.counted(len(labels), 'label')}** so far, {own:,} of them yours. "
-            "About 50 make the corrected scores useful.",
+            + (f"About {USEFUL} make the corrected scores useful." if len(labels) < USEFUL else ""),
             width="stretch",
         )
+        if len(labels) >= USEFUL and runs[1:]:
+            links.to("compare", "See the corrected difference", run=runs[0].id, baseline=runs[1].id)
+        elif len(labels) >= USEFUL:
+            links.to("results", "See the corrected score", run=runs[0].id)
         if last := st.session_state.get("last_label"):
             st.button(
                 "Undo",
-                on_click=partial(_undo, workspace),
+                on_click=partial(_undo, workspace, runs, metric),
                 shortcut="U",
                 help=text.plain(last.level),
             )
@@ -51,7 +56,7 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
     with rating, st.container(gap="xsmall"):
         st.markdown(f"**{text.plain(metric.description or metric.title)}**")
         st.text_input(
-            "Note", placeholder="Optional. Write it before you rate", key=f"note-{item.code}"
+            "Note", placeholder="Optional. Write it, then click a rating", key=f"note-{item.code}"
         )
         for number, level in [*enumerate(review_scale(metric), 1), (0, CANNOT_SAY)]:
             st.button(
@@ -64,6 +69,9 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
             )
             if level.definition:
                 text.facts(level.definition)
+        if metric.instructions and not metric.built_in:
+            with st.expander("The rubric"):
+                st.text(metric.instructions)
 
 
 def _rate(workspace: Workspace, item: Item, metric: Metric, name: str, level: Level) -> None:
@@ -72,8 +80,8 @@ def _rate(workspace: Workspace, item: Item, metric: Metric, name: str, level: Le
         st.session_state.last_label = workspace.reviews.label(item, metric, name, level, note)
 
 
-def _undo(workspace: Workspace) -> None:
-    workspace.reviews.take_back(st.session_state.pop("last_label"))
+def _undo(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
+    workspace.reviews.take_back(st.session_state.pop("last_label"), runs, metric)
 
 
 def _sheets(workspace: Workspace, runs: list[Run], metric: Metric, name: str) -> None:

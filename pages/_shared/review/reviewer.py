@@ -12,4 +12,5 @@ def name(workspace: Workspace, key: str) -> str:
     known: str = workspace.person.name or st.session_state.get("reviewer", "")
     if not known:
         st.text_input("Your name, to go with your labels", key=key, width=320, on_change=keep)
+        st.caption("Press Enter to go on.")
     return known

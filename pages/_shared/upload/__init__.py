@@ -30,7 +30,7 @@ def show(workspace: Workspace, file: BinaryIO, file_name: str, key: str) -> None
     try:
         reading = read()
     except UnmappedColumns as error:
-        st.warning(text.plain(str(error)))
+        st.warning("No column is known to hold the questions. Choose it under Question, below.")
         options.show(key, error.columns, error.mapping, error.sheets, expanded=True)
         return
     except UserError:
