@@ -6,6 +6,7 @@ python -m benchmarks.first_run
 import os
 import tempfile
 import time
+from contextlib import suppress
 from statistics import median
 
 import psutil
@@ -19,6 +20,15 @@ def seconds(action):
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def yield_the_cores():
+    """Watchers' browsers would be on other machines, so here they get only idle time."""
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "chrom" in child.name():
+                for thread in child.threads():
+                    psutil.Process(thread.id).nice(19)
 
 
 def switch_pages(page):

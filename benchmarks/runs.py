@@ -14,12 +14,14 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from benchmarks import one_run
-from benchmarks.first_run import seconds
+from benchmarks.first_run import seconds, yield_the_cores
+from benchmarks.pages import RERUN
 from ragjudge_core.records import CODE
 from ragjudge_core.workspace import Workspace
-from tests.support.browser import chromium, go_to, see, visit, visitor
+from tests.support.browser import chromium, go_to, see, settle, visit, visitor
 from tests.support.paced_judge import paced_judge
 from tests.support.product import ROOT, evaluate, ragjudge, serving, wait_until
 
@@ -149,18 +151,22 @@ def watched(_):
             judge = stack.enter_context(paced_judge(latency=0.2))
             server, browser = stack.enter_context(serving()), stack.enter_context(chromium())
             pages = [stack.enter_context(visitor(browser)) for _ in range(watchers)]
+            for page in pages:  # A browser's first visit would starve the run on two cores.
+                visit(page, f"{server.url}/results?run={one_warm_up()}", "Click one")
+                page.set_default_timeout(120_000)
             run = one_run.start(workspace, judge.url, 100_000, 64, origin="page")
             for page in pages:
-                page.goto(f"{server.url}/results?run={run.id}")
-                page.get_by_text("Link to this row").wait_for()
+                go_to(page, "Runs")
+                page.locator(f".st-key-run-{run.id}").get_by_role("link").click()
+                page.get_by_text("Show the rows scored so far").wait_for()
+            yield_the_cores()
             time.sleep(3)
             before = workspace.runs.get(run.id).done
             time.sleep(15)
             times[watchers] = (workspace.runs.get(run.id).done - before) / 15
             if pages:
-                go_to(pages[0], "Metrics")
-                wait = pages[0].get_by_role("button", name="Build a metric").wait_for
-                print(f"A page while ten watch: {seconds(wait):.2f} s")
+                times_taken = [settle(pages[0]) or pages[0].evaluate(RERUN) for _ in range(5)]
+                print(f"Drawing the page again while ten watch: {median(times_taken):.0f} ms")
     print(f"Scores a second, by watchers: {times}; {1 - times[10] / times[0]:.0%} slower")
 
 

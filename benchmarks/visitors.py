@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager
 import psutil
 
 from benchmarks import one_run
+from benchmarks.first_run import yield_the_cores
 from ragjudge_core.workspace import Workspace
 from tests.support.browser import chromium, sign_in, visitor
 from tests.support.paced_judge import paced_judge
@@ -47,14 +48,17 @@ def main():
         server = stack.enter_context(serving(stderr=log))
         memory = stack.enter_context(memory_of(server.pid))
         browser = stack.enter_context(chromium())
-        run = one_run.start(workspace, judge.url, 20_000, 16, origin="page")
+        run = one_run.start(workspace, judge.url, 20_000, 16)
         pages = [stack.enter_context(visitor(browser)) for _ in range(VISITORS)]
         for number, page in enumerate(pages, 1):
-            page.set_default_timeout(60_000)
+            page.set_default_timeout(180_000)
             page.on("pageerror", lambda error: errors.append(error))
             page.on("websocket", lambda socket: sockets.append(socket))
             page.goto(f"{server.url}/results?run={run.id}")
             sign_in(page, f"Visitor {number}", PASSWORD)
+            page.get_by_text("Signed in as").wait_for()
+        yield_the_cores()
+        workspace.runs.resume(run.id)  # Now the server takes it up.
         for page in pages:
             page.get_by_text("Link to this row").wait_for()
         before = workspace.runs.get(run.id).done

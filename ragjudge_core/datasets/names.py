@@ -20,8 +20,8 @@ _NAMES = {
         LLM답변 AI답변 모델답변 생성답변 생성된답변 답변 응답 대답 출력""",
     "contexts": """retrieved_contexts retrieval_context retrieved_context retrieval_contexts
         contexts retrievalResults retrieved_passages retrieved_documents retrieved_docs
-        retrieved_chunks source_documents passages context document_text documents chunks search_results
-        attributes.retrieval.documents
+        retrieved_chunks source_documents passages context document_text documents chunks
+        search_results attributes.retrieval.documents
         検索結果 検索コンテキスト コンテキスト コンテクスト 文脈 参照文書
         검색결과 검색문서 검색된문서 컨텍스트 콘텍스트 문맥 맥락 참고문서""",
     "reference": """reference reference_answer referenceResponse referenceResponses ground_truth

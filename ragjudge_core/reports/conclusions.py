@@ -70,14 +70,14 @@ def advice(change: Change) -> str:
 def denominators(comparison: Comparison, change: Change) -> str:
     ours, theirs = comparison.sides(change.metric)
     parts = [
-        f"From baseline to candidate: not applicable {ours.not_applicable:,} to {theirs.not_applicable:,}",
+        f"not applicable {ours.not_applicable:,} to {theirs.not_applicable:,}",
         f"judge failed {ours.failed:,} to {theirs.failed:,}",
         "refusals {:.0%} to {:.0%}".format(*comparison.refusals),
     ]
     if any(run.system for run in comparison.runs):
         failures = (run.failed_outputs for run in comparison.runs)
         parts.append("system failed {:,} to {:,}".format(*failures))
-    return ", ".join(parts)
+    return f"From baseline to candidate: {', '.join(parts)}"
 
 
 def listed(names: list[str]) -> str:

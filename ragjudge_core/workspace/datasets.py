@@ -156,7 +156,7 @@ def what_it_lacks(supplied: dict[str, int]) -> str | None:
         return f"These rows have no {titles}, so some metrics will not be offered."
     if without := supplied["query"] - supplied["reference"]:
         return (
-            f"{without:,} of {supplied['query']:,} rows have no reference answer. Metrics that need "
-            "one leave those rows out."
+            f"{without:,} of {supplied['query']:,} rows have no reference answer. Metrics that "
+            "need one leave those rows out."
         )
     return None

@@ -19,7 +19,7 @@ def test_generate_review_download_and_evaluate(page, url, workspace, llm, stand_
 
     grid = page.get_by_test_id("stDataFrame").last
     edit_cell(page, grid, 250, 0, "My own question?")
-    click_cell(page, grid, 75, 1)
+    click_cell(page, grid, 82, 1)
     fill(page, "Dataset name", "Reviewed")
     page.get_by_test_id("stPopoverButton").click()
     data = download(page, "CSV")

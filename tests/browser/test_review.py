@@ -20,6 +20,7 @@ def test_label_by_keyboard_then_read_agreement_teach_and_dispute(page, url, work
     see(page, "labelled rows that were not examples")
 
     go_to(page, "Runs")
+    see(page, "Run again")
     page.get_by_role("link", name=run.name).last.click()
     press(page, "Disagree")
     choose(page, "It should be", "Good")

@@ -84,4 +84,4 @@ def test_text_shows_as_typed_and_fetches_nothing(page, url, workspace, llm, stan
     see(page, "$5-$6 <b>x</b>")
     for path in ("", "runs", "datasets"):
         visit(page, f"{url}/{path}", NASTY)
-    visit(page, f"{url}/results?run=![i](http://127.0.0.2:9/k)", "There is no run ![i]")
+    visit(page, f"{url}/compare?run=![i](http://127.0.0.2:9/k)", "There is no run ![i]")

@@ -58,7 +58,7 @@ def test_an_ambiguous_name_is_explained_unless_the_user_decides(header, column, 
 
 def test_choices_are_known_even_when_the_question_is_not():
     with pytest.raises(UnmappedColumns) as raised:
-        opened(table("message,reply,context"))
+        opened(table("message,sent,context"))
     assert raised.value.mapping == {"contexts": "context"} and len(raised.value.notes) == 1
 
 

@@ -20,7 +20,7 @@ def scored(workspace, right):
 
 def test_a_run_leads_with_its_pass_rate(workspace):
     page = workspace.results.report(scored(workspace, 21)).decode()
-    assert "<h1>Of the rows scored, 70% pass on exact match.</h1>" in page
+    assert "<h1>Of the rows scored, 70% pass on Exact match.</h1>" in page
     assert "9 failing rows" in page
     assert page.count("<article>") == 3
 
@@ -42,7 +42,7 @@ def test_the_command_takes_the_candidate_first(workspace, tmp_path):
 
 def test_a_margin_allows_no_worse_and_needs_a_baseline(workspace):
     run = scored(workspace, 20)
-    assert b"is no worse on exact match" in workspace.results.report(run, run, 0.3)
+    assert b"is no worse on Exact match" in workspace.results.report(run, run, 0.3)
     with pytest.raises(UserError, match="Name the baseline"):
         workspace.results.report(run, margin=0.3)
 
