@@ -34,6 +34,7 @@ TUNED = {
     "inspect": [],
 }
 PEER_SECONDS = 30  # With start-up. A slower peer is not the best one, so it is not waited for.
+LAPTOP = {"width": 1280, "height": 720}
 OURS = [sys.executable, "-m", "benchmarks.one_run"]
 
 
@@ -150,7 +151,9 @@ def watched(_):
         with ExitStack() as stack:
             judge = stack.enter_context(paced_judge(latency=0.2))
             server, browser = stack.enter_context(serving()), stack.enter_context(chromium())
-            pages = [stack.enter_context(visitor(browser)) for _ in range(watchers)]
+            pages = [
+                stack.enter_context(visitor(browser, viewport=LAPTOP)) for _ in range(watchers)
+            ]
             for page in pages:  # A browser's first visit would starve the run on two cores.
                 visit(page, f"{server.url}/results?run={one_warm_up()}", "Click one")
                 page.set_default_timeout(120_000)

@@ -96,7 +96,7 @@ if run.system and not run.active:
     answers.show(workspace, run, run.system)
 
 
-@st.fragment(run_every=1 if run.active else None)
+@st.fragment(run_every=run_controls.redrawn_every(run))
 def overview() -> None:
     now = run_controls.refreshed(workspace, run)
     run_controls.progress(now)

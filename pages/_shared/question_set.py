@@ -34,7 +34,7 @@ def show(workspace: Workspace, job: Run) -> None:
         _buttons(workspace, job)
     facts(workspace, job)
 
-    @st.fragment(run_every=1 if job.active else None)
+    @st.fragment(run_every=run_controls.redrawn_every(job))
     def status() -> None:
         now = run_controls.refreshed(workspace, job)
         run_controls.progress(now)

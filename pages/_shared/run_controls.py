@@ -16,6 +16,7 @@ COLOURS: dict[str, Literal["blue", "green", "orange"]] = {
     "completed": "green",
     "paused": "orange",
 }
+LONG_RUN = 5000  # Scores.
 EMBEDDED_NOTE = (
     "The embedded judge is a screening judge: small models that run on this machine and point to "
     "rows worth reading. Languages other than English are slower, and download up to 1 GB more. "
@@ -121,8 +122,15 @@ def _again(workspace: Workspace, run: Run) -> None:
             links.go("results", run=workspace.runs.again(run.id, cache=cache).id)
 
 
+def redrawn_every(run: Run) -> int | None:
+    """In seconds. A long run is redrawn less often, since each watcher takes a little from it."""
+    if not run.active:
+        return None
+    return 1 if run.total <= LONG_RUN else 3
+
+
 def live_progress(workspace: Workspace, run: Run) -> None:
-    @st.fragment(run_every=1 if run.active else None)
+    @st.fragment(run_every=redrawn_every(run))
     def draw() -> None:
         progress(refreshed(workspace, run))
 
