@@ -28,8 +28,7 @@ def entry(name: str, *facts: str) -> DeltaGenerator:
     with line.container(gap=None, width=560):  # So that on a phone the buttons go below.
         st.markdown(f"**{text.plain(name)}**")
         text.facts(*facts)
-    line.space("stretch")
-    return line
+    return line.container(horizontal=True, horizontal_alignment="right")
 
 
 def search() -> str:
