@@ -24,7 +24,7 @@ names = Names(st.get_option("server.address") or "", settings)
 if names.are_shared and not (settings.has_sign_in or settings.no_sign_in):
     raise SystemExit("A shared server needs sign-in. Set RAGJUDGE_PASSWORD, or use `ragjudge`.")
 
-base_path = st.get_option("server.baseUrlPath")
+base_path = f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")  # "" or "/tools".
 app = st.App(
     Path(__file__).parent / "pages" / "_shared" / "router.py",
     lifespan=lifespan,

@@ -28,7 +28,8 @@ with right:
 st.query_params.from_dict(
     {"run": run.id, "metric": check.metric.name} | ({"with": other.id} if other else {})
 )
-agreement.headline(heading, workspace.reviews.agreement(run, check.metric))
+found = workspace.reviews.agreement(run, check.metric)
+agreement.headline(heading, found)
 
 label, agree, teach, check_up = st.tabs(
     ["Label rows", "Agreement", "Improve the rubric", "Check-up"], on_change="rerun"
@@ -38,10 +39,10 @@ if label.open:
         labelling.show(workspace, [run, other] if other else [run], check.metric)
 if agree.open:
     with agree:
-        agreement.show(workspace, run, check.metric)
+        agreement.show(workspace, run, found)
 if teach.open:
     with teach:
-        teaching.show(workspace, run, check)
+        teaching.show(workspace, run, check, found)
 if check_up.open:
     with check_up:
         checkup.show(workspace, run, check)

@@ -11,7 +11,7 @@ METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 
 def routes(base_path: str, settings: Settings) -> list[Route]:
-    api = f"/{base_path.strip('/')}".rstrip("/") + "/api"
+    api = f"{base_path}/api"
     # An ARN holds a slash, which is decoded before the route is chosen.
     served = [
         ("POST", "/evaluation-jobs", endpoint(jobs.create, settings)),

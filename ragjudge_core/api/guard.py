@@ -49,9 +49,8 @@ class Guard:
         self._app = app
         self._names = names
         self._access = access
-        base = f"/{base_path.strip('/')}".rstrip("/")
-        self._private = tuple(f"{base}/{path}" for path in PRIVATE)
-        self._api = f"{base}/api/"
+        self._private = tuple(f"{base_path}/{path}" for path in PRIVATE)
+        self._api = f"{base_path}/api/"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = self._app

@@ -98,9 +98,9 @@ class Diagnosis:
             return "No scored row misses a pass mark."
         verb = "needs" if self.failing == 1 else "need"
         count = f"{self.failing:,} of {counted(self._run.size, 'row')} {verb} a look."
-        top = next((bucket for bucket in self.buckets if bucket.cause != "unknown"), None)
-        if top is None:
-            return f"{count} {self.buckets[0].advice}"
+        top = self.buckets[0]
+        if top.cause == "unknown":
+            return f"{count} {top.advice}"
         rows = counted(len(top.positions), "row")
         return f"{count} Most common known cause: {top.title.lower()} ({rows})."
 

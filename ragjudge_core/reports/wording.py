@@ -1,6 +1,7 @@
 """Figures in words, the same on a page and in a terminal."""
 
-from ragjudge_core.records import TOLERANCE, Level, Metric, Run, Score
+from ragjudge_core.records import TOLERANCE, Metric, Run, Score
+from ragjudge_core.records.labels import review_scale
 from ragjudge_core.reports.summary import Summary
 
 
@@ -39,15 +40,11 @@ def pass_mark(metric: Metric) -> str:
 def passing(summary: Summary) -> str:
     """What it takes to pass: by label, where the judge picked labels."""
     metric = summary.metric
-    levels = sorted((x for x in metric.levels if x.label in metric.passing_labels), key=_value)
+    levels = [level for level in review_scale(metric) if level.label in metric.passing_labels]
     if not (summary.labels and levels):
         return pass_mark(metric)
     least = levels[0 if metric.higher_is_better else -1]
     return f"“{least.label}”" + (" or better" if levels[1:] else "")
-
-
-def _value(level: Level) -> float:
-    return level.value or 0
 
 
 def likely_range(summary: Summary) -> str:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from pydantic_core import to_jsonable_python
 
 from ragjudge_core.datasets import ReadOptions
 from ragjudge_core.errors import UserError
-from ragjudge_core.foreground import files
 from ragjudge_core.foreground.source import Source
 from ragjudge_core.records import FIELD_TITLES, Row, Run, Sample
 from ragjudge_core.reports import sheets
@@ -23,8 +23,7 @@ SKIP = "skip_bad_rows=True"
 def source(data: object, columns: Mapping[str, str], skip_bad_rows: bool) -> Source:
     options = ReadOptions(mapping=dict(columns))
     if isinstance(data, str | PathLike):
-        path = Path(data)
-        return Source(path.name, lambda: files.opened(path), options, skip_bad_rows, SKIP)
+        return replace(Source.at(Path(data), options, skip_bad_rows), skip_option=SKIP)
     if isinstance(data, Mapping) or not isinstance(data, Iterable):
         raise UserError("Give a DataFrame, a list with a dict for each row, or a file's path.")
     name = "DataFrame" if isinstance(data, pd.DataFrame) else "Python list"

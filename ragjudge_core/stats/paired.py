@@ -29,7 +29,10 @@ class Paired(NamedTuple):
 
 
 def paired(differences: NDArray[np.float64], clusters: NDArray[np.intp]) -> Paired:
-    """Pairs with the same number in `clusters` are not independent."""
+    """Pairs with the same number in `clusters` are not independent.
+
+    docs/reference/statistics.md has the method.
+    """
     sizes = np.bincount(clusters)
     sums, sizes = np.bincount(clusters, differences)[sizes > 0], sizes[sizes > 0]
     pairs, count = len(differences), len(sizes)

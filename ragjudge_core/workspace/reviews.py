@@ -45,10 +45,9 @@ class Reviews(UseCases):
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
         """Where two versions gave the very same answer, the reviewer's label counts for both."""
         now, queue = time.monotonic(), self._queue(runs, metric)
-        own = {
-            (x.run_id, x.position): x for x in self.labels(runs, metric) if x.reviewer == reviewer
-        }
-        for item, shared in self._unlabelled(queue, runs, metric, reviewer):
+        labels = self.labels(runs, metric)
+        own = {(x.run_id, x.position): x for x in labels if x.reviewer == reviewer}
+        for item, shared in _unlabelled(queue, labels, reviewer):
             if given := [own[place] for place in self._twins(item, queue) if place in own]:
                 self._store.labels.save(
                     [given[0].replace(run_id=item.run.id, position=item.position)]
@@ -91,7 +90,7 @@ class Reviews(UseCases):
     def sheet(self, runs: Sequence[Run], metric: Metric, reviewer: str, rows: int) -> bytes:
         choices = " / ".join(level.label for level in [*review_scale(metric), CANNOT_SAY])
         blank = {"label": "", "note": "", "reviewer": reviewer, "labels to choose from": choices}
-        left = self._unlabelled(self._queue(runs, metric), runs, metric, reviewer)
+        left = _unlabelled(self._queue(runs, metric), self.labels(runs, metric), reviewer)
         items = [item for item, _ in left[:rows]]
         return datasets.write((self.sample(x).replace(extra=blank) for x in items), "xlsx")
 
@@ -149,19 +148,18 @@ class Reviews(UseCases):
         same = (x for x in asked if self.sample(x).replace(id=item.code) == self.sample(item))
         return [(x.run.id, x.position) for x in same]
 
-    def _unlabelled(
-        self, queue: list[Item], runs: Sequence[Run], metric: Metric, reviewer: str
-    ) -> list[tuple[Item, bool]]:
-        """What is left for this reviewer, each with whether it is for everyone."""
-        by: dict[tuple[str, int], set[str]] = defaultdict(set)
-        for label in self.labels(runs, metric):
-            by[label.run_id, label.position].add(label.reviewer)
-        left = []
-        for number, item in enumerate(queue, 1):
-            done, shared = by[item.run.id, item.position], number % SHARED_EVERY == 0
-            if not done or (shared and reviewer not in done):
-                left.append((item, shared))
-        return left
+
+def _unlabelled(queue: list[Item], labels: list[Label], reviewer: str) -> list[tuple[Item, bool]]:
+    """What is left for this reviewer, each with whether it is for everyone."""
+    by: dict[tuple[str, int], set[str]] = defaultdict(set)
+    for label in labels:
+        by[label.run_id, label.position].add(label.reviewer)
+    left = []
+    for number, item in enumerate(queue, 1):
+        done, shared = by[item.run.id, item.position], number % SHARED_EVERY == 0
+        if not done or (shared and reviewer not in done):
+            left.append((item, shared))
+    return left
 
 
 def _code(run: Run, position: int) -> str:

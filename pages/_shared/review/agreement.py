@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import charts, links, text
-from ragjudge_core.records import Metric, Run
+from ragjudge_core.records import Run
 from ragjudge_core.reports import wording
 from ragjudge_core.reports.agreement import FEWEST, Agreement, Rated
 from ragjudge_core.workspace import Workspace
@@ -22,8 +22,7 @@ def headline(place: DeltaGenerator, found: Agreement) -> None:
         place.markdown(f"It agrees with people on **{found.exact:.0%}** of this run's {rows}.")
 
 
-def show(workspace: Workspace, run: Run, metric: Metric) -> None:
-    found = workspace.reviews.agreement(run, metric)
+def show(workspace: Workspace, run: Run, found: Agreement) -> None:
     if found.obstacle:
         st.info(text.plain(found.obstacle))
     else:
@@ -41,7 +40,7 @@ def show(workspace: Workspace, run: Run, metric: Metric) -> None:
     for each in found.disagreements[:SHOWN]:
         with st.container(border=True, gap="xsmall"):
             disagreement(run, each)
-    if disputes := workspace.reviews.labels([run], metric, random=False):
+    if disputes := workspace.reviews.labels([run], found.metric, random=False):
         st.header("Disputed scores", anchor=False)
         st.caption("These rows were not drawn at random, so they enter no figure.")
     for label in disputes:

@@ -9,11 +9,10 @@ from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.rubrics import MOST_EXAMPLES
 
 
-def show(workspace: Workspace, run: Run, check: Check) -> None:
+def show(workspace: Workspace, run: Run, check: Check, found: Agreement) -> None:
     if check.metric.method != "rubric" or not check.judge.connection or run.origin == "import":
         st.info("Only a rubric that an LLM judged here can learn from examples.")
         return
-    found = workspace.reviews.agreement(run, check.metric)
     for job in workspace.rubrics.tests(run, check.metric):
         taught = job.checks[0].metric
         with st.container(border=True):
