@@ -37,7 +37,16 @@ from ragjudge_core.records.runs import (
     RunOptions,
     RunStatus,
 )
-from ragjudge_core.records.scores import MULTILINGUAL, Metered, Score, Span, Summary, Usage, Verdict
+from ragjudge_core.records.scores import (
+    MULTILINGUAL,
+    Metered,
+    Score,
+    Span,
+    Stance,
+    Summary,
+    Usage,
+    Verdict,
+)
 from ragjudge_core.records.systems import (
     BedrockBase,
     Generator,

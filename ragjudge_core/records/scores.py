@@ -7,6 +7,7 @@ from ragjudge_core.records.base import Record
 from ragjudge_core.records.metrics import Metric
 
 MULTILINGUAL = "multilingual"  # This starts the method of a score from the multilingual models.
+Stance = Literal["answers", "declines", "asks_back"]
 
 
 class Span(Record):
@@ -72,6 +73,9 @@ class Score(Metered):
     label: str | None = None
     rationale: str = ""  # When there is no score, this gives the reason.
     verdicts: list[Verdict] = []
+    # What the answer and the reference do as a whole, if the judge read them for that.
+    stance: Stance | None = None
+    reference_stance: Stance | None = None
     method: str = ""
     method_version: int = 1
     judge: str = ""

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
-from ragjudge_core.providers.embedded.catalog import EMBEDDER, NLI, RERANKER, Model, Progress
+from ragjudge_core.providers.embedded.catalog import ENGLISH, Model, Progress, Suite
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,21 +19,27 @@ _loading = threading.Lock()  # Loading one at a time bounds the memory that conv
 
 
 class Inference(NamedTuple):
-    """This says how likely it is that a claim follows from a text, and that it contradicts it."""
+    """The probabilities that a claim follows from a text, and that it contradicts it."""
 
     entailment: float
     contradiction: float
 
 
 class Models:
-    """This gives access to the process's one copy of each model. It is cheap and thread-safe."""
+    """Access to the process's one copy of each model in a suite. It is cheap and thread-safe."""
 
-    def __init__(self, progress: Progress = lambda line, fraction: None) -> None:
+    def __init__(
+        self, progress: Progress = lambda line, fraction: None, suite: Suite = ENGLISH
+    ) -> None:
         self._progress = progress
+        self.suite = suite
 
-    def infer(self, premise: str, claim: str, model: Model = NLI) -> Inference:
+    def using(self, suite: Suite) -> "Models":
+        return self if suite == self.suite else Models(self._progress, suite)
+
+    def infer(self, premise: str, claim: str, model: Model | None = None) -> Inference:
         """Check a claim. Each window of a long one must follow from some window of the premise."""
-        encoder = self._encoder(model)
+        encoder = self._encoder(model or self.suite.nli)
         best = encoder.probabilities(premise, claim).max(axis=0)
         return Inference(
             entailment=float(best[:, encoder.labels["entailment"]].min()),
@@ -42,12 +48,13 @@ class Models:
 
     def relevance(self, query: str, text: str) -> float:
         """Rate how well the best window of the text fits the query, from about -11 to 11."""
-        return float(self._encoder(RERANKER).logits(query, text).max())
+        return float(self._encoder(self.suite.reranker).logits(query, text).max())
 
-    def embed(self, texts: Sequence[str], model: Model = EMBEDDER) -> "NDArray[np.float32]":
+    def embed(self, texts: Sequence[str], model: Model | None = None) -> "NDArray[np.float32]":
         """Give a unit vector for each text. A long text gets the mean over its windows."""
         from ragjudge_core.providers.embedded.encoder import ConvertedEmbedder, Embedder
 
+        model = model or self.suite.embedder
         return self._load(model, Embedder if model.graph else ConvertedEmbedder).vectors(texts)
 
     def _encoder(self, model: Model) -> "CrossEncoder":

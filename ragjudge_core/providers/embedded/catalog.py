@@ -1,4 +1,4 @@
-"""These are the models. Revisions are pinned, because the scorers are calibrated to the weights."""
+"""The embedded models. Revisions are pinned, because the scorers are calibrated to the weights."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -49,3 +49,16 @@ MULTILINGUAL_EMBEDDER = Model(
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     480,
 )
+
+
+class Suite(NamedTuple):
+    """The models that judge a row, which are all that differs from one language to another."""
+
+    name: str
+    nli: Model
+    reranker: Model
+    embedder: Model
+
+
+ENGLISH = Suite("english", NLI, RERANKER, EMBEDDER)
+MULTILINGUAL = Suite("multilingual", MULTILINGUAL_NLI, RERANKER, MULTILINGUAL_EMBEDDER)
