@@ -1,4 +1,4 @@
-"""This module splits a text into sentences, and tells whether it is in English."""
+"""The sentences of a text, and whether it is in English."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -8,8 +8,12 @@ from typing import Any
 import regex
 
 _LINE = regex.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
+# These need no space after them, and Markdown does not know them.
+BULLET = r"(?:[•◦‣▪・･●■□◆◇▼▶](?![・･●■□◆◇])|[–○](?=\s)|-(?=[\p{Han}\p{Hiragana}\p{Katakana}]))"
+NUMBER = r"(?:[①-⑳]|[(（]?\d\d?(?:[．）](?!\d)|[.)](?=\p{L}{2}|[^\0-\x7f\d])))"
 _MARKER = regex.compile(
-    r"\s*+(?:>\s*+)*+(?:(?:[-*+•◦‣–]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)])\s++(?:\[[ xX]\]\s++)?)?"
+    rf"\s*+(?:>\s*+)*+(?:(?:{BULLET}|{NUMBER})\s*+"
+    r"|(?:[-*+]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)])\s++(?:\[[ xX]\]\s++)?)?"
 )
 _NUMBERING = regex.compile(r"(?<!\S)(\d{1,2})[.)]\ ++(?=[\p{Lu}*\"])")
 _CONTENT = regex.compile(r"[\p{L}\p{N}]")
@@ -31,7 +35,7 @@ _MISSED = regex.compile(
 _EMPHASIS = regex.compile(r"[*`]|\b_++|_++\b")
 # Emphasis and citation marks after a stop belong to the sentence before it.
 _TRAILING = regex.compile(
-    r"(?:(?<=\S)[*_`]++|\ ?(?:\[[^\[\]\n]{1,80}\](?!\()|【[^【】\n]{1,80}】))*+"
+    r"(?:(?<=\S)[*_`]++|\ ?(?:\[[^\[\]\n]{1,80}\](?!\()|【\d[^【】\n]{0,80}】))*+"
 )
 _MAX_BLOCK = 5000  # The splitter's time grows faster than a text full of quotation marks does.
 _BLOCK = regex.compile(

@@ -1,41 +1,32 @@
-"""This package reads an answer or a passage as a person does, for every judge alike."""
+"""The reading of an answer or a passage as a person does it, for every judge alike."""
 
 from collections.abc import Iterator
 
 import regex
 
-from ragjudge_core.metrics.reading import courtesies, fields, markdown
+from ragjudge_core.metrics.reading import fields, markdown, tool_results
 from ragjudge_core.metrics.reading.parts import Part, plain
+from ragjudge_core.metrics.reading.thinking import without_thinking
 
 __all__ = ["Part", "parts", "pieces", "plain", "without_thinking"]
 
-_TAG = r"(?:think(?:ing)?|thoughts?|reasoning|reflection|scratchpad|analysis)"
-_THINKING = regex.compile(
-    rf"<(?P<tag>{_TAG})>.*?(?:</(?P=tag)>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z)"
-    # Some chat templates open the block themselves, so the answer holds only its end.
-    rf"|\A(?:(?!<{_TAG}>).)*?</{_TAG}>",
-    regex.IGNORECASE | regex.DOTALL,
-)
-
 
 def parts(text: str) -> list[Part]:
-    """List the sentences, list items and table cells of a text, in order."""
+    """List the sentences, list items and table cells of an answer, in order."""
     text = without_thinking(text)
     found = fields.read(text)
-    return [courtesies.excused(x) for x in (markdown.read(text) if found is None else found)]
+    first_at: dict[int, Part] = {}  # A cell that spans several rows is one claim.
+    for part in markdown.read(text) if found is None else found:
+        first_at.setdefault(part.start, part)
+    return list(first_at.values())
 
 
 def pieces(text: str, longest: int = 700) -> Iterator[Part]:
-    """List the parts, with any that runs on and on cut between words."""
-    for part in parts(text):
-        if part.end - part.start <= longest:
+    """List the parts of a passage, with any that runs on and on cut between words."""
+    for part in tool_results.read(without_thinking(text)):
+        if len(part.text) <= longest:
             yield part
             continue
         run = rf"(?s)\S.{{0,{longest}}}(?<=\S)(?!\S)|\S{{1,{longest}}}"
         for piece in regex.finditer(run, text, pos=part.start, endpos=part.end):
             yield part._replace(start=piece.start(), end=piece.end(), text=plain(piece[0]))
-
-
-def without_thinking(text: str) -> str:
-    """Blank out a model's reasoning, so that the rest of the text keeps its positions."""
-    return _THINKING.sub(lambda block: "\n" * len(block[0]), text)

@@ -1,4 +1,4 @@
-"""This module works out which passages the marks in an answer cite."""
+"""The passages that the marks in an answer cite."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -21,11 +21,11 @@ class Citations:
     def __init__(self, answer: str, names: Names) -> None:
         answer = without_thinking(answer)
         footer = _FOOTER.search(answer)
-        sources = answer[footer.end() :].casefold() if footer else ""
+        sources = marks.folded(answer[footer.end() :]) if footer else ""
         labels = marks.labels(answer)
         self._names = names
         self._entries = {int(n): self._named(entry) for n, entry in _ENTRY.findall(sources)}
-        self._first = 0 if any(0 in marks.numbers(label) for label in labels) else 1
+        self._first = 0 if any(map(marks.counts_from_zero, labels)) else 1
         # A place may lie outside the passages, since a model can cite one that does not exist.
         self.places = self._places(labels) | self._named(sources)
 
@@ -53,7 +53,7 @@ _read = lru_cache(maxsize=8)(Citations)  # Each verdict of a row asks for the sa
 
 def _names(passage: Passage) -> frozenset[str]:
     given = (passage.name, *(passage.metadata.get(key) for key in _NAME_KEYS))
-    names = {str(name).casefold() for name in given if name}
+    names = {marks.folded(str(name)) for name in given if name}
     # A number is more often a passage's place than its id.
     return frozenset(
         name

@@ -1,4 +1,4 @@
-"""This module reads a JSON answer by its fields."""
+"""The fields of an answer in JSON."""
 
 import json
 from collections.abc import Iterator
@@ -10,9 +10,12 @@ from ragjudge_core.metrics.reading.parts import MAX_LEAD, PADDING, Part
 
 _DOCUMENT = regex.compile(r"\s*+(?:```(?:json)?\s*+)?([{\[].*[}\]])\s*+(?:```\s*+)?", regex.DOTALL)
 _TOKEN = regex.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<key>\s*+:)?|[{}\[\]]|[^\s,{}\[\]"]++')
-_ESCAPE = regex.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.")
+_ESCAPE = regex.compile(
+    r"(?:\\u[dD][89abAB]\p{AHex}{2}(?=\\u[dD][c-fC-F]\p{AHex}{2}))?\\u\p{AHex}{4}"
+    r"""|\\x\p{AHex}{2}|\\\u200b?["'\\/bfnrt]"""
+)
 _WORD_BREAK = regex.compile(r"[_-]+|(?<=\p{Ll})(?=\p{Lu})")
-_MAIN = regex.compile(
+MAIN = regex.compile(
     r"(?:final |short )?(?:answer|response|reply|result|output|text|content|message|summary"
     r"|explanation|details?|data|value|items|claims?|statements?)(?: text)?"
 )
@@ -51,11 +54,11 @@ def _values(text: str, start: int, end: int) -> Iterator[Part]:
     lead, excuse = outer[-1]
     for token in _TOKEN.finditer(text, start, end):
         if token["key"]:
-            name = _WORD_BREAK.sub(" ", _decoded(token["string"]).replace(PADDING, "")).lower()
+            name = in_words(token["string"])
             lead, excuse = outer[-1]
             if _ABOUT_THE_ANSWER.fullmatch(name):
                 excuse = "It is a field about the answer."
-            elif not _MAIN.fullmatch(name):
+            elif not MAIN.fullmatch(name):
                 lead = f"{lead} {name}".strip()[-MAX_LEAD:]
         elif token[0] in "{[":
             outer.append((lead, excuse))
@@ -64,17 +67,28 @@ def _values(text: str, start: int, end: int) -> Iterator[Part]:
             lead, excuse = outer[-1]
         elif token[0] != "null":
             group = 0 if token["string"] is None else "string"
-            for part in markdown.read(_decoded(token[group]), token.start(group)):
-                if lead and not part.lead:
-                    part = part._replace(kind="item", lead=lead)
-                yield part._replace(excuse=excuse or part.excuse)
+            for part in markdown.read(decoded(token[group]), token.start(group)):
+                yield led(part, lead)._replace(excuse=excuse or part.excuse)
 
 
-def _decoded(string: str) -> str:
+def led(part: Part, lead: str) -> Part:
+    """Put a field's name before a part of its value."""
+    return (
+        part._replace(kind="item", lead=lead) if lead and not (part.lead or part.record) else part
+    )
+
+
+def in_words(key: str) -> str:
+    return " ".join(_WORD_BREAK.sub(" ", decoded(key).replace(PADDING, "")).lower().split())
+
+
+def decoded(string: str) -> str:
     """Decode a string's escapes, and keep its length so that spans point into the original."""
 
     def decode(escape: "regex.Match[str]") -> str:
-        character: str = json.loads(f'"{escape[0]}"').encode(errors="replace").decode()
+        # Python has two more escapes, and JSON inside JSON has been padded once already.
+        as_json = escape[0].replace("\\x", "\\u00").replace("\\'", "'").replace(PADDING, "")
+        character: str = json.loads(f'"{as_json}"').encode(errors="replace").decode()
         return character.rjust(len(escape[0]), " " if character.isspace() else PADDING)
 
     return _ESCAPE.sub(decode, string)

@@ -1,46 +1,45 @@
-"""This module defines the unit that a text is read in, and strips markup from it."""
+"""The unit that a text is read in, and its text without markup."""
 
 from typing import Literal, NamedTuple
 
 import regex
 
+from ragjudge_core.metrics.reading.html import without_tags
 from ragjudge_core.metrics.reading.marks import without_marks
 
 PADDING = "\u200b"  # It fills the room that a decoded escape leaves, and is never read.
 MAX_LEAD = 200  # Characters. Every item repeats its lead, so a huge one would cost too much.
 
 _LINK = regex.compile(r"!?\[([^\[\]\n]{0,200})\]\((?:[^\s()]|\([^\s()]{0,80}\)){1,500}+\)")
+_POWER = regex.compile(r"(?<=\d)<sup>(?=-?\d)")
 _STYLE = regex.compile(
-    r"""\*\*|__|~~|`|\\(?=[|*_$\[\]])
+    r"""\*\*|__|~~|`|</?sup\b[^<>]{0,80}>|\\(?=[|*_$\[\]])
     | (?<![\w*])[*_](?=[\w$][^*_]{0,200}(?<=\S)[*_](?!\w))
     | (?<=(?<![\w*])[*_][\w$][^*_]{0,200})(?<=\S)[*_](?!\w)""",
     regex.VERBOSE,
 )
-_HTML = regex.compile(
-    r"</?(?:[bipu]|br|em|strong|li|[ou]l|div|span|(?:final_)?answer|response) ?/?>"
-)
 
 
 class Part(NamedTuple):
-    """A part is a sentence, a list item, a table cell or a block of code."""
+    """A sentence, a list item, a table cell, a field of a record or a block of code."""
 
     start: int
     end: int
-    text: str  # It has no markup and no citation marks.
+    text: str  # Without markup and citation marks.
     kind: Literal["sentence", "item", "cell", "code"] = "sentence"
-    lead: str = ""  # This is an item's lead-in, a field's name or a cell's column title.
-    row: str = ""  # This is a cell's row title.
-    excuse: str = ""  # This says why the part claims nothing.
+    lead: str = ""  # An item's lead-in, a field's name or a cell's column title.
+    row: str = ""  # The title of a cell's row or record.
+    excuse: str = ""  # Why the part claims nothing.
+    record: int = 0  # Shared by the cells of one row or record of a text, and by no others.
 
     @property
     def whole(self) -> str:
         """Give the text with what it needs to be understood alone."""
-        if self.kind == "cell" and self.row:
-            return f"{self.row} {self.lead}: {self.text}"
-        return f"{self.lead}: {self.text}" if self.lead else self.text
+        title = f"{self.row} {self.lead}".strip()
+        return f"{title}: {self.text}" if title else self.text
 
 
 def plain(text: str) -> str:
     """Remove citation marks, emphasis, link targets and line breaks, which distract a judge."""
-    text = without_marks(text.replace(PADDING, "").replace("’", "'"))
-    return " ".join(_HTML.sub(" ", _STYLE.sub("", _LINK.sub(r"\1", text))).split())
+    text = without_marks(without_tags(text.replace(PADDING, "")).replace("’", "'"))
+    return " ".join(_STYLE.sub("", _LINK.sub(r"\1", _POWER.sub("^", text))).split())
