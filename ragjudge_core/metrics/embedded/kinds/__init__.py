@@ -1,0 +1,92 @@
+"""What a sentence does: claim something, refuse, ask back, and so on.
+
+It is learned from the files in `examples/`. To mend a miss, add examples of its kind there and
+run benchmarks/fit_sentence_kinds.py.
+"""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from ragjudge_core.metrics import reading
+from ragjudge_core.metrics.embedded.kinds.classifier import (
+    Clause,
+    Kind,
+    clauses,
+    decide,
+    probabilities,
+)
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.records import Stance
+
+__all__ = ["Kind", "kind_of", "polarity", "read", "stance"]
+
+# A clause's probabilities of being a claim.
+_SURELY_CLAIM = 0.85
+_SURELY_NO_CLAIM = 0.15
+
+_MAX_SENTENCE = 500  # Characters. Nothing but a claim runs on for longer.
+_MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by then.
+_MAX_PARTS = 20
+
+
+def kind_of(text: str, models: Models) -> Kind:
+    """Classify a text as a whole."""
+    return "claim" if len(text) > _MAX_SENTENCE else decide(probabilities(text, models))
+
+
+def read(sentence: str, models: Models) -> tuple[Kind, str]:
+    """Give a sentence's kind and its text, less any outer clauses of a claim that claim nothing."""
+    kind, found = kind_of(sentence, models), clauses(sentence)
+    if len(found) == 1 or len(sentence) > _MAX_SENTENCE:
+        return kind, sentence
+    if kind != "claim" and all(_claim_chance(x.marked, models) < _SURELY_CLAIM for x in found):
+        return kind, sentence
+    first = _count_empty(found, models)
+    kept = found[first : len(found) - _count_empty(reversed(found[first + 1 :]), models)]
+    if not kept:
+        return "claim", sentence
+    claim = sentence[kept[0].start : kept[-1].end]
+    return "claim", _without_conjunction(claim, models) if first else claim
+
+
+def polarity(text: str, models: Models) -> bool | None:
+    """Say whether a text opens with a yes or with a no, if it does."""
+    said = _said(text)
+    kind = kind_of(clauses(said[0].text)[0].marked, models) if said else None
+    return kind == "yes" if kind in ("yes", "no") else None
+
+
+def stance(text: str, models: Models) -> Stance:
+    """Say what an answer does as a whole. An empty one declines."""
+    kinds: set[Kind] = set()
+    for part in _said(text)[:_MAX_PARTS]:
+        kind = "claim" if part.kind == "code" else read(part.whole, models)[0]
+        if kind in ("claim", "yes", "no"):
+            return "answers"
+        kinds.add(kind)
+    if not kinds or "refusal" in kinds:
+        return "declines"
+    if "question" in kinds:
+        return "asks_back"
+    # "Ask your bank" may be the answer, but after an apology it stands in for one.
+    return "declines" if {"courtesy", "referral"} <= kinds else "answers"
+
+
+def _said(text: str) -> list[reading.Part]:
+    parts = reading.parts(reading.without_thinking(text).lstrip()[:_MAX_TEXT])
+    return [part for part in parts if not part.excuse or part.kind == "code"]
+
+
+def _claim_chance(text: str, models: Models) -> float:
+    return probabilities(text, models)["claim"]
+
+
+def _count_empty(found: Iterable[Clause], models: Models) -> int:
+    """Count the clauses that surely claim nothing, up to the first that may."""
+    return len(list(takewhile(lambda x: _claim_chance(x.marked, models) < _SURELY_NO_CLAIM, found)))
+
+
+def _without_conjunction(claim: str, models: Models) -> str:
+    """Drop the "but" that joined a claim to the clause before it."""
+    word, _, rest = claim.partition(" ")
+    return rest if rest and probabilities(f"{word},", models)["note"] > _SURELY_CLAIM else claim

@@ -1,0 +1,94 @@
+"""Logistic regression on a text's embedding and its n-grams, with one head for each suite.
+
+The embedding carries over to new wordings and languages, but mostly sees the topic. The n-grams
+see the form: "I can't say" against "I can't refund".
+"""
+
+import math
+import unicodedata
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+
+import regex
+
+from ragjudge_core.providers.embedded import Models
+from ragjudge_core.providers.embedded.catalog import Suite
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", "referral"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+FOLDER = Path(__file__).parent
+_MAYBE_CLAIM = 0.35  # It is under a half because a claim taken for another kind goes unchecked.
+
+# Scripts that have no spaces, or that join particles to words, are read a character at a time.
+_TOKEN = regex.compile(r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]++|\S")
+_NUMBER = regex.compile(r"\d++")
+# A mark inside "1,200", "9:30" or "https://" ends no clause.
+_BREAK = regex.compile(r"[,;:]\s+|[、；：]\s*|，(?!\d)\s*|\s[-–]\s+|—\s*")
+
+
+class Clause(NamedTuple):
+    start: int
+    end: int  # Before the mark that closes it.
+    marked: str  # With the marks on both sides, which tell ", Tom" from the answer "Tom".
+
+
+class Head(NamedTuple):
+    """The fitted weights, with a column for each of `KINDS`."""
+
+    bias: "NDArray[np.float32]"
+    embedding: "NDArray[np.float32]"
+    ngrams: "dict[str, NDArray[np.float32]]"
+
+    def probabilities(self, text: str, vector: "NDArray[np.float32]") -> dict[Kind, float]:
+        wording = sum(
+            x * self.ngrams[name] for name, x in ngrams(text).items() if name in self.ngrams
+        )
+        odds = [math.exp(logit) for logit in self.bias + vector @ self.embedding + wording]
+        return {kind: x / sum(odds) for kind, x in zip(KINDS, odds, strict=True)}
+
+
+def probabilities(text: str, models: Models) -> dict[Kind, float]:
+    return head(models.suite).probabilities(text, models.embed([text])[0])
+
+
+def decide(chances: dict[Kind, float]) -> Kind:
+    return "claim" if chances["claim"] >= _MAYBE_CLAIM else max(chances, key=chances.__getitem__)
+
+
+def ngrams(text: str) -> dict[str, float]:
+    """Give the runs of one to three tokens, as a unit vector."""
+    text = _NUMBER.sub("0", unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
+    tokens = ["<s>", *_TOKEN.findall(text), "</s>"]
+    runs = [" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(len(tokens) - n + 1)]
+    return dict.fromkeys(runs, len(set(runs)) ** -0.5)
+
+
+def clauses(text: str) -> list[Clause]:
+    """Cut a text at its commas and the like."""
+    found, opening, start = [], 0, 0
+    for mark in _BREAK.finditer(text):
+        if start < mark.start() and mark.end() < len(text):
+            found.append(Clause(start, mark.start(), text[opening : mark.end()].strip()))
+            opening, start = mark.span()
+    return [*found, Clause(start, len(text), text[opening:].strip())]
+
+
+def weights_file(suite: Suite) -> Path:
+    return FOLDER / f"{suite.name}.npz"
+
+
+@cache
+def head(suite: Suite) -> Head:
+    import numpy as np
+
+    with np.load(weights_file(suite)) as saved:
+        bias, embedding, wording = (
+            saved[name].astype(np.float32) for name in ("bias", "embedding", "wording")
+        )
+        return Head(bias, embedding, dict(zip(saved["ngrams"].tolist(), wording, strict=True)))
