@@ -29,7 +29,7 @@ def conflict(claim: str, text: str) -> bool:
         return True
     sorts = {value.sort for value in replaced} - {""}
     rivals = {value for value in new if value.sort in sorts}
-    return bool(rivals and rivals - Known([text]).explains(claim))
+    return bool(rivals) and not rivals.isdisjoint(Known([text]).unexplained(claim))
 
 
 def _sizes(values: list[Value]) -> set[str]:

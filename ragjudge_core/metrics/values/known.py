@@ -3,56 +3,66 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import combinations, permutations
+from itertools import pairwise, permutations
 from math import isclose
 from typing import NamedTuple
 
 import regex
 
-from ragjudge_core.metrics.values import units
+from ragjudge_core.metrics.values import arithmetic, units
+from ragjudge_core.metrics.values.arithmetic import FEW, operands
 from ragjudge_core.metrics.values.reading import MONTHS, found, pieces
 from ragjudge_core.metrics.values.value import ROUNDING, Value
 
-_FEW = 6  # With more operands than this, almost any small number can be reached by chance.
 _SHORT = 400  # Characters.
 _URL = regex.compile(r"(?:https?://|www\.)[!-~]+")
 _STOP = regex.compile(r"[.!?]\s|[。\n]")
 _QUESTION = regex.compile(r"(?:[?？]|か。?)\s*$")
 _MONTH = regex.compile(r"\b\L<months>\b", months=[name.title() for name in MONTHS])
+_MONTH_AND_DAY = regex.compile(r"(?<![\d/])([1-9]\d?)/([1-9]\d?)(?![\d/])")
+_TABLE_SCALE = regex.compile(r"(?i)\bin (thousand|[mb]illion)s\b|単位[:：] ?([十百千万億]{1,2})")
+_RECKONING = regex.compile(
+    r"""(?ix)\b(?:total|sum\b|(?:al)?together|combined|in\ all|both|differen|sav(?:e|ing)|remain
+    |left|(?:in|de)crease|(?:more|less|fewer)\b(?!\ than\ \W?\d)|[a-z]{3,}er\ than|cheaper|plus\b
+    |minus|grew|rose|fell|comes?\ to|discount|how\ much\b.{1,80}\band)
+    |[=×計差残増減]|合わせ|税込|割引|高い|安い|多い|少ない|합계|총|차이"""
+)
+_YEARLY = regex.compile(r"(?i)\b(?:year|annual)|年[間額]|[1１]年|연간")
+# These look at the words around a figure, where "#" stands for the figure.
 _ABOUT = regex.compile(
     r"(?i)(?:\b(?:about|around|roughly|approx\S*|nearly|almost|some|close to|estimated)"
     r"|[~≈約约약]|およそ|ほぼ) ?#|# ?(?:ほど|程度|前後|[くぐ]らい|近く|弱|정도|가량|左右)"
 )
 _OVER = regex.compile(r"(?i)\b(?:over|above|more than|at least) #|# ?(?:\+|以上|を?超|余|強|이상)")
 _UNDER = regex.compile(r"(?i)\b(?:under|below|(?:less|fewer) than) #|# ?(?:未満|足らず|미만)")
-_NUMBERING = regex.compile(r"(?im)(?:^\W*(?:step )?|[(\[]|[:.;] )#[.):\]](?!\d)|\bstep #")
-_LETTERS = regex.compile(r"(?i)[a-z]+(?=-?#)|(?<=#)[a-z]+")
-_ARITHMETIC = regex.compile(
-    r"(?i)\b(?:total|sum|(?:al)?together|combined|in all|both|differen|more|less|fewer|sav(?:e|ing)"
-    r"|remain|left|(?:in|de)crease|[a-z]+er than|cheaper|older|aged?\b|later|earlier|lasted|grew|rose"
-    r"|fell|after|each|annual|yearly|(?:a|per) year|how long)|[=×計差残増減倍]|合わせ|年[間額]|税込|割引|高い|安い"
-    r"|多い|少ない|합계|총|차이"
+_FIELD = regex.compile(r"""["']: ?["']?#""")
+_RANGE_END = regex.compile(r"(?:[-–~〜～]|から|to|and) ?#|# ?(?:[-–~〜～]|to|and)")
+_NUMBERING = regex.compile(r"(?i)(?:^\W*|[(\[]|(?:[:.;,]|and|or) )#[.):\]](?=\s*\S)|\bstep #")
+_LETTERS = regex.compile(r"[a-z]+(?=-?#)|(?<=#)[a-z]+")
+_COUNTED = regex.compile(
+    r"(?<=# (?!(?:way|reason|step|thing|option|point|type|kind)s)|#つの(?!理由|方法))"
+    r"(?:[a-z]{3,}s\b|\P{Latin}{2})|(?<=#)[人名台件回歳階種]"
 )
 
 
 class _Figure(NamedTuple):
     value: Value
-    around: str  # The words on each side, with "#" in its place.
+    around: str = "#"
 
 
 class Known:
     """The figures of a row's passages, question and earlier turns."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._moments: set[str] = set()
-        self._letters: set[str] = set()
-        self._asked: list[Value] = []
-        self._asks_arithmetic = False
-        self._short: list[list[Value]] = []
-        self._beside: dict[float, list[list[Value]]] = defaultdict(list)
         self._by_unit: dict[str, list[_Figure]] = defaultdict(list)
+        self._moments: set[str] = set()  # Dates and times.
+        self._labels: set[str] = set()  # The letters of codes, and the things counted.
+        self._question = ""
+        self._short: list[list[Value]] = []
+        self._sentences: dict[float, list[list[Value]]] = defaultdict(list)
         for text in texts:
-            self._learn(text)
+            self._add_figures(text)
+            self._add_operands(text)
         for figures in self._by_unit.values():
             figures.sort(key=lambda figure: figure.value.amount)
 
@@ -60,65 +70,68 @@ class Known:
         """List the claim's figures that no text states and that do not follow from them."""
         return [each.value for each in self._unexplained(claim) if not self._is_harmless(each)]
 
-    def explains(self, claim: str) -> set[Value]:
-        """Give the claim's values that are stated or follow, without excusing the harmless."""
-        return set(found(claim)) - {figure.value for figure in self._unexplained(claim)}
+    def unexplained(self, claim: str) -> list[Value]:
+        """List those that are missing, and also the small counts that `missing` lets pass."""
+        return [figure.value for figure in self._unexplained(claim)]
 
-    def _learn(self, text: str) -> None:
+    def _add_figures(self, text: str) -> None:
         self._moments.update(f"/{MONTHS[name.lower()]}/" for name in _MONTH.findall(text))
-        for value, around in _figures(text):
-            self._letters.update(_LETTERS.findall(around.lower()))
-            for number in _numbers(value):
+        for a, b in _MONTH_AND_DAY.findall(text):
+            self._moments.update((f"/{a}/{b}", f"/{b}/{a}"))
+        heading = _TABLE_SCALE.search(text)
+        scales = found(f"1 {heading[1] or heading[2]}") if heading else []
+        figures = _figures(text)
+        for value, around in figures:
+            self._labels.update(_LETTERS.findall(around), _COUNTED.findall(around))
+            self._moments.update(value.moments)
+            scaled = [Value.of(a.amount * b.amount, a.unit) for a in value.numbers for b in scales]
+            for number in (*value.numbers, *scaled):
                 self._by_unit[number.unit].append(_Figure(number, around))
-            for meaning in value.meanings if value.kind != "number" else ():
-                self._moments.update(_within(meaning))
+        for pair in pairwise(figures):  # The 5 of "March 3-5" is a day in March.
+            for (date, _), (day, around) in permutations(pair):
+                if date.kind == "date" and day.kind == "number" and _RANGE_END.search(around):
+                    self._moments.add(f"/{date.meanings[0].split('/')[1]}/{day.meanings[0]}")
+
+    def _add_operands(self, text: str) -> None:
         sentences: list[list[Value]] = [[]]
         for piece in pieces(text):
             if isinstance(piece, Value):
                 sentences[-1].append(piece)
             elif _STOP.search(piece):
                 sentences.append([])
-        for operands in map(_operands, sentences):
-            for operand in operands:
-                self._beside[operand.amount].append(operands)
+        for group in map(operands, sentences):
+            for operand in group:
+                self._sentences[operand.amount].append(group)
         if len(text) <= _SHORT and _QUESTION.search(text):
-            self._asked = _operands([*self._asked, *found(text)]) or self._asked
-            self._asks_arithmetic |= bool(_ARITHMETIC.search(text))
-        elif len(text) <= _SHORT and len(self._short) < _FEW:
-            self._short += filter(None, [_operands(found(text))])
+            self._question = f"{self._question} {text}"[-_SHORT:]
+        elif len(text) <= _SHORT and len(self._short) < FEW:
+            self._short += filter(None, [operands(found(text))])
 
-    def _unexplained(self, claim: str) -> Iterator[_Figure]:
+    def _unexplained(self, claim: str) -> list[_Figure]:
         figures = _figures(_URL.sub(" ", claim))
-        stated = {figure for figure in figures if self._states(figure)}
-        own = _operands(figure.value for figure in figures if figure in stated)
-        is_arithmetic = self._asks_arithmetic or bool(_ARITHMETIC.search(claim))
-        for figure in figures:
-            if figure in stated:
-                continue
-            if len(figures) <= 2 * _FEW and self._derives(figure, own, is_arithmetic):
-                own = _operands([*own, figure.value])
-            else:
-                yield figure
+        unstated = [figure for figure in figures if not self._states(figure)]
+        for figure in list(unstated) if len(figures) <= 2 * FEW else ():
+            others = [each.value for each in figures if each.value != figure.value]
+            results = self._results(figure, claim, others, {each.value for each in unstated})
+            if any(_is_result(figure, abs(result)) for result in results):
+                unstated.remove(figure)
+        return unstated
 
     def _states(self, figure: _Figure) -> bool:
         value = figure.value
-        if value.kind == "time":
-            return not self._moments.isdisjoint(value.meanings)
-        if value.kind == "date":  # Its year may be given elsewhere.
-            year, _, rest = value.meanings[0].partition("/")
+        if value.kind != "number":
+            year, _, rest = value.meanings[0].partition("/")  # A year may be given elsewhere.
             return not self._moments.isdisjoint(value.meanings) or (
-                f"/{rest}" in self._moments and self._states(_Figure(_plain(year), "#"))
+                f"/{rest}" in self._moments and self._states(_Figure(Value.of(float(year))))
             )
-        if any(
-            value.restates(known.value) or _rounds(figure, known, amount)
-            for known, amount in self._nearest(value)
-        ):
-            return True
         # "Fell by 5%" says the same as "-5%", and 15% as a rate of 0.15.
-        others = [] if value.sort == "temperature" else [_plain(-value.amount, value.unit)]
-        others += [_plain(value.amount / 100)] if value.unit == "%" else []
+        forms = [] if value.sort == "temperature" else [Value.of(-value.amount, value.unit)]
+        forms += [Value.of(value.amount / 100)] if value.unit == "%" and value.amount < 100 else []
         return any(
-            other.restates(known.value) for other in others for known, _ in self._nearest(other)
+            form.restates(known.value)
+            or (form is value and _may_round(known, value.unit) and _rounds(figure, amount))
+            for form in (value, *forms)
+            for known, amount in self._nearest(form)
         )
 
     def _nearest(self, value: Value) -> Iterator[tuple[_Figure, float]]:
@@ -132,125 +145,81 @@ class Known:
                 for figure in figures[max(place - 1, 0) : place + 1]:
                     yield figure, figure.value.amount * factor + offset
 
-    def _derives(self, figure: _Figure, own: list[Value], is_arithmetic: bool) -> bool:
-        """Try one step of arithmetic on a few figures that are tied to the claim."""
-        value = figure.value
-        if value.kind != "number" or _LETTERS.search(figure.around):
-            return False
-        tied = _operands([*own, *self._asked]) or own
-        beside = (group for operand in tied for group in self._beside[operand.amount][:_FEW])
-        groups = [[], *self._short, *(beside if is_arithmetic else ())]
-        return any(
-            isclose(abs(value.amount), result)
-            or (_is_inexact(result) and _rounds(figure, _Figure(value, ""), result))
-            for group in groups
-            for count in (2, 3)
-            for operands in combinations(dict.fromkeys([*tied, *group]), count)
-            if is_arithmetic or (count == 2 and set(operands) & set(tied))
-            for result in _results(operands, value)
-        )
+    def _results(
+        self, figure: _Figure, claim: str, others: list[Value], unstated: set[Value]
+    ) -> Iterator[float]:
+        """Reckon with figures tied to the claim, and more freely if its words say it reckons."""
+        wanted = figure.value
+        if wanted.kind != "number" or _LETTERS.search(figure.around):
+            return
+        words = f"{self._question} {claim}"
+        reckons = bool(_RECKONING.search(words))
+        months = [Value.of(12)] if wanted.sort == "money" and _YEARLY.search(words) else []
+        tied = operands([*others, *found(self._question), *months]) or operands(others)
+        beside = [group for each in tied for group in self._sentences[each.amount][:FEW]]
+        for nearby in ([], *self._short, *(beside if reckons else ())):
+            group = operands([*tied, *nearby]) or nearby
+            sure = [operand for operand in group if operand not in unstated]
+            yield from arithmetic.spans(sure, wanted)
+            if reckons or (not nearby and wanted.sort == "money"):
+                yield from arithmetic.sums(sure, wanted)
+            for a, b in permutations(group, 2):
+                is_tied = any(each.amount in (a.amount, b.amount) for each in tied)
+                is_priced = "money" in (a.sort, b.sort, wanted.sort) or "%" in (b.unit, wanted.unit)
+                is_likely = reckons or (is_tied and is_priced) or (not nearby and wanted.unit)
+                if is_likely and (a in sure or b in sure):
+                    yield from arithmetic.products(a, b, wanted)
 
     def _is_harmless(self, figure: _Figure) -> bool:
         """Tell whether it counts or numbers the answer's own items, or is part of a name."""
         value, around = figure
-        if value.kind != "number":
-            return False
-        in_words = not regex.search(r"\d", value.written)
-        if value.unit:
-            return in_words and value.amount == 1  # "One day", "in a minute".
-        if letters := _LETTERS.findall(around.lower()):
-            # CO2 and COVID-19 are words, unless a text has the same letters with other digits.
-            return len(value.written) < 3 and self._letters.isdisjoint(letters)
-        is_count = in_words or bool(regex.search(r"#(?:つ|点|가지)", around))
-        is_small = value.amount in range(11 if is_count else 2)
-        return is_small or (value.amount in range(30) and bool(_NUMBERING.search(around)))
+        in_words = not any(map(str.isdigit, value.written))
+        if value.sort:
+            return in_words and value.meanings == ("1",)  # "One day", "in a minute".
+        # CO2 and "two engines" pass, unless a text has those letters or things with another number.
+        is_new = self._labels.isdisjoint([*_LETTERS.findall(around), *_COUNTED.findall(around)])
+        if _LETTERS.search(around):
+            return is_new and len(value.written) < 3
+        is_count = is_new and (in_words or bool(regex.search("#(?:つ|点|種類|가지)", around)))
+        is_small = 0 <= value.amount <= (30 if _NUMBERING.search(around) else 10 if is_count else 1)
+        return is_small and value.amount.is_integer()
 
 
 def _figures(text: str) -> list[_Figure]:
     parts = pieces(text)
+    stretches = (part.replace("#", " ").lower() for part in parts if isinstance(part, str))
     return [
-        _Figure(part, f"{str(parts[place - 1])[-20:]}#{str(parts[place + 1])[:20]}")
-        for place, part in enumerate(parts)
-        if isinstance(part, Value)
+        _Figure(value, f"{before[-20:]}#{after[:20]}")
+        for value, (before, after) in zip(found(text), pairwise(stretches), strict=True)
     ]
 
 
-def _plain(amount: float | str, unit: str = "") -> Value:
-    return Value("number", "", (f"{float(amount):.15g}",), unit)
+def _may_round(known: _Figure, unit: str) -> bool:
+    """A limit is exact, and a bare number fits any unit only as a field of JSON."""
+    if _OVER.search(known.around) or _UNDER.search(known.around):
+        return False
+    if not known.value.unit:
+        return not unit or bool(_FIELD.search(known.around))
+    return bool(unit and units.rates(known.value.unit, unit))
 
 
-def _numbers(value: Value) -> list[Value]:
-    """Give a number itself, or a date's year and day."""
-    if value.kind == "date":
-        year, _, day = value.meanings[0].split("/")
-        return [_plain(part) for part in (year, day) if part]
-    return [value] if value.kind == "number" else []
-
-
-def _within(meaning: str) -> list[str]:
-    """List a date with the vaguer dates that it implies."""
-    if ":" in meaning:
-        return [meaning]
-    year, month, day = meaning.split("/")
-    return [meaning, f"{year}/{month}/", f"/{month}/{day}", f"/{month}/"]
-
-
-def _operands(values: Iterable[Value]) -> list[Value]:
-    """Give the numbers to reckon with, or none if there are too many. Adding 1 reaches too much."""
-    numbers = (
-        _plain(number.amount, number.unit)
-        for value in values
-        for number in _numbers(value)
-        if (number.amount > 1 or number.unit) and number.amount > 0
-        if value.kind == "number" or _is_year(number)
-    )
-    distinct = list(dict.fromkeys(numbers))
-    return distinct if len(distinct) <= _FEW else []
-
-
-def _is_year(value: Value) -> bool:
-    return not value.unit and value.amount in range(1000, 2101) and "," not in value.written
-
-
-def _is_inexact(result: float) -> bool:
-    return result > 100 or not isclose(result, round(result))
-
-
-def _rounds(figure: _Figure, known: _Figure, amount: float) -> bool:
-    """Tell whether the figure is an honest rounding of a known amount in the same unit."""
+def _rounds(figure: _Figure, amount: float) -> bool:
+    """Tell whether the figure is an honest rounding of the amount."""
     value, around = figure
-    if not value.amount or not units.rates(known.value.unit, value.unit):
-        return False
-    if _LETTERS.search(around) or _OVER.search(known.around) or _UNDER.search(known.around):
-        return False  # A code is not a quantity, and a limit is exact.
-    if known.value.unit and not value.unit:
-        return False
     excess, size, step = amount - value.amount, abs(value.amount), value.step
+    if _LETTERS.search(around):
+        return False
     if _ABOUT.search(around):
-        step *= 5 if value.meanings[0].rstrip("0").endswith("5") and size > 10 * step else 1
-        return abs(excess) <= min(step / 2, 3 * ROUNDING * size)
+        is_by_fives = value.meanings[0].rstrip("0").endswith("5") and size > 10 * step
+        return abs(excess) <= min(step * (2.5 if is_by_fives else 0.5), 3 * ROUNDING * size)
     if _OVER.search(around) or _UNDER.search(around):
         return 0 < (excess if _OVER.search(around) else -excess) < min(step, size / 3)
-    return not _is_year(value) and abs(excess) <= min(step / 2, ROUNDING * size)
+    is_round = size <= 10 * step or size >= 1000 or not amount.is_integer()  # 120 is not 119.
+    return is_round and not value.is_year and abs(excess) <= min(step / 2, ROUNDING * size)
 
 
-def _results(operands: tuple[Value, ...], wanted: Value) -> Iterator[float]:
-    """Give what arithmetic can make of the operands in the unit that is wanted."""
-    kinds = {operand.unit for operand in operands}
-    if len(kinds) == 1 and kinds <= {"", wanted.unit} and not any(map(_is_year, operands)):
-        yield sum(operand.amount for operand in operands)
-    for first, second in permutations(operands) if len(operands) == 2 else ():
-        a, b = first.amount, second.amount
-        fits = first.unit == wanted.unit or (not first.unit and wanted.unit != "%")
-        if _is_year(first) and second.unit == "year" and not wanted.unit:
-            yield from (a + b, a - b)
-        if fits and first.unit == second.unit:
-            yield a - b
-        if _is_year(wanted) and not wanted.unit and (_is_year(first) or _is_year(second)):
-            continue
-        if wanted.unit == "%" and first.unit == second.unit != "%":
-            yield from (100 * a / b, 100 * abs(a - b) / b)
-        elif fits and second.unit == "%":
-            yield from (a * b / 100, a + a * b / 100, a - a * b / 100)
-        elif fits and (first.unit != second.unit or not first.unit):
-            yield from (a * b, a / b)
+def _is_result(figure: _Figure, result: float) -> bool:
+    is_rounded = bool(_ABOUT.search(figure.around)) or figure.value.step < 10
+    return isclose(abs(figure.value.amount), result) or (
+        is_rounded and bool(figure.value.unit) and _rounds(figure, float(result))
+    )

@@ -1,6 +1,7 @@
 """The rewriting of English, Japanese, Chinese and Korean numerals in digits."""
 
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 
@@ -25,18 +26,19 @@ _WORD = r"""(?:(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)|zero|one|two
 _SCALE = r"(?:hundred|thousand|[mb]illion|trillion|dozen)\b"
 _PERIOD = r"(?:minute|hour|day|week|fortnight|month|year|decade)\b"
 _NUMERAL = rf"""
-      \b(?!(?:first|second)\b(?!\ of\ (?-i:[A-Z]))|one\b(?![\ -](?:\L<units>\b|{_SCALE}|point\ {_WORD}
-                                                            |and\ a\ half|[ap]\.?m\b)))
+      \b(?!(?:first|second)\b(?!\ of\ (?-i:[A-Z]))
+        |one\b(?![\ -](?:\L<units>\b|{_SCALE}|point\ {_WORD}|and\ a\ half|[ap]\.?m\b)))
       (?P<words>{_WORD}(?:(?:(?<=ty)[\ -]|(?<=hundred|thousand|illion)(?:\ and)?\ |\ point\ )
                          {_WORD}(?<!and\ \w+(?=\ hundred))
                          |\ (?:hundred|thousand|million)\b){{0,12}})(?<!illion)
-    | \b(?P<half>half\ an?|a\ half)(?=[\ -](?:{_SCALE}|\L<units>\b))(?<!and\ a\ half)
+    | \b(?P<half>half\ an?|a\ half|(?<!\d\ )1/2)(?=[\ -](?:{_SCALE}|\L<units>\b))(?<!and\ a\ half)
     | \b(?P<one>an?)(?=\ {_SCALE}  # "Twice a day" is a rate.
         |\ {_PERIOD}(?<!(?:\d|{_WORD}|once|twice|times)\S{{0,9}}\ (?:\S{{1,12}}\ )?an?\ \w+))
     | (?P<half>半)(?=年|日|時間|个?小时)(?<![前後上下時間年月]半)
     | (?P<era>明治|大正|昭和|平成|令和|\b(?-i:[SHR])(?=\d\d?年))\ ?
       (?P<year>元|\d\d?|[一二三四五六七八九十]{{1,3}})(?=\ ?年)
-    | (?P<kanji>(?<![\d.,])(?:\d[\d,.]{{0,12}}(?:[十百千万億亿兆]{{1,2}}|[십백천만억조]{{1,2}}\ ?)){{1,8}}
+    | (?P<kanji>(?<![\d.,])
+                (?:\d[\d,.]{{0,12}}(?:[十百千万億亿兆]{{1,2}}|[십백천만억조]{{1,2}}\ ?)){{1,8}}
                 \d(?:[\d,]{{0,6}}\d)?(?:[十百千万億亿兆]{{1,2}}|[십백천만억조]{{1,2}})?)
     | (?<![\d数何几〇一二两三四五六七八九十百千万億亿兆]|\d\ )
       (?!十分(?![間後前钟]|以[内上]|ほど|程度)|一[時点](?!間|半|\d|.{{1,3}}分)|[一万]一|一元[化的]|千歳
@@ -71,7 +73,10 @@ def _digits(match: "regex.Match[str]") -> str:
     from text_to_num import alpha2digit
 
     if words := match["words"]:
-        return str(alpha2digit(words.lower().replace("-", " "), "en", 0))
+        digits = str(alpha2digit(words.lower().replace("-", " "), "en", 0))
+        if " " in digits:
+            raise ValueError(words)
+        return digits
     if era := match["era"]:
         return str(_ERAS[era] + kanji2number(match["year"].replace("元", "1")))
     if kanji := match["kanji"]:
@@ -83,4 +88,11 @@ def _digits(match: "regex.Match[str]") -> str:
 
 @cache
 def _pattern() -> "regex.Pattern[str]":
-    return regex.compile(_NUMERAL, regex.X | regex.I | regex.A, units=list(units.SPELLINGS))
+    return compiled(_NUMERAL)
+
+
+def compiled(pattern: str, months: Iterable[str] = ()) -> "regex.Pattern[str]":
+    """Compile a pattern that starts at no space and in no English word, which saves most time."""
+    flags = regex.X | regex.I | regex.A  # With ASCII, a word ends where Japanese begins.
+    pattern = rf"(?!\s|\B[a-z])(?:{pattern})"
+    return regex.compile(pattern, flags, ignore_unused=True, units=units.SPELLINGS, months=months)

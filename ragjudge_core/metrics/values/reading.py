@@ -1,7 +1,6 @@
 """The finding of values in a text."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
 from math import prod
@@ -33,7 +32,7 @@ _SCALE = r"""(?:[\ -]?(?:hundred|thousand|[mb]illion|trillion|dozen|bn|mn)\b|(?<
     |(?-i:[MB])\b|(?<=[$€£¥][\d.,]{1,12})[mb]\b
     |\ ?[十百千万萬億亿兆]{1,2}(?![葉博])|(?<!제\ ?\d{1,3})[십백천만억조]{1,2})"""
 _UNIT = r"""[\ -]?(?!(?-i:G)\b|分の\d|분의|[$€£¥₩]\d|won\ (?:the|an?)\b)
-    (?P<unit>\L<units>)(?:(?<![a-z])|(?<=[a-z]{2})s?(?![\wà-ž])|(?![a-zà-ž/&]|\d(?!\d?\ ?m))|(?=/))"""
+    (?P<unit>\L<units>)(?:(?<![a-z])|(?:(?<=[a-z]{2})s)?(?![a-zà-ž&\d]))"""
 _DAY_HALF = r"(?P<half>午前|午後|上午|下午|早上|晚上|오전|오후|朝|夜|夕方|아침|저녁|밤)の?\ ?"
 # The libraries parse one value. This finds where each one stands.
 _VALUE = rf"""
@@ -42,21 +41,23 @@ _VALUE = rf"""
     | (?:(?P<year>\d{{3,4}})\ ?[年년]\ ?)?(?P<month>1[0-2]|0?[1-9])\ ?[月월]
       (?:\ ?(?P<day>[0-3]?\d)\ ?[日일号])?
     | \b(?:(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.)?(?:\ of|\ de)?
-         [\ -](?!(?-i:may)\ [a-z])(?P<month>\L<months>)\b
-         |(?P<month>\L<months>)\.?\ (?:the\ )?(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b(?![.,:]\d{{1,3}}\b))
-      (?:\.?(?:,\ ?|\ de\ |[\ -])(?P<year>[12]\d{{3}})\b)?
+         [\ -](?!(?-i:may)\ [a-z])(?P<month>\L<months>)\b(?![à-ž])
+         |(?P<month>\L<months>)\.?\ (?:the\ )?(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b
+          (?![.,:]\d{{1,3}}\b))
+      (?:\.?(?:\ ?,\ ?|\ de\ |[\ -])(?P<year>[12]\d{{3}})\b)?
     | \b(?P<month>\L<months>)(?:[.,]|\ of)?\ (?P<year>[12]\d{{3}})\b
     | \b(?P<hour>1[0-2]|0?[1-9])(?:[:.](?P<minute>[0-5]\d)(?::\d\d)?)?
       (?:\s?(?P<half>[ap])(?:m\b|\.m\b\.?)
         |(?={_TO}(?P<until>\d\d?)(?::\d\d)?\ ?(?P<half>[ap])\.?m\b))
     | (?:{_DAY_HALF})?(?<![\d.]|\d:)(?P<hour>2[0-4]|[01]?\d)
-      (?:[:h](?P<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?(?![\d:]|\ ?m(?:in)?\b)|(?=\ Uhr\b)|\ o'clock
+      (?:(?:[:h]|\ :\ )(?P<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?(?![\d:]|\ ?m(?:in)?\b)
+        |(?=\ Uhr\b)|\ o'clock
         |(?:\ ?[時时시](?![間间간代点期])|点(?(half)|(?=[半钟]))钟?)
          (?:\ ?(?P<minute>[0-5]?\d)[分분]|\ ?(?P<thirty>[半반]))?
         |(?={_TO}\d\d?[時시](?![間간])))
     | \b(?:12\ )?(?P<named>noon|midday|midnight)\b|(?P<named>正午|정오|자정)
     | (?P<year>(?<![\d.,])\d{{3,4}})\ ?[年년](?![間前後간]|以上|\ 동안)
-    | (?P<minus>(?<![\w%°)\]./+-]|[\d%°]\w?\ |\d[^\x00-\x7f]{{1,3}})[-−–]|\b(?:minus|negative)\ 
+    | (?P<minus>(?<![\w%°)\]./+-]|[\d%°]\w?\ |\d[^\x00-\x7f]{{1,3}})[-−–]|\b(?:minus|negative)[ ]
         |[▲△]|マイナス|氷点下|零下|영하\ ?)?
       (?:{_CURRENCY}(?P<minus>[-−])?|(?P<scale_of>摂氏|華氏|섭씨|화씨)\ ?
         |(?<={_CURRENCY}[\d.,]{{1,12}}{_SCALE}?{_TO})
@@ -65,9 +66,11 @@ _VALUE = rf"""
            |(?:minutes?|min|[分분])(?:\ and)?\ ?(?=\d\d?\ ?(?:sec|[秒초]))
            |(?:years?|[年년])(?:\ and)?\ ?(?=\d\d?\ ?(?:month|[かヶヵカケ箇个]月|개월))
            |(?:feet|foot|ft)\ (?=\d\d?\ inch)))?
-      (?P<number>{_DIGITS})(?:st\b|nd\b|rd\b|th\b|(?P<and_half>\ and\ a\ half))?(?P<scale>{_SCALE})?
+      (?P<number>{_DIGITS})(?:st\b|nd\b|rd\b|th\b|(?P<and_half>\ and\ a\ half|\ 1/2\b|\ ?½))?
+      (?P<scale>{_SCALE})?
       (?:(?<!\d(?:st|nd|rd|th))(?!(?<=(?<!\d)1)(?:日|[かヶヵカ]月)(?:に?\d|[あ当]たり)){_UNIT}
-         (?:(?<=割)(?P<tenth>\d)分|(?P<and_half>半(?![ば期導])|\ ?반(?![가-힣]{{3}})|\ and\ a\ half))?
+         (?:(?<=割)(?P<tenth>\d)分
+           |(?P<and_half>半(?![ば期導])|\ ?반(?![가-힣]{{3}})|\ and\ a\ half))?
         |(?(scale_of)[度도]|(?!))
         |(?={_TO}[$€£¥₩]?(?P<upper>{_DIGITS})(?P<upper_scale>{_SCALE})?
             (?:{_UNIT.replace("<unit>", "<upper_unit>")})?))?
@@ -80,12 +83,11 @@ def split(text: str) -> Iterator[str | Value]:
     end, in_range = 0, False
     for match in _pattern().finditer(plain):
         start, stop = places[match.start()], places[match.end()]
-        with suppress(ValueError):  # It only looks like a date.
-            value = _date(match) or _time(match) or _number(match)
-            opens_range = bool(match["upper"] or match["until"])
-            yield text[end:start]
-            yield value._replace(written=text[start:stop], in_range=in_range or opens_range)
-            end, in_range = stop, opens_range
+        value = _date(match) or _time(match) or _number(match)
+        opens_range = bool(match["upper"] or match["until"])
+        yield text[end:start]
+        yield value._replace(written=text[start:stop], in_range=in_range or opens_range)
+        end, in_range = stop, opens_range
     yield text[end:]
 
 
@@ -134,7 +136,10 @@ def _date(match: "regex.Match[str]") -> Value | None:
     from dateutil.parser import parse
 
     orders = [False] if numeric[:4].isdigit() else ["." in numeric, "." not in numeric]
-    dates = dict.fromkeys(parse(numeric, dayfirst=day_first) for day_first in orders)
+    try:
+        dates = dict.fromkeys(parse(numeric, dayfirst=day_first) for day_first in orders)
+    except ValueError:  # No calendar has it, so it equals only itself.
+        return Value("date", "", ("/".join(regex.findall(r"\d+", numeric)),))
     return Value("date", "", tuple(f"{date.year}/{date.month}/{date.day}" for date in dates))
 
 
@@ -159,5 +164,4 @@ def _time(match: "regex.Match[str]") -> Value | None:
 
 @cache
 def _pattern() -> "regex.Pattern[str]":
-    flags = regex.X | regex.I | regex.A  # With ASCII, a word ends where Japanese begins.
-    return regex.compile(_VALUE, flags, months=list(MONTHS), units=list(units.SPELLINGS))
+    return numerals.compiled(_VALUE, months=list(MONTHS))

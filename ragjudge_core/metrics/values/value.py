@@ -18,9 +18,37 @@ class Value(NamedTuple):
     unit: str = ""
     in_range: bool = False  # Its unit or scale may be written at the range's other end.
 
+    @classmethod
+    def of(cls, amount: float, unit: str = "") -> "Value":
+        return cls("number", "", (f"{amount:.15g}",), unit)
+
     @property
     def amount(self) -> float:
-        return float(self.meanings[0])
+        """A number's size, or a time's hours since midnight."""
+        whole, _, minutes = self.meanings[0].partition(":")
+        return float(whole) + int(minutes or 0) / 60
+
+    @property
+    def is_year(self) -> bool:
+        is_plain = not self.sort and "," not in self.written
+        return is_plain and self.amount.is_integer() and 1000 <= self.amount <= 2100
+
+    @property
+    def numbers(self) -> list["Value"]:
+        """A number itself, or a date's year and day."""
+        if self.kind == "date":
+            return [Value.of(int(part)) for part in self.meanings[0].split("/")[::2] if part]
+        return [self] if self.kind == "number" else []
+
+    @property
+    def moments(self) -> list[str]:
+        """The times it may be, or the dates and the vaguer dates that those imply."""
+        if self.kind != "date":
+            return list(self.meanings) if self.kind == "time" else []
+        dates = (meaning.split("/") for meaning in self.meanings)
+        return [
+            f"{a}/{month}/{b}" for year, month, day in dates for a in (year, "") for b in (day, "")
+        ]
 
     @property
     def step(self) -> float:
