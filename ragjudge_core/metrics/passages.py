@@ -1,9 +1,10 @@
-"""An LLM rates retrieved or cited passages by a rubric, in which {{context}} stands for them."""
+"""An LLM's ratings of retrieved or cited passages, by a rubric in which {{context}} is them."""
 
 from typing import Any, Literal
 
 from ragjudge_core.metrics import rubric, variables
-from ragjudge_core.metrics.questions import TEXT, Question, chosen, numbered_question, one_of
+from ragjudge_core.metrics.questions import TEXT, Question, numbered_question, one_of
+from ragjudge_core.metrics.reading import parts
 from ragjudge_core.metrics.verdicts import (
     NOTHING_CITED,
     cited_by,
@@ -36,11 +37,10 @@ def rate_each(
     passages = passages_of(sample, field)
     if not any(passage.text.strip() for passage in passages):
         return mean_over_passages(sample, field, [])
-    levels = {level.label: level for level in metric.levels}
 
     def verdict(index: int, given: dict[str, Any]) -> Verdict:
-        level = levels[chosen(given.get("rating"), levels)]
-        note = f"{level.label}. {given.get('justification') or ''}".strip()
+        level = rubric.chosen_level(metric, given.get("rating"))
+        note = f"{level.label}. {rubric.justification(given)}".strip()
         return passage_verdict(field, index, passages[index], metric.value_of(level) or 0, note)
 
     def read(replies: list[dict[str, Any]]) -> Score:
@@ -50,7 +50,7 @@ def rate_each(
     shown = _about(passages, metric, sample) if field == "citations" else (metric, sample)
     instructions = variables.fill(*shown).strip()
     user = f"{instructions}\n\n{rubric.scale(metric)}\n\n{OUTPUT}"
-    fields = {"justification": TEXT, "rating": one_of(levels)}
+    fields = {"justification": TEXT, "rating": one_of([x.label for x in metric.levels])}
     return numbered_question(user, "passage", len(passages), fields, read)
 
 
@@ -58,8 +58,6 @@ def _about(cited: list[Passage], metric: Metric, sample: Sample) -> tuple[Metric
     """Show the cited passages alone. That renumbers them, so the answer's marks follow suit."""
     if not inline_citations(sample):
         return metric, sample.replace(contexts=cited)
-    from ragjudge_core.metrics.reading import parts
-
     lines = (
         f"{part.whole} {[at + 1 for at in cited_by(sample, part.start, part.end)]}"
         for part in parts(sample.answer or "")

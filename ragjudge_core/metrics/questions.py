@@ -1,13 +1,18 @@
-"""Every question to an LLM judge sends fenced data and asks for one JSON object."""
+"""Questions to an LLM judge, each of which sends fenced data and asks for one JSON object."""
 
 import hashlib
 import json
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+from unicodedata import normalize
+
+import regex
 
 from ragjudge_core.errors import JudgeFailed
+from ragjudge_core.metrics.text import decoded
+from ragjudge_core.metrics.thinking import THINKING
 from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import Passage, Sample, Score
 from ragjudge_core.records.long_histories import transcript
@@ -19,8 +24,16 @@ SYSTEM = (
 )
 TEXT = {"type": "string"}
 NUMBER = {"type": "integer"}
-# Some servers pass on a model's reasoning, with or without the opening tag.
-THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A[^{]*?</think>", re.DOTALL)
+
+_OPENING = regex.compile(r"""\{\s*+(?:["'“‘]|\w++\s*+:)""")
+_BALANCED = regex.compile(r"\{(?:[^{}]++|(?R))*+\}")
+# Without such an end, the brace stands in a string of a reply that was cut off.
+_CLOSING = regex.compile(r"""(?:["'”\]}]|:\s*+[\w.]++(?:\ \w++){0,3})[\s,]*+\}\Z""")
+_COMMENT = regex.compile(r"""(?<=["\d][,\ ]\ *)//[^\n"]*+$""", regex.MULTILINE)
+_WIDE_PUNCTUATION = regex.compile(r"""(?<=["”])(?:(：)|[，、](?=\s*+["“]\w++["”][:：]))""")
+# Each try may read the rest of the reply, and a repair is slower than linear.
+_MAX_TRIES = 50
+_MAX_REPAIRED = 20_000
 
 
 @dataclass(frozen=True)
@@ -102,10 +115,6 @@ def json_question(
     return Question(Prompt(SYSTEM, user, schema), read_reply)
 
 
-def without_thinking(reply: str) -> str:
-    return THINKING.sub("", reply, count=1).strip()
-
-
 def chosen(given: object, labels: Collection[str]) -> str:
     """Find the label that the judge picked. Only its letter case may differ."""
     if isinstance(given, str | int) and not isinstance(given, bool):
@@ -115,29 +124,76 @@ def chosen(given: object, labels: Collection[str]) -> str:
     raise JudgeFailed(f"The judge's verdict, {str(given)[:80]!r}, is not on the scale.")
 
 
+def without_thinking(reply: str) -> str:
+    """Drop only the reasoning that opens a reply, as the verdict may quote such tags."""
+    reply = reply.strip()
+    while not reply.startswith(("{", "```")) and (block := THINKING.match(reply)):
+        reply = reply[block.end() :].lstrip()
+    return reply
+
+
 def verdict_in(reply: str, prompt: str, keys: list[str]) -> dict[str, Any]:
     """Find the one object in the reply that has the right keys and is not an echo of the data."""
-    found = [value for value in _objects(without_thinking(reply)) if value.keys() >= set(keys)]
-    if found and f'"{keys[-1]}"' in prompt:
-        echoes = _objects(prompt)
-        found = [value for value in found if value not in echoes]
+    objects, rest = _objects(without_thinking(reply))
+    found = [value for value in objects if value.keys() >= set(keys)]
+    last_key = regex.compile(rf"""\b{keys[-1]}\\*+["'”’]?\s*+[:：]""")
+    if found and last_key.search(prompt):
+        data = _letters(prompt)
+        found = [x for x in found if not all(_letters(field) in data for field in _fields(x))]
     if not found:
         raise JudgeFailed("The judge's reply holds no verdict in the form asked for.")
-    if any(value != found[0] for value in found):
+    has_broken_one = last_key.search(rest) and ("{" in rest or "}" in rest)
+    if has_broken_one or any(value != found[0] for value in found):
         raise JudgeFailed("The judge's reply holds more than one verdict.")
     return found[0]
 
 
-def _objects(text: str) -> list[dict[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)
-    objects, end = [], 0
-    for opening in re.finditer(r'\{\s*"', text):
-        if opening.start() >= end:
-            try:
-                value, end = decoder.raw_decode(text, opening.start())
-            except RecursionError:
-                break
-            except ValueError:
-                continue
+def _letters(text: str) -> str:
+    """Reduce a text to what any copy of it keeps."""
+    return regex.sub(r"&#?\w{1,8};|[\W_]", "", normalize("NFKC", decoded(text)).casefold())
+
+
+def _fields(value: dict[str, Any]) -> Iterator[str]:
+    for key, held in value.items():
+        if isinstance(held, list) and all(isinstance(item, dict) for item in held):
+            yield from (f"{name} {inner}" for item in held for name, inner in item.items())
+        else:
+            yield f"{key} {held}"
+
+
+def _objects(text: str) -> tuple[list[dict[str, Any]], str]:
+    """Give the objects in a text, and the text that is left."""
+    objects, rest, done, at = [], "", 0, 0
+    for _ in range(_MAX_TRIES):
+        if not (opening := _OPENING.search(text, at)):
+            break
+        at = opening.end()
+        with suppress(ValueError, RecursionError):
+            value, at = _object_at(text, opening.start())
             objects.append(value)
-    return objects
+            rest, done = rest + text[done : opening.start()], at
+    return objects, rest + text[done:]
+
+
+def _object_at(text: str, start: int) -> tuple[dict[str, Any], int]:
+    """Read the object that starts here, and mend its punctuation if need be."""
+    with suppress(json.JSONDecodeError):
+        return json.JSONDecoder(strict=False, object_pairs_hook=_unique).raw_decode(text, start)
+    import json_repair
+
+    whole = _BALANCED.match(text, start, start + _MAX_REPAIRED)
+    written = _COMMENT.sub("", whole[0]).replace("‘", "'").replace("’", "'") if whole else ""
+    if not whole or not _CLOSING.search(written):
+        raise ValueError("The object is cut off.")
+    value = json_repair.loads(_WIDE_PUNCTUATION.sub(lambda x: ":" if x[1] else ",", written))
+    mended = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, dict) or _letters(mended) != _letters(written):
+        raise ValueError("The repair changed more than punctuation.")
+    return value, whole.end()
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if any(value[key] != held for key, held in pairs):
+        raise ValueError("A key has two values.")
+    return value

@@ -1,4 +1,4 @@
-"""With a rubric, the judge explains, then picks a label, and code makes that a number."""
+"""Rubrics: the judge explains, then picks a label, and code makes that a number."""
 
 from typing import Any
 
@@ -19,13 +19,11 @@ def question(metric: Metric, sample: Sample) -> Question:
     instructions = variables.fill(metric, sample).strip()
     if not metric.levels:
         return Question(Prompt(SYSTEM, instructions), _comment)
-    levels = {level.label: level for level in metric.levels}
 
     def read(verdict: dict[str, Any]) -> Score:
-        level = levels[chosen(verdict["rating"], levels)]
-        return score_at(metric, level, str(verdict["justification"]))
+        return score_at(metric, chosen_level(metric, verdict["rating"]), justification(verdict))
 
-    schema = object_of(justification=TEXT, rating=one_of(levels))
+    schema = object_of(justification=TEXT, rating=one_of([x.label for x in metric.levels]))
     return questions.json_question(f"{instructions}\n\n{scale(metric)}\n\n{OUTPUT}", schema, read)
 
 
@@ -35,6 +33,21 @@ def scale(metric: Metric) -> str:
         value = "" if level.value is None or level.not_applicable else f" ({level.value:g})"
         lines.append(f'- "{level.label}"{value}: {level.definition}'.removesuffix(": "))
     return "\n".join(lines)
+
+
+def chosen_level(metric: Metric, rating: object) -> Level:
+    """Find the level by its label, or by the number that the scale shows beside it alone."""
+    numbered = [x for x in metric.levels if x.value is not None and not x.not_applicable]
+    meant = [x for x in numbered if f"{x.value:g}" == str(rating).strip()]
+    levels = {level.label: level for level in metric.levels}
+    if len(meant) == 1:
+        levels.setdefault(f"{meant[0].value:g}", meant[0])
+    return levels[chosen(rating, levels)]
+
+
+def justification(verdict: dict[str, Any]) -> str:
+    given = verdict.get("justification") or ""
+    return " ".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
 def score_at(metric: Metric, level: Level, rationale: str) -> Score:

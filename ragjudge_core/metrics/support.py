@@ -1,14 +1,20 @@
-"""An LLM checks each sentence of a text against the passages, in one call, and must quote them."""
+"""An LLM's check of each sentence against the passages, in one call, with quotes as proof."""
 
-import re
 from typing import Any, Literal
 
 from ragjudge_core.metrics import questions
 from ragjudge_core.metrics.questions import TEXT, Question, chosen, fence, one_of
+from ragjudge_core.metrics.reading import parts, without_thinking
+from ragjudge_core.metrics.reading.quotes import QuoteFinder
 from ragjudge_core.metrics.verdicts import mean_support
-from ragjudge_core.records import Metric, Passage, Sample, Score, Span, Verdict
+from ragjudge_core.records import Metric, Sample, Score, Span, Stance, Verdict
 
-LABELS = ("supported", "contradicted", "unsupported", "not_a_claim")
+LABELS = ("supported", "contradicted", "unsupported", "not_a_claim", "declines", "asks_back")
+NOTES = {
+    "not_a_claim": "",
+    "declines": "It declines to answer.",
+    "asks_back": "It asks for a detail.",
+}
 INSTRUCTIONS = """\
 Decide, sentence by sentence, whether a text rests on some passages. Use the passages alone: it \
 does not matter whether they are true, or what you know yourself. Read each sentence in the light \
@@ -19,33 +25,36 @@ Give each sentence one verdict:
 - "supported": everything it states is in the passages or follows plainly from them.
 - "contradicted": the passages state something that cannot be true together with it.
 - "unsupported": any of it is missing from the passages, even if it is plausible.
-- "not_a_claim": it states no fact about the subject, as with a greeting, an offer of help, a \
-question, a heading, or an admission that the answer is not known.
+- "not_a_claim": it states no fact about the subject, as with a greeting, an apology, an offer of \
+more help or a heading.
+- "declines": it only says that the answer is not known or not in the sources, or that no help \
+will be given. A "no" that answers the question is a claim.
+- "asks_back": it only asks for a detail that is needed before the question can be answered.
 
 Reply with one JSON object and nothing else. Its key "sentences" holds a list with one object for \
 each sentence. Each has "number", then "quote", the shortest stretch of the passages that decides \
 the matter, and then "verdict". Copy the quote letter for letter, put " ... " between stretches \
 that stand apart, and leave it empty if no passage bears on the sentence."""
-GAP = re.compile(r"\.{3,}|…|\n")
-PASSAGE_NUMBER = re.compile(r"\A\s*\[\d+\]")
-# A point or comma between digits is part of a number: "1.5" is no quote of "15".
-LETTER = re.compile(r"\w|(?<=\d)[.,](?=\d)")
 
 
 def check_sentences(
     metric: Metric, sample: Sample, field: Literal["answer", "reference"]
 ) -> Question | Score:
-    from ragjudge_core.metrics.reading import parts
-
-    found = {Span(field=field, start=x.start, end=x.end): x for x in parts(getattr(sample, field))}
+    text = getattr(sample, field)
+    found = {Span(field=field, start=x.start, end=x.end): x for x in parts(text)}
     excused = {
         span: Verdict(span=span, label="not_a_claim", note=part.excuse)
         for span, part in found.items()
         if part.excuse
     }
     spans = [span for span in found if span not in excused]
+
+    def score(verdicts: list[Verdict], labels: list[str]) -> Score:
+        stance = _stance(text, labels) if field == "answer" else None
+        return mean_support(sample, verdicts).replace(stance=stance)
+
     if not spans:
-        return mean_support(sample, list(excused.values()))
+        return score(list(excused.values()), [])
     passages = sample.contexts or []
     listed = "\n".join(f"{n}: {found[span].whole}" for n, span in enumerate(spans, 1))
     user = (
@@ -56,45 +65,31 @@ def check_sentences(
 
     def read(replies: list[dict[str, Any]]) -> Score:
         source = QuoteFinder(passages)
-        given = excused | {s: _verdict(s, x, source) for s, x in zip(spans, replies, strict=True)}
-        return mean_support(sample, [given[span] for span in found])
+        labels = [chosen(reply.get("verdict"), LABELS) for reply in replies]
+        given = excused | {
+            span: _verdict(span, label, str(reply.get("quote") or ""), source)
+            for span, label, reply in zip(spans, labels, replies, strict=True)
+        }
+        return score([given[span] for span in found], labels)
 
     fields = {"quote": TEXT, "verdict": one_of(LABELS)}
     return questions.numbered_question(user, "sentence", len(spans), fields, read)
 
 
-class QuoteFinder:
-    """This finds quotes in passages, whatever the judge did to case, spacing and punctuation."""
-
-    def __init__(self, passages: list[Passage]) -> None:
-        self._passages = [_letters(passage.text) for passage in passages]
-
-    def find(self, quote: str) -> list[Span]:
-        """Locate each part of the quote, or give an empty list if any part is missing."""
-        stretches = [_letters(PASSAGE_NUMBER.sub("", part))[0] for part in GAP.split(quote)]
-        found = [self._find(stretch) for stretch in stretches if stretch]
-        return [span for span in found if span] if all(found) else []
-
-    def _find(self, stretch: str) -> Span | None:
-        for index, (letters, offsets) in enumerate(self._passages):
-            if (at := letters.find(stretch)) >= 0:
-                end = offsets[at + len(stretch) - 1] + 1
-                return Span(field="contexts", passage=index, start=offsets[at], end=end)
-        return None
+def _stance(answer: str, labels: list[str]) -> Stance:
+    if any(label not in NOTES for label in labels):
+        return "answers"
+    if "declines" in labels or not without_thinking(answer).strip():
+        return "declines"
+    return "asks_back" if "asks_back" in labels else "answers"
 
 
-def _letters(text: str) -> tuple[str, list[int]]:
-    offsets = [match.start() for match in LETTER.finditer(text)]
-    return "".join(text[offset].lower()[0] for offset in offsets), offsets
-
-
-def _verdict(span: Span, given: dict[str, Any], source: QuoteFinder) -> Verdict:
-    label = chosen(given.get("verdict"), LABELS)
-    if label == "not_a_claim":
-        return Verdict(span=span, label="not_a_claim")
-    evidence = source.find(str(given.get("quote") or ""))
+def _verdict(span: Span, label: str, quote: str, source: QuoteFinder) -> Verdict:
+    if label in NOTES:
+        return Verdict(span=span, label="not_a_claim", note=NOTES[label])
     if label == "unsupported":
         return Verdict(span=span, label="unsupported", value=0)
+    evidence = source.find(quote)
     if not evidence:
         note = f"The judge called it {label}, but its quote is not in the passages."
         return Verdict(span=span, label="unsupported", value=0, note=note)

@@ -1,5 +1,6 @@
-"""The sentences of a text, and whether it is in English."""
+"""The sentences and escapes of a text, and whether it is in English."""
 
+import json
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -7,10 +8,16 @@ from typing import Any
 
 import regex
 
+PADDING = "\u200b"  # It fills the room that a decoded escape leaves, and is never read.
+
+_ESCAPE = regex.compile(
+    r"(?:\\u[dD][89abAB]\p{AHex}{2}(?=\\u[dD][c-fC-F]\p{AHex}{2}))?\\u\p{AHex}{4}"
+    r"""|\\x\p{AHex}{2}|\\\u200b?["'\\/bfnrt]"""
+)
 _LINE = regex.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
 # These need no space after them, and Markdown does not know them.
 BULLET = r"(?:[•◦‣▪・･●■□◆◇▼▶](?![・･●■□◆◇])|[–○](?=\s)|-(?=[\p{Han}\p{Hiragana}\p{Katakana}]))"
-NUMBER = r"(?:[①-⑳]|[(（]?\d\d?(?:[．）](?!\d)|[.)](?=\p{L}{2}|[^\0-\x7f\d])))"
+NUMBER = r"(?:[①-⑳]|[(（]?\d\d?(?:[．）、](?!\d)|[.)](?=\p{L}{2}|[^\0-\x7f\d])))"
 _MARKER = regex.compile(
     rf"\s*+(?:>\s*+)*+(?:(?:{BULLET}|{NUMBER})\s*+"
     r"|(?:[-*+]|#{1,6}|\(?(?:\d{1,3}|[a-z])[.)])\s++(?:\[[ xX]\]\s++)?)?"
@@ -43,6 +50,18 @@ _BLOCK = regex.compile(
     rf"|.{{1,{_MAX_BLOCK}}}\s|.{{{_MAX_BLOCK}}}",
     regex.DOTALL,
 )
+
+
+def decoded(string: str) -> str:
+    """Decode a string's escapes, and keep its length so that spans point into the original."""
+
+    def decode(escape: "regex.Match[str]") -> str:
+        # Python has two more escapes, and JSON inside JSON has been padded once already.
+        as_json = escape[0].replace("\\x", "\\u00").replace("\\'", "'").replace(PADDING, "")
+        character: str = json.loads(f'"{as_json}"').encode(errors="replace").decode()
+        return character.rjust(len(escape[0]), " " if character.isspace() else PADDING)
+
+    return _ESCAPE.sub(decode, string)
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

@@ -69,7 +69,7 @@ def test_verdict_is_found_inside_fences_and_after_thinking(wrapping):
         "10",
         "Great",
         verdict("Superb"),
-        verdict(10),
+        verdict(7),
         verdict(None),
         verdict("Great") + verdict("Poor"),
     ],

@@ -10,7 +10,7 @@ from ragjudge_core.records import Passage, Sample
 SAMPLE = Sample(
     row=1,
     query="When does the ferry run?",
-    answer="Hello! It leaves at 22:40. It costs $15. Dogs ride free.",
+    answer="# Ferry\nIt leaves at 22:40. It costs $15. Dogs ride free.",
     contexts=[
         Passage(text="Tickets cost $1.5 each."),
         Passage(text="The last  ferry leaves at 22:40."),
@@ -49,6 +49,27 @@ def test_quote_that_is_not_in_the_passages_gives_no_support(quote):
 
 def test_answer_with_no_claim_is_not_applicable():
     assert judged(*[("not_a_claim", "")] * 3).status == "not_applicable"
+
+
+@pytest.mark.parametrize(
+    ("labels", "stance"),
+    [
+        (["not_a_claim", "declines", "asks_back"], "declines"),
+        (["not_a_claim", "asks_back", "not_a_claim"], "asks_back"),
+        (["declines", "unsupported", "asks_back"], "answers"),
+        (["not_a_claim"] * 3, "answers"),
+    ],
+)
+def test_stance_follows_from_the_labels_of_the_sentences(labels, stance):
+    score = judged(*[(label, "") for label in labels])
+    assert score.stance == stance
+    assert {verdict.label for verdict in score.verdicts} <= {"not_a_claim", "unsupported"}
+
+
+def test_empty_answer_declines_and_a_reference_sets_no_stance():
+    empty = SAMPLE.replace(answer="<think>Hm.</think> ", reference="")
+    assert support.check_sentences(None, empty, "answer").stance == "declines"
+    assert support.check_sentences(None, empty, "reference").stance is None
 
 
 @pytest.mark.parametrize("numbers", [[1], [1, 2, 2], [1, 2, 4], [0, 1, 2], [1, 2, 3, 3]])

@@ -6,7 +6,7 @@ import regex
 
 from ragjudge_core.metrics.reading import fields, markdown, tool_results
 from ragjudge_core.metrics.reading.parts import Part, plain
-from ragjudge_core.metrics.reading.thinking import without_thinking
+from ragjudge_core.metrics.thinking import without_thinking
 
 __all__ = ["Part", "parts", "pieces", "plain", "without_thinking"]
 

@@ -6,14 +6,11 @@ from collections.abc import Iterator
 import regex
 
 from ragjudge_core.metrics.reading import markdown
-from ragjudge_core.metrics.reading.parts import MAX_LEAD, PADDING, Part
+from ragjudge_core.metrics.reading.parts import MAX_LEAD, Part
+from ragjudge_core.metrics.text import PADDING, decoded
 
 _DOCUMENT = regex.compile(r"\s*+(?:```(?:json)?\s*+)?([{\[].*[}\]])\s*+(?:```\s*+)?", regex.DOTALL)
 _TOKEN = regex.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<key>\s*+:)?|[{}\[\]]|[^\s,{}\[\]"]++')
-_ESCAPE = regex.compile(
-    r"(?:\\u[dD][89abAB]\p{AHex}{2}(?=\\u[dD][c-fC-F]\p{AHex}{2}))?\\u\p{AHex}{4}"
-    r"""|\\x\p{AHex}{2}|\\\u200b?["'\\/bfnrt]"""
-)
 _WORD_BREAK = regex.compile(r"[_-]+|(?<=\p{Ll})(?=\p{Lu})")
 MAIN = regex.compile(
     r"(?:final |short )?(?:answer|response|reply|result|output|text|content|message|summary"
@@ -80,15 +77,3 @@ def led(part: Part, lead: str) -> Part:
 
 def in_words(key: str) -> str:
     return " ".join(_WORD_BREAK.sub(" ", decoded(key).replace(PADDING, "")).lower().split())
-
-
-def decoded(string: str) -> str:
-    """Decode a string's escapes, and keep its length so that spans point into the original."""
-
-    def decode(escape: "regex.Match[str]") -> str:
-        # Python has two more escapes, and JSON inside JSON has been padded once already.
-        as_json = escape[0].replace("\\x", "\\u00").replace("\\'", "'").replace(PADDING, "")
-        character: str = json.loads(f'"{as_json}"').encode(errors="replace").decode()
-        return character.rjust(len(escape[0]), " " if character.isspace() else PADDING)
-
-    return _ESCAPE.sub(decode, string)

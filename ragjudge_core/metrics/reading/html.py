@@ -36,7 +36,7 @@ TABLE = regex.compile(
     rf"{_CODE}|(?:(?P<row>{_ROW})(?:\s|</?t(?:head|body|foot){_ATTRIBUTES}>)*+)++", _FLAGS
 )
 _CELLS = regex.compile(_CELL, _FLAGS)
-_ENTITY = regex.compile(r"&#?\w{1,8};")  # Without its semicolon, "&copy" is part of an address.
+ENTITY = regex.compile(r"&#?\w{1,8};")  # Without its semicolon, "&copy" is part of an address.
 _MAX_SPAN = 20  # A cell is repeated wherever it reaches, so a huge one would cost too much.
 
 
@@ -48,7 +48,7 @@ class Cell(NamedTuple):
 
 def without_tags(text: str) -> str:
     bare = TAG.sub(lambda tag: " " if tag["block"] else "", text)
-    return _ENTITY.sub(lambda entity: unescape(entity[0]), bare)
+    return ENTITY.sub(lambda entity: unescape(entity[0]), bare)
 
 
 def as_markdown(text: str) -> str:

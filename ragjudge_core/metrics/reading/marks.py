@@ -35,7 +35,8 @@ _MARK = regex.compile(
       | 【 (?P<label>{_NUMBERS}|\d[\d:]{{0,9}}†[^【】\n]{{0,120}}|\d++:\d++) 】
       | \(※(?P<label>\d\d?)\)
       | ※(?P<label>\d\d?+) (?![\p{{Han}}\p{{Katakana}}a-zかつ%~]|[,.:/]\d|\d)  # Not as in "※3日".
-      | <sup[^<>]{{0,80}}>\[? (?P<label>{_NUMBERS}) \]?</sup> (?<!\bk?c?m<sup>\d</sup>|\d<sup>\d+</sup>)
+      | <sup[^<>]{{0,80}}>\[? (?P<label>{_NUMBERS}) \]?</sup>
+        (?<!\bk?c?m<sup>\d</sup>|\d<sup>\d+</sup>)
       | (?<=[.,;]|\p{{L}}{{4}}) (?P<label>[¹²³⁴-⁹][⁰¹²³⁴-⁹]?)
       # Any other brackets that close a statement hold the name of its source.
       | (?<=\w\W{{0,3}}\ ?) (?<!(?:\bis|\bare|[:=])\ ?) (?<=[\ .。\]]|[でま]す|(?=\ ))

@@ -6,8 +6,8 @@ import regex
 
 from ragjudge_core.metrics.reading.html import without_tags
 from ragjudge_core.metrics.reading.marks import without_marks
+from ragjudge_core.metrics.text import PADDING as PADDING
 
-PADDING = "\u200b"  # It fills the room that a decoded escape leaves, and is never read.
 MAX_LEAD = 200  # Characters. Every item repeats its lead, so a huge one would cost too much.
 
 _LINK = regex.compile(r"!?\[([^\[\]\n]{0,200})\]\((?:[^\s()]|\([^\s()]{0,80}\)){1,500}+\)")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import regex
 
 from ragjudge_core.metrics.reading import fields, markdown
-from ragjudge_core.metrics.reading.parts import MAX_LEAD, PADDING, Part, plain
+from ragjudge_core.metrics.reading.parts import MAX_LEAD, Part, plain
+from ragjudge_core.metrics.text import PADDING, decoded
 
 _GAP = rf"[\s{PADDING}]*+"
 _KEY = rf"""(?:"[^"\n]{{1,200}}"|'[^'\n]{{1,200}}'|\d++){_GAP}"""
@@ -85,7 +86,7 @@ def _parse(text: str, start: int, offset: int) -> tuple[list[_Record], list[Part
 
 
 def _value(token: "regex.Match[str]", key: str, offset: int) -> Iterator[Part]:
-    string = fields.decoded(token["value"]).rstrip()
+    string = decoded(token["value"]).rstrip()
     text = string.replace(PADDING, "")
     start = offset + token.start("value" if text else 0)
     if token["quote"] and (_PROSE.search(text) or _OPENING.match(string)):
