@@ -14,20 +14,22 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from sklearn.feature_extraction import DictVectorizer  # type: ignore[import-untyped]
+from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
+from sklearn.model_selection import StratifiedKFold  # type: ignore[import-untyped]
 
 from ragjudge_core.metrics.embedded.kinds import classifier
 from ragjudge_core.metrics.embedded.kinds.classifier import KINDS, Head, Kind, clauses, ngrams
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL, Suite
 
-C = 30  # The inverse of the penalty on large weights.
-NGRAM_SCALE = 1.5  # How much the n-grams count beside the embedding.
-MIN_COUNT = 2  # An n-gram that is in fewer texts gets no weight.
+C = 10  # The inverse of the penalty on large weights.
+NGRAM_SCALE = 2  # How much the n-grams count beside the embedding.
+MIN_COUNT = 2  # An n-gram that is in fewer examples gets no weight.
 JOINS = 2  # How many claims each opening or closing clause is joined to.
-MAX_FOREIGN = 16  # Characters. The English suite meets only short phrases of other languages.
+MAX_PHRASE = 16  # Characters. The English suite meets no longer text in another language.
+FILLS = 6  # How many claims are put in each gap.
+GAP = "…"
 MARKS = tuple(",;:、，：")
 
 
@@ -45,13 +47,12 @@ def examples(suite: Suite) -> list[Example]:
                 kind = KINDS[KINDS.index(line.strip("[]"))]
             elif line and not line.startswith("#"):
                 found.append(Example(line, kind, path.stem))
-    return [
-        x for x in found if suite != ENGLISH or x.language == "en" or len(x.text) <= MAX_FOREIGN
-    ]
+    return [x for x in found if suite != ENGLISH or x.language == "en" or len(x.text) <= MAX_PHRASE]
 
 
 def expanded(written: list[Example]) -> list[tuple[str, Kind]]:
     """Add each example's clauses, and sentences that mix a claim with a clause of another kind."""
+    written = list(_filled(written))
     found = [(x.text, x.kind) for x in written]
     found += [(clause.marked, x.kind) for x in written for clause in clauses(x.text)[1:]]
     # An opening such as "Sorry," has its own kind, whatever follows it.
@@ -62,13 +63,30 @@ def expanded(written: list[Example]) -> list[tuple[str, Kind]]:
     return list(dict.fromkeys(found))
 
 
+def _filled(written: list[Example]) -> Iterator[Example]:
+    """Put claims in each gap, so that a wording is learned apart from any topic."""
+    for example in written:
+        if GAP not in example.text:
+            yield example
+            continue
+        claims = [x for x in _claims(written, example.language) if len(clauses(x)) == 1]
+        claims = [x.rstrip(".。") for x in claims if x.endswith((".", "。")) and x[0] not in MARKS]
+        for claim in random.Random(example.text).sample(claims, min(FILLS, len(claims))):
+            yield example._replace(text=example.text.replace(GAP, claim))
+
+
+def _claims(written: list[Example], language: str) -> list[str]:
+    claims = [x.text for x in written if (x.kind, x.language) == ("claim", language)]
+    return [claim for claim in claims if GAP not in claim]
+
+
 def _mixed(written: list[Example]) -> Iterator[str]:
     for text, kind, language in written:
         if kind == "claim" or not (text.startswith(MARKS) or text.endswith(MARKS)):
             continue
-        claims = [x.text for x in written if (x.kind, x.language) == ("claim", language)]
+        claims = _claims(written, language)
         space = "" if language in ("ja", "zh") else " "
-        for claim in random.Random(text).choices(claims, k=JOINS) if claims else ():
+        for claim in random.Random(text).sample(claims, min(JOINS, len(claims))):
             if text.startswith(MARKS):
                 yield claim.rstrip(".。") + text
             elif claim.startswith(MARKS):
@@ -80,18 +98,21 @@ def _mixed(written: list[Example]) -> Iterator[str]:
 
 def fingerprint(suite: Suite) -> str:
     """Sum up all that a suite's weights are fitted from."""
-    texts = [(text, kind, ngrams(text).keys()) for text, kind in expanded(examples(suite))]
+    texts = [(text, kind, ngrams(text)) for text, kind in expanded(examples(suite))]
     inputs = (texts, suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
 def fit(written: list[Example], models: Models) -> Head:
     texts, kinds = zip(*expanded(written), strict=True)
-    rows = [ngrams(text) for text in texts]
-    counts = Counter(name for row in rows for name in row)
-    vectoriser = DictVectorizer().fit([{x: 1 for x, count in counts.items() if count >= MIN_COUNT}])
-    vectors = models.embed(texts)
-    features = sparse.hstack([sparse.csr_matrix(vectors), vectoriser.transform(rows) * NGRAM_SCALE])
+    counts = Counter(name for example in written for name in ngrams(example.text))
+    vocabulary = {name for name, count in counts.items() if count >= MIN_COUNT}
+    # A stock phrase such as "Bedankt!" is worth knowing though it is listed only once.
+    stock = [x.text for x in written if x.kind != "claim" and len(x.text) <= MAX_PHRASE]
+    vocabulary.update(*map(ngrams, stock))
+    vectoriser, vectors = DictVectorizer(), models.embed(texts)
+    wordings = vectoriser.fit_transform(classifier.known(ngrams(x), vocabulary) for x in texts)
+    features = sparse.hstack([sparse.csr_matrix(vectors), wordings * NGRAM_SCALE])
     model = LogisticRegression(C=C, max_iter=2000).fit(features, [KINDS.index(x) for x in kinds])
     embedding, wording = np.split(model.coef_.T, [vectors.shape[1]])
     named = dict(zip(vectoriser.feature_names_, wording * NGRAM_SCALE, strict=True))
@@ -115,7 +136,7 @@ def cross_validate(written: list[Example], models: Models) -> None:
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for train, test in folds.split(written, [x.kind for x in written]):
         head = fit([written[i] for i in train], models)
-        for text, kind, _ in (written[i] for i in test):
+        for text, kind, _ in (written[i] for i in test if GAP not in written[i].text):
             chances = head.probabilities(text, models.embed([text])[0])
             results.append((kind, classifier.decide(chances)))
     claims = [found == "claim" for kind, found in results if kind == "claim"]

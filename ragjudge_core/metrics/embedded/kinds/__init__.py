@@ -20,13 +20,11 @@ from ragjudge_core.records import Stance
 
 __all__ = ["Kind", "kind_of", "polarity", "read", "stance"]
 
-# A clause's probabilities of being a claim.
-_SURELY_CLAIM = 0.85
-_SURELY_NO_CLAIM = 0.15
-
+_SURE = 0.88  # A clause is dropped, or overrules its sentence, only at this probability.
+_MAX_LIST_ITEM = 16  # Characters. A refusal may list what it lacks: "on fees, limits, or rates".
 _MAX_SENTENCE = 500  # Characters. Nothing but a claim runs on for longer.
 _MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by then.
-_MAX_PARTS = 20
+_MAX_PARTS = 20  # No refusal has more sentences.
 
 
 def kind_of(text: str, models: Models) -> Kind:
@@ -37,16 +35,17 @@ def kind_of(text: str, models: Models) -> Kind:
 def read(sentence: str, models: Models) -> tuple[Kind, str]:
     """Give a sentence's kind and its text, less any outer clauses of a claim that claim nothing."""
     kind, found = kind_of(sentence, models), clauses(sentence)
-    if len(found) == 1 or len(sentence) > _MAX_SENTENCE:
-        return kind, sentence
-    if kind != "claim" and all(_claim_chance(x.marked, models) < _SURELY_CLAIM for x in found):
+    if len(found) == 1 or kind == "question" or len(sentence) > _MAX_SENTENCE:
         return kind, sentence
     first = _count_empty(found, models)
+    if kind != "claim" and not _is_a_claim(found[first:], models):
+        return kind, sentence
     kept = found[first : len(found) - _count_empty(reversed(found[first + 1 :]), models)]
     if not kept:
         return "claim", sentence
     claim = sentence[kept[0].start : kept[-1].end]
-    return "claim", _without_conjunction(claim, models) if first else claim
+    after_caveat = first and kind_of(found[first - 1].marked, models) in ("refusal", "courtesy")
+    return "claim", _without_conjunction(claim, models) if after_caveat else claim
 
 
 def polarity(text: str, models: Models) -> bool | None:
@@ -59,7 +58,10 @@ def polarity(text: str, models: Models) -> bool | None:
 def stance(text: str, models: Models) -> Stance:
     """Say what an answer does as a whole. An empty one declines."""
     kinds: set[Kind] = set()
-    for part in _said(text)[:_MAX_PARTS]:
+    said = _said(text)
+    if len(said) > _MAX_PARTS:
+        return "answers"
+    for part in said:
         kind = "claim" if part.kind == "code" else read(part.whole, models)[0]
         if kind in ("claim", "yes", "no"):
             return "answers"
@@ -77,16 +79,23 @@ def _said(text: str) -> list[reading.Part]:
     return [part for part in parts if not part.excuse or part.kind == "code"]
 
 
-def _claim_chance(text: str, models: Models) -> float:
-    return probabilities(text, models)["claim"]
+def _claim_chance(clause: Clause, models: Models) -> float:
+    return probabilities(clause.marked, models)["claim"]
 
 
 def _count_empty(found: Iterable[Clause], models: Models) -> int:
     """Count the clauses that surely claim nothing, up to the first that may."""
-    return len(list(takewhile(lambda x: _claim_chance(x.marked, models) < _SURELY_NO_CLAIM, found)))
+    return len(list(takewhile(lambda x: _claim_chance(x, models) < 1 - _SURE, found)))
+
+
+def _is_a_claim(rest: list[Clause], models: Models) -> bool:
+    """Say whether the clauses after a caveat make a claim, which the caveat can outweigh."""
+    if not rest or (len(rest) > 1 and len(rest[0].marked) <= _MAX_LIST_ITEM):
+        return False
+    return _claim_chance(rest[0], models) > _SURE and not _count_empty(rest[-1:], models)
 
 
 def _without_conjunction(claim: str, models: Models) -> str:
     """Drop the "but" that joined a claim to the clause before it."""
     word, _, rest = claim.partition(" ")
-    return rest if rest and probabilities(f"{word},", models)["note"] > _SURELY_CLAIM else claim
+    return rest if rest and probabilities(f"{word},", models)["note"] > _SURE else claim

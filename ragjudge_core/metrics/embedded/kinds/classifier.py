@@ -6,6 +6,7 @@ see the form: "I can't say" against "I can't refund".
 
 import math
 import unicodedata
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
@@ -23,6 +24,8 @@ Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 FOLDER = Path(__file__).parent
+RARE = "<rare>"
+_EDGE_WEIGHT = 0.2
 _MAYBE_CLAIM = 0.35  # It is under a half because a claim taken for another kind goes unchecked.
 
 # Scripts that have no spaces, or that join particles to words, are read a character at a time.
@@ -46,14 +49,13 @@ class Head(NamedTuple):
     ngrams: "dict[str, NDArray[np.float32]]"
 
     def probabilities(self, text: str, vector: "NDArray[np.float32]") -> dict[Kind, float]:
-        wording = sum(
-            x * self.ngrams[name] for name, x in ngrams(text).items() if name in self.ngrams
-        )
+        wording = sum(x * self.ngrams[name] for name, x in known(ngrams(text), self.ngrams).items())
         odds = [math.exp(logit) for logit in self.bias + vector @ self.embedding + wording]
         return {kind: x / sum(odds) for kind, x in zip(KINDS, odds, strict=True)}
 
 
 def probabilities(text: str, models: Models) -> dict[Kind, float]:
+    text = text.encode(errors="replace").decode()  # The tokeniser rejects a lone surrogate.
     return head(models.suite).probabilities(text, models.embed([text])[0])
 
 
@@ -62,11 +64,19 @@ def decide(chances: dict[Kind, float]) -> Kind:
 
 
 def ngrams(text: str) -> dict[str, float]:
-    """Give the runs of one to three tokens, as a unit vector."""
+    """Weigh the runs of one to three tokens, and the text's opening and ending."""
     text = _NUMBER.sub("0", unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
-    tokens = ["<s>", *_TOKEN.findall(text), "</s>"]
+    tokens = ["<s>", *_TOKEN.findall(text.rstrip(" .。!")), "</s>"]
     runs = [" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(len(tokens) - n + 1)]
-    return dict.fromkeys(runs, len(set(runs)) ** -0.5)
+    # "I have no data on" settles a sentence however long it runs, so the edges are not diluted.
+    edges = [" ".join(edge) for n in range(2, 7) for edge in (tokens[:n], tokens[-n:])]
+    return dict.fromkeys(runs, len(set(runs)) ** -0.5) | dict.fromkeys(edges, _EDGE_WEIGHT)
+
+
+def known(weighed: dict[str, float], vocabulary: Container[str]) -> dict[str, float]:
+    """Pool the n-grams that have no weight. Unfamiliar words are a sign of a claim."""
+    rare = sum(x * x for name, x in weighed.items() if name not in vocabulary)
+    return {name: x for name, x in weighed.items() if name in vocabulary} | {RARE: rare}
 
 
 def clauses(text: str) -> list[Clause]:
