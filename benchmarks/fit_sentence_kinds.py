@@ -2,7 +2,7 @@
 
     python benchmarks/fit_sentence_kinds.py [--cross-validate]
 
-It reads ragjudge_core/metrics/embedded/kinds/examples and writes each suite's weights beside them.
+It reads ragjudge_core/metrics/kinds/examples and writes each suite's weights beside them.
 """
 
 import argparse
@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer  # type: ignore[import-untyped]
-from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
-from sklearn.model_selection import StratifiedKFold  # type: ignore[import-untyped]
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
 
-from ragjudge_core.metrics.embedded.kinds import classifier
-from ragjudge_core.metrics.embedded.kinds.classifier import KINDS, Head, Kind, clauses, ngrams
+from ragjudge_core.metrics.kinds import classifier
+from ragjudge_core.metrics.kinds.classifier import KINDS, Head, Kind, clauses, ngrams
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL, Suite
 
@@ -39,7 +39,7 @@ class Example(NamedTuple):
     language: str
 
 
-def examples(suite: Suite) -> list[Example]:
+def examples(suite: Suite | None) -> list[Example]:
     found = []
     for path in sorted(classifier.FOLDER.glob("examples/*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
@@ -96,21 +96,21 @@ def _mixed(written: list[Example]) -> Iterator[str]:
                 yield text[-1] + space + claim
 
 
-def fingerprint(suite: Suite) -> str:
+def fingerprint(suite: Suite | None) -> str:
     """Sum up all that a suite's weights are fitted from."""
     texts = [(text, kind, ngrams(text)) for text, kind in expanded(examples(suite))]
-    inputs = (texts, suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT)
+    inputs = (texts, suite and suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
-def fit(written: list[Example], models: Models) -> Head:
+def fit(written: list[Example], models: Models | None) -> Head:
     texts, kinds = zip(*expanded(written), strict=True)
     counts = Counter(name for example in written for name in ngrams(example.text))
     vocabulary = {name for name, count in counts.items() if count >= MIN_COUNT}
     # A stock phrase such as "Bedankt!" is worth knowing though it is listed only once.
     stock = [x.text for x in written if x.kind != "claim" and len(x.text) <= MAX_PHRASE]
     vocabulary.update(*map(ngrams, stock))
-    vectoriser, vectors = DictVectorizer(), models.embed(texts)
+    vectoriser, vectors = DictVectorizer(), np.array([classifier.vector_of(x, models) for x in texts])
     wordings = vectoriser.fit_transform(classifier.known(ngrams(x), vocabulary) for x in texts)
     features = sparse.hstack([sparse.csr_matrix(vectors), wordings * NGRAM_SCALE])
     model = LogisticRegression(C=C, max_iter=2000).fit(features, [KINDS.index(x) for x in kinds])
@@ -119,7 +119,7 @@ def fit(written: list[Example], models: Models) -> Head:
     return Head(model.intercept_, embedding, named)
 
 
-def save(head: Head, suite: Suite) -> None:
+def save(head: Head, suite: Suite | None) -> None:
     np.savez_compressed(
         classifier.weights_file(suite),
         bias=head.bias.astype(np.float16),
@@ -130,19 +130,19 @@ def save(head: Head, suite: Suite) -> None:
     )
 
 
-def cross_validate(written: list[Example], models: Models) -> None:
+def cross_validate(written: list[Example], models: Models | None) -> None:
     """Print how the examples are classified by heads that were fitted without them."""
     results = []
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for train, test in folds.split(written, [x.kind for x in written]):
         head = fit([written[i] for i in train], models)
         for text, kind, _ in (written[i] for i in test if GAP not in written[i].text):
-            chances = head.probabilities(text, models.embed([text])[0])
+            chances = head.probabilities(text, classifier.vector_of(text, models))
             results.append((kind, classifier.decide(chances)))
     claims = [found == "claim" for kind, found in results if kind == "claim"]
     others = [found != "claim" for kind, found in results if kind != "claim"]
     print(
-        f"{models.suite.name}: {np.mean([kind == found for kind, found in results]):.1%} of"
+        f"{classifier.weights_file(models and models.suite).stem}: {np.mean([kind == found for kind, found in results]):.1%} of"
         f" {len(results)} examples get their kind. {np.mean(claims):.1%} of claims are called"
         f" claims, and {np.mean(others):.1%} of the rest are not."
     )
@@ -152,8 +152,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cross-validate", action="store_true", help="measure, and save nothing")
     arguments = parser.parse_args()
-    for suite in (ENGLISH, MULTILINGUAL):
-        written, models = examples(suite), Models(suite=suite)
+    for suite in (ENGLISH, MULTILINGUAL, None):
+        written, models = examples(suite), suite and Models(suite=suite)
         if arguments.cross_validate:
             cross_validate(written, models)
         else:

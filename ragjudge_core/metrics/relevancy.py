@@ -3,7 +3,7 @@
 from typing import Any
 
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import questions
+from ragjudge_core.metrics import questions, reading
 from ragjudge_core.metrics.questions import (
     NUMBER,
     TEXT,
@@ -29,12 +29,10 @@ SCHEMA = object_of(justification=TEXT, relevant=list_of(NUMBER))
 
 
 def context_relevancy(metric: Metric, sample: Sample) -> Question | Score:
-    from ragjudge_core.metrics.reading import parts
-
     found = {
         Span(field="contexts", passage=index, start=part.start, end=part.end): part.whole
         for index, passage in enumerate(sample.contexts or [])
-        for part in parts(passage.text)
+        for part in reading.pieces(passage.text)
     }
     if not found:
         return relevant_share(sample, [])

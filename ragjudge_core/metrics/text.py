@@ -37,8 +37,10 @@ _MAX_QUOTATION = 200  # A longer one, such as a whole passage in quotation marks
 _MISSED = regex.compile(
     r"(?<=\.\ \d{1,2}|\b\p{Lu}|\b[ap]\.m)\."
     r"(?=\ (?:The(?:[ny]|re|se)?|This|Its?|We|Our|Your?|He|She|If|In|But|However,?)\ )"
-    r"|(?<=\bNo)\.(?=\ (?:\p{Lu}\p{Ll}|[AI]\ ))"
+    r"|(?<=\w\.\p{Ll}{2,4}|\bNo)\.(?=\ (?:\p{Lu}\p{Ll}|[AI]\ ))"
 )
+# It also takes a digit or a small letter for a sign that the sentence goes on.
+_AFTER_FULL_STOP = regex.compile(r"(?<=[。！？]\s?)[\d\p{Ll}]")
 _EMPHASIS = regex.compile(r"[*`]|\b_++|_++\b")
 # Emphasis and citation marks after a stop belong to the sentence before it.
 _TRAILING = regex.compile(
@@ -110,7 +112,8 @@ def _cuts(text: str, start: int, end: int) -> Iterator[int]:
     done = start
     for block in _BLOCK.finditer(text, start, end):
         clear = _QUOTATION.sub(_opened_if_long, _MISSED.sub("!", block[0]))
-        shown = _EMPHASIS.sub(lambda x: " " * len(x[0]), _MISLEADING.sub("x", clear))
+        clear = _AFTER_FULL_STOP.sub("X", _MISLEADING.sub("x", clear))
+        shown = _EMPHASIS.sub(lambda x: " " * len(x[0]), clear)
         for sentence in get_sentence_boundaries("en", shown):
             cut = block.start() + sentence["start_index"] + len(sentence["text"].rstrip())
             if cut > done and (trailing := _TRAILING.match(text, cut, end)):

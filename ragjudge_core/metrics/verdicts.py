@@ -59,7 +59,7 @@ def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
     claims = [verdict for verdict in verdicts if verdict.label != "not_a_claim"]
     if not claims:
         return Score.not_applicable("There is no claim to check.").replace(verdicts=verdicts)
-    faults = [claim for claim in claims if claim.label != "supported"]
+    faults = sorted((claim for claim in claims if claim.label != "supported"), key=Verdict.rank)
     lines = [f"Claims that the passages support: {len(claims) - len(faults)} of {len(claims)}."]
     lines += [_describe(sample, claim) for claim in (faults or claims)[:QUOTED_FAULTS]]
     value = fmean(claim.value or 0 for claim in claims)

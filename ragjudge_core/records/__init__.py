@@ -39,6 +39,7 @@ from ragjudge_core.records.runs import (
 )
 from ragjudge_core.records.scores import (
     MULTILINGUAL,
+    WRONG_FACT,
     Metered,
     Score,
     Span,

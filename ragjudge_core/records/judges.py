@@ -87,4 +87,4 @@ class Judge(Record):
 
 CODE = Judge(kind="code")
 # Raise the version with any change that moves scores. Older baselines are then scored again.
-EMBEDDED = Judge(kind="embedded", version=2)
+EMBEDDED = Judge(kind="embedded", version=3)

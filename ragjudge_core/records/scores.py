@@ -8,6 +8,7 @@ from ragjudge_core.records.metrics import Metric
 
 MULTILINGUAL = "multilingual"  # This starts the method of a score from the multilingual models.
 Stance = Literal["answers", "declines", "asks_back"]
+WRONG_FACT = 0.1  # A claim with less support is contradicted or invented, not just loosely worded.
 
 
 class Span(Record):
@@ -29,6 +30,14 @@ class Verdict(Record):
     value: float | None = None
     evidence: list[Span] = []
     note: str = ""
+
+    def is_wrong_fact(self) -> bool:
+        is_invented = self.label == "unsupported" and (self.value or 0) < WRONG_FACT
+        return is_invented or self.label == "contradicted"
+
+    def rank(self) -> tuple[bool, float]:
+        """Order claims so that the contradicted come first, and then the least supported."""
+        return self.label != "contradicted", self.value or 0
 
 
 class Metered(Record):
@@ -73,9 +82,8 @@ class Score(Metered):
     label: str | None = None
     rationale: str = ""  # When there is no score, this gives the reason.
     verdicts: list[Verdict] = []
-    # What the answer and the reference do as a whole, if the judge read them for that.
+    # What the answer does as a whole, if the judge read it for that.
     stance: Stance | None = None
-    reference_stance: Stance | None = None
     method: str = ""
     method_version: int = 1
     judge: str = ""
@@ -87,6 +95,12 @@ class Score(Metered):
     @classmethod
     def not_applicable(cls, reason: str) -> Self:
         return cls(status="not_applicable", rationale=reason)
+
+    @property
+    def wrong_facts(self) -> list[Verdict]:
+        """List the answer's claims that are plainly wrong, the worst first."""
+        claims = (each for each in self.verdicts if each.span.field == "answer")
+        return sorted(filter(Verdict.is_wrong_fact, claims), key=Verdict.rank)
 
     def passes(self, metric: Metric) -> bool | None:
         """Tell whether the score meets the metric's pass mark, if it can pass or fail at all."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from ragjudge_core.metrics.declining import stance
-from ragjudge_core.records import TOLERANCE, Metric, Row
+from ragjudge_core.metrics import kinds
+from ragjudge_core.records import TOLERANCE, Metric, Row, Stance, Verdict
 
 Cause = Literal[
     "answered", "refused", "missed", "invented", "reference", "unused", "wrong", "rule", "passages"
@@ -27,8 +27,6 @@ EXPECT_AN_ANSWER = (
     "citation_coverage",
 )
 HOLDS_ANSWER = 0.85  # A piece of a passage that fits the question this well probably answers it.
-# One sentence with so little support spoils an answer, unless it is a small part of it.
-INVENTED, SPOILT = 0.1, 0.75
 
 
 def is_about_retrieval(metric: Metric) -> bool:
@@ -96,6 +94,12 @@ class Finding:
         return [metric for metric in self.failed_metrics if metric.name not in settled]
 
     @property
+    def wrong_facts(self) -> list[Verdict]:
+        """List the claims that each spoil the answer, unless a low pass mark asks for leniency."""
+        score, metric = self._row.scores.get("groundedness"), self._metrics.get("groundedness")
+        return score.wrong_facts if score and metric and metric.threshold >= 0.5 else []
+
+    @property
     def shortfall(self) -> float:
         """Add up how far the row is from the pass marks that it misses."""
         values = ((self._row.scores[x.name].value, x.threshold) for x in self.failed_metrics)
@@ -117,7 +121,7 @@ class Finding:
         right, grounded = self._first(*RIGHT), self._first(*GROUNDED)
         if self._sample.should_decline and not right:
             return "answered"
-        invented = grounded is False or self._has_invented_sentence
+        invented = grounded is False or bool(self.wrong_facts)
         if right is not False and not invented:
             return None
         references = self._sample.references
@@ -140,11 +144,9 @@ class Finding:
 
     @cached_property
     def _stance(self) -> str:
-        if self._sample.answer is None:
-            return "answers"
-        by_wording, answered = stance(self._sample.answer), self._first("refusal")
-        if answered is None or by_wording == "asks_back":
-            return by_wording
+        found, answered = stance_of(self._row), self._first("refusal")
+        if answered is None or found == "asks_back":
+            return found
         return "answers" if answered else "declines"
 
     @cached_property
@@ -164,18 +166,17 @@ class Finding:
         verdicts = score.verdicts if (score := self._row.scores.get("context_relevancy")) else []
         return max((x.value or 0 for x in verdicts if x.label == "relevant"), default=0)
 
-    @property
-    def _has_invented_sentence(self) -> bool:
-        score = self._row.scores.get("groundedness")
-        # A lower pass mark asks for leniency.
-        if not score or self._metrics["groundedness"].threshold < 0.5:
-            return False
-        weakest = min((x.value for x in score.verdicts if x.value is not None), default=1)
-        return weakest < INVENTED and (score.value or 0) < SPOILT
-
     def _first(self, *names: str) -> bool | None:
         return next((x for x in map(self._passes.get, names) if x is not None), None)
 
 
+def stance_of(row: Row) -> Stance:
+    """Say what the answer does, as a judge read it. If none did, go by its words."""
+    if row.sample.answer is None:
+        return "answers"
+    read = (score.stance for _, score in sorted(row.scores.items()) if score.stance)
+    return next(read, None) or kinds.stance(row.sample.answer, None)
+
+
 def _declines(reference: str) -> bool:
-    return stance(reference) != "answers"
+    return kinds.stance(reference, None) != "answers"

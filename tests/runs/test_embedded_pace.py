@@ -35,7 +35,7 @@ def test_the_time_left_follows_a_download_and_ignores_quick_metrics(workspace, m
 
     def slow(sample, models):
         if sample.row == 1:
-            models._progress("Preparing the model", None)
+            models.progress("Preparing the model", None)
         finish.wait(0.1)
         return PASSED
 

@@ -21,8 +21,8 @@ from ragjudge_core.features.compare.changes import (
 )
 from ragjudge_core.features.compare.instruments import obstacle, shared_checks
 from ragjudge_core.features.compare.scores import Values
-from ragjudge_core.metrics.declining import stance
 from ragjudge_core.records import Metric, Row, Run
+from ragjudge_core.results.causes import stance_of
 from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.stats.verdicts import Contrast, decide
 from ragjudge_core.store import Store
@@ -143,12 +143,12 @@ class Comparison(ABC):
 
     @cached_property
     def refusals(self) -> tuple[float, float]:
-        """Return the share of each run's answers that are empty or worded as a refusal."""
+        """Return the share of each run's answers that are empty or a refusal."""
 
         def share(run: Run, places: NDArray[np.intp]) -> float:
             spread = np.linspace(0, len(places) - 1, min(len(places), READ_FOR_REFUSALS))
             rows = self._rows(run, places[spread.astype(np.intp)].tolist())
-            return float(np.mean([stance(row.sample.answer) == "declines" for row in rows]))
+            return float(np.mean([stance_of(row) == "declines" for row in rows]))
 
         ours, theirs = map(share, self.runs, self._positions())
         return ours, theirs

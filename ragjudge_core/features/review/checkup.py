@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.review import planted_errors
-from ragjudge_core.metrics.embedded.claims import declines
+from ragjudge_core.metrics import kinds
 from ragjudge_core.records import TOLERANCE, Check, Metric, Row, Run, RunFilter, Sample, Score
 from ragjudge_core.store import Store
 
@@ -139,7 +139,7 @@ def _planted(sample: Sample, metric: Metric, others: list[Sample]) -> dict[str, 
     truth = "\n".join(passage.text for passage in sample.contexts or [])
     if "reference" in metric.basis and sample.references:
         truth = "\n".join(sample.references)
-    if "answer" in metric.needs and declines((sample.answer or "")[:2000]):
+    if "answer" in metric.needs and kinds.stance(sample.answer or "", None) == "declines":
         return {}
     made = {
         "number": planted_errors.changed_number(sample, truth),

@@ -1,26 +1,47 @@
-"""The metrics that the embedded judge can score."""
+"""The metrics that the embedded judge can score. Only the models differ by language."""
 
-from ragjudge_core.metrics.embedded import multilingual, multilingual_relevancy
-from ragjudge_core.metrics.embedded.correctness import Scorer, correctness, refusals_first
-from ragjudge_core.metrics.embedded.grounding import (
-    citation_coverage,
-    citation_precision,
-    context_coverage,
-    groundedness,
-)
-from ragjudge_core.metrics.embedded.refusal import refusal
-from ragjudge_core.metrics.embedded.relevancy import context_relevancy, passage_relevance
+from collections.abc import Callable
+
+from ragjudge_core.metrics.embedded import grounding, relevancy
+from ragjudge_core.metrics.embedded.claims import stance
+from ragjudge_core.metrics.embedded.correctness import correctness
 from ragjudge_core.metrics.text import is_english
-from ragjudge_core.metrics.verdicts import passages_of
-from ragjudge_core.providers.embedded import Models
+from ragjudge_core.metrics.verdicts import passages_of, quote
+from ragjudge_core.providers.embedded import Models, catalog
 from ragjudge_core.records import MULTILINGUAL, Sample, Score
 
+Scorer = Callable[[Sample, Models], Score]
 
-def _by_language(english: Scorer, other: Scorer, *fields: str) -> Scorer:
+_STANCES = {
+    "answers": "The answer does not decline. It says",
+    "declines": "The answer declines:",
+    "asks_back": "The answer asks a question in place of answering:",
+}
+
+
+def refusal(sample: Sample, models: Models) -> Score:
+    answer = sample.answer or ""
+    taken = stance(answer, models)
+    refused = taken != "answers"
+    return Score(
+        status="scored",
+        value=float(refused),
+        label="Refused" if refused else "Answered",
+        rationale=f"{_STANCES[taken]} {quote(answer)}" if answer.strip() else "The answer is empty.",
+    )
+
+
+def _reading(scorer: Scorer, *fields: str) -> Scorer:
+    """Give a scorer the models for the language of the fields that it reads."""
+
     def score(sample: Sample, models: Models) -> Score:
         if all(is_english(text) for field in fields for text in _texts(sample, field)):
-            return english(sample, models)
-        return other(sample, models).replace(method=MULTILINGUAL)
+            result = scorer(sample, models)
+        else:
+            result = scorer(sample, models.using(catalog.MULTILINGUAL)).replace(method=MULTILINGUAL)
+        if "answer" not in fields:
+            return result
+        return result.replace(stance=stance(sample.answer or "", models))
 
     return score
 
@@ -34,24 +55,12 @@ def _texts(sample: Sample, field: str) -> list[str]:
 
 
 SCORERS: dict[str, Scorer] = {
-    "groundedness": _by_language(groundedness, multilingual.groundedness, "answer", "contexts"),
-    "context_relevancy": _by_language(
-        context_relevancy, multilingual_relevancy.context_relevancy, "query", "contexts"
-    ),
-    "correctness": refusals_first(
-        _by_language(correctness, multilingual.correctness, "query", "answer", "references")
-    ),
-    "context_coverage": _by_language(
-        context_coverage, multilingual.context_coverage, "reference", "contexts"
-    ),
-    "passage_relevance": _by_language(
-        passage_relevance, multilingual_relevancy.passage_relevance, "query", "contexts"
-    ),
-    "citation_precision": _by_language(
-        citation_precision, multilingual.citation_precision, "answer", "citations"
-    ),
-    "citation_coverage": _by_language(
-        citation_coverage, multilingual.citation_coverage, "answer", "citations"
-    ),
-    "refusal": refusal,
+    "groundedness": _reading(grounding.groundedness, "answer", "contexts"),
+    "context_relevancy": _reading(relevancy.context_relevancy, "query", "contexts"),
+    "correctness": _reading(correctness, "query", "answer", "references"),
+    "context_coverage": _reading(grounding.context_coverage, "reference", "contexts"),
+    "passage_relevance": _reading(relevancy.passage_relevance, "query", "contexts"),
+    "citation_precision": _reading(grounding.citation_precision, "answer", "citations"),
+    "citation_coverage": _reading(grounding.citation_coverage, "answer", "citations"),
+    "refusal": _reading(refusal, "answer"),
 }

@@ -1,12 +1,10 @@
 """Whether the answer says what a reference says."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import regex
 
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.declining import stance
 from ragjudge_core.metrics.embedded import claims, long_reference, short_reference
 from ragjudge_core.metrics.embedded.conversation import question_in_context
 from ragjudge_core.metrics.reading.markdown import CODE, HEADING, LEAD_IN
@@ -15,29 +13,19 @@ from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score
 
-Scorer = Callable[[Sample, Models], Score]
-
-_POLARITY = regex.compile(r"\W*(yes|no)(?:[,.!:;]|\ [—–-]|$)", regex.IGNORECASE)
-# The sentence splitter takes this for the abbreviation in "No. 5".
-_LEADING_NO = regex.compile(r"^No\. (?=\p{Lu})")
-# A reference may be a label that no assistant would say.
-_NO_ANSWER = regex.compile(
-    r"(?i)\W*(?:no[ _-]answer|(?:should[ _-])?(?:decline|refuse|abstain)|refusal)\W*$"
-    r"|\W*(?:not[ _-]|un)answerable\b"
-)
 _JSON_LITERAL = regex.compile(r"[-+.\deE]+|true|false|null")
-
-
-def refusals_first(compare: Scorer) -> Scorer:
-    """Settle the rows where one side declines, in any language, and compare the others."""
-    return lambda sample, models: _by_stance(sample) or compare(sample, models)
 
 
 def correctness(sample: Sample, models: Models) -> Score:
     """Score the answer against the reference that suits it best."""
+    if settled := _by_stance(sample, models):
+        return settled
     answer = _without_asides(sample.answer or "")
-    query = claims.plain(question_in_context(sample))
-    scores = {x: _against(x, answer, query, models) for x in sample.references if x.strip()}
+    query = reading.plain(question_in_context(sample))
+    scores = {
+        reference: _against(reference, answer, query, models)
+        for reference in filter(str.strip, sample.references)
+    }
     if not scores:
         return Score.not_applicable("The reference answer is empty.")
     reference, best = max(scores.items(), key=lambda item: item[1].value or 0)
@@ -45,18 +33,16 @@ def correctness(sample: Sample, models: Models) -> Score:
     return best if reference == sample.reference else best.replace(verdicts=[])
 
 
-def _by_stance(sample: Sample) -> Score | None:
+def _by_stance(sample: Sample, models: Models) -> Score | None:
+    """Settle a row where one side declines."""
     answer = reading.without_thinking(sample.answer or "").strip()
     if not answer:
         return _outright(False, "The answer is empty.")
-    references = {
-        text: "declines" if _NO_ANSWER.match(text) else stance(text)
-        for text in filter(str.strip, sample.references)
-    }
+    references = {text: claims.stance(text, models) for text in sample.references if text.strip()}
     first = next(iter(references), "")
-    if same := next((x for x in references if _normal(x) == _normal(answer)), None):
+    if same := next((text for text in references if _normal(text) == _normal(answer)), None):
         return _outright(True, f"The answer is the same as the reference, {quote(same)}")
-    if (taken := stance(answer)) != "answers":
+    if (taken := claims.stance(answer, models)) != "answers":
         does = "The answer declines" if taken == "declines" else "The answer asks a question back"
         if sample.should_decline:
             return _outright(True, f"{does}, and the row says that it should decline.")
@@ -72,24 +58,24 @@ def _by_stance(sample: Sample) -> Score | None:
 
 
 def _against(reference: str, answer: str, query: str, models: Models) -> Score:
-    said, wanted = _normal(answer), _normal(reference)
-    if (ours := _POLARITY.match(said)) and (theirs := _POLARITY.match(wanted)):
-        agree = ours[1] == theirs[1]
-        if not agree or claims.is_yes_or_no(said) or claims.is_yes_or_no(wanted):
-            return _outright(agree, f"The answer says {ours[1]}. The reference says {theirs[1]}.")
-    points = [
-        x._replace(claim=_LEADING_NO.sub("", x.claim))
-        for x in claims.read(reference)
-        if not x.excuse
-    ]
-    points = points or [claims.Sentence(0, len(reference), claims.plain(reference))]
+    said, points = (
+        [sentence for sentence in claims.read(text, models) if not sentence.excuse]
+        for text in (answer, reference)
+    )
+    ours, theirs = claims.polarity(answer, models), claims.polarity(reference, models)
+    is_all = any(sentence.polarity is not None for sentence in (*said, *points))
+    if ours is not None and theirs is not None and (ours != theirs or is_all):
+        word = {True: "yes", False: "no"}
+        rationale = f"The answer says {word[ours]}. The reference says {word[theirs]}."
+        return _outright(ours == theirs, rationale)
+    points = points or [claims.Sentence(0, len(reference), reading.plain(reference))]
     if long_reference.is_long(points, query):
         return long_reference.score(reference, points, answer, query, models)
     return short_reference.score(reference, points[0], answer, query, models)
 
 
 def _without_asides(answer: str) -> str:
-    """Blank out greetings and sources, so that a name in a file's title earns nothing."""
+    """Blank out reasoning and sources, so that a name in a file's title earns nothing."""
     letters = list(answer)
     for part in reading.parts(answer):
         # Without its bare values, JSON would no longer parse.
@@ -105,6 +91,6 @@ def _outright(correct: bool, rationale: str) -> Score:
 
 @lru_cache(maxsize=8)
 def _normal(text: str) -> str:
-    """Give what a text says, without its markup, reasoning, greetings or sources."""
+    """Give what a text says, without its markup, reasoning or sources."""
     said = " ".join(part.text for part in reading.parts(text) if not part.excuse)
-    return (said or claims.plain(text)).casefold().rstrip(".!")
+    return (said or reading.plain(text)).casefold().rstrip(".!")

@@ -1,21 +1,26 @@
-"""Picks the few sentences that a claim is checked against, so that long texts stay cheap."""
+"""The few sentences that a claim is checked against, so that long texts stay cheap."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import regex
 
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.embedded.claims import is_bare, leans_back, stated
+from ragjudge_core.metrics.embedded.claims import is_bare, stated
+from ragjudge_core.metrics.embedded.negation import negated
 from ragjudge_core.metrics.embedded.words import figures, keywords
+from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Span
 
 _COMMON = 200  # A word in more sentences than this says little about where to look.
 _COMPARED = 8
+_MAX_EMBEDDED = 400  # Later sentences are found by their words alone.
+_WORTH_JOINING = 0.2  # The share of a claim's words that more sentences must add to come first.
 # Under such a title, the rows are facts about one thing.
-_ANY_VALUE = regex.compile(r"(?:value|detail|description|info(?:rmation)?|setting)s?", regex.I)
+_ANY_VALUE = regex.compile(r"(?i)(?:value|detail|description|info(?:rmation)?|setting)s?|内容|値")
 
 Field = Literal["contexts", "citations", "answer"]
 
@@ -24,47 +29,82 @@ class Window(NamedTuple):
     spans: list[Span]
     text: str
     words: frozenset[str]
-    column: str = ""  # A table cell has this title.
-    row: frozenset[str] = frozenset()  # These are the words of its row's title.
+    cell: reading.Part | None = None  # Set if it is one cell of a row or record among others.
 
 
 class Evidence:
-    def __init__(self, field: Field, texts: list[str]) -> None:
-        self._sentences = [x for at, text in enumerate(texts) for x in _sentences(field, at, text)]
+    def __init__(self, field: Field, texts: list[str], models: Models) -> None:
+        self._models = models
+        self._sentences = [
+            sentence for at, text in enumerate(texts) for sentence in _sentences(field, at, text)
+        ]
         self._places: dict[str, list[int]] = defaultdict(list)
         for index, sentence in enumerate(self._sentences):
             for word in sentence.words:
                 self._places[word].append(index)
         self.words = frozenset(self._places)
+        self.is_empty = not self._sentences
         self.is_bare = len(self._sentences) == 1 and is_bare(self._sentences[0].text)
 
-    def windows(self, words: frozenset[str], without: Collection[int] = ()) -> list[Window]:
-        """List the closest sentence, then wider readings of it, then the runner-up."""
-        if not self._sentences:
+    @cached_property
+    def negated(self) -> frozenset[str]:
+        return frozenset().union(*(negated(sentence.text) for sentence in self._sentences))
+
+    def nearest(self, claim: str, without: Collection[int] = ()) -> tuple[int, float]:
+        """Find the sentence that is closest in meaning, and its cosine."""
+        cosines = dict(enumerate(self._vectors @ self._models.embed([claim])[0]))
+        for at in self._closest(keywords(claim), 1):
+            cosines[at] = self._models.embed([self._sentences[at].text, claim]).prod(axis=0).sum()
+        at = max(cosines, key=lambda at: (at not in without, cosines[at]))
+        return at, float(cosines[at])
+
+    def windows(
+        self, words: frozenset[str], without: Collection[int] = (), nearest: int = 0
+    ) -> list[Window]:
+        """List selections that may support a claim, the likeliest first."""
+        if self.is_empty:
             return []
-        best, *second = self._closest(words, 2, without) or [0]
+        best, *second = self._closest(words, 2, without) or [nearest]
         together = [best]
         for _ in range(2):
             together += self._closest(words - self._join(together).words, 1, without)
+        gain = len(words & self._join(together).words - self._sentences[best].words)
         passage = self._sentences[best].spans[0].passage
         around = [
             index
             for index in range(max(best - 1, 0), min(best + 2, len(self._sentences)))
             if self._sentences[index].spans[0].passage == passage and index not in without
         ]
-        choices = dict.fromkeys(tuple(sorted(x)) for x in ([best], together, around, second) if x)
-        return [self._join(choice) for choice in choices]
+        first = together if gain > _WORTH_JOINING * len(words) else [best]
+        choices = (first, [best], [nearest], together, around, second)
+        return [*map(self._join, dict.fromkeys(tuple(sorted(each)) for each in choices if each))]
 
     def other_rows(self, words: frozenset[str]) -> set[int]:
-        """Find the cells that a claim must not borrow from, since it names another table row."""
+        """Find the cells that a claim must not borrow from, since it names another row."""
         near = {at for word in words & self.words for at in self._places[word][:_COMMON]}
-        rows = {at: self._sentences[at].row for at in near if self._sentences[at].row}
-        named = {self._sentences[at].spans[0].passage for at, row in rows.items() if row <= words}
+        cells = {at: cell for at in near if (cell := self._sentences[at].cell)}
+        named = defaultdict(set)
+        for cell in cells.values():
+            named[cell.lead].add(keywords(cell.row) & words)
         return {
             at
-            for at, row in rows.items()
-            if not row & words and self._sentences[at].spans[0].passage in named
+            for at, cell in cells.items()
+            if any(keywords(cell.row) & words < other for other in named[cell.lead])
         }
+
+    def corrects(self, words: frozenset[str], others: Collection[int]) -> Window | None:
+        """Find a row's own cell, if a claim about that row gives another row's in its place."""
+        borrowed = {
+            cell.lead
+            for at in others
+            if (cell := self._sentences[at].cell)
+            and (value := keywords(cell.text))
+            and value <= words
+            and any(set(self._places[word]) <= set(others) for word in value)
+        }
+        near = self._closest(words | keywords(" ".join(borrowed)), _COMPARED, others)
+        own = (self._sentences[at] for at in near)
+        return next((each for each in own if each.cell and each.cell.lead in borrowed), None)
 
     def about_others(
         self,
@@ -84,14 +124,21 @@ class Evidence:
             )
 
         on_point = [self._sentences[at] for at in self._closest(subject | earlier, _COMPARED)]
-        differing = [x for x in on_point if not x.words & claimed]
+        rivals = [each for each in on_point if not claimed or not claimed <= each.words]
         return {
             at
             for at in self._closest(claimed | subject, _COMPARED)
             for own in [self._sentences[at]]
-            if not leans_back(own.text)
-            and any(fits_better(x.words, own.words) and _are_parallel(x, own) for x in differing)
+            if own.words & claimed
+            and any(
+                fits_better(rival.words, own.words) and _are_parallel(rival, own)
+                for rival in rivals
+            )
         }
+
+    @cached_property
+    def _vectors(self) -> Any:
+        return self._models.embed([each.text for each in self._sentences[:_MAX_EMBEDDED]])
 
     def _closest(
         self, words: frozenset[str], count: int, without: Collection[int] = ()
@@ -115,8 +162,8 @@ class Evidence:
 
 def _are_parallel(a: Window, b: Window) -> bool:
     """Tell whether two sentences have one frame, and the second a subject of its own."""
-    if a.column and b.column:
-        return a.column == b.column
+    if a.cell and b.cell:
+        return a.cell.lead == b.cell.lead
     first, second = a.words - figures(a.words), b.words - figures(b.words)
     shared = len(first & second)
     return (
@@ -135,5 +182,5 @@ def _sentences(field: Field, passage: int, text: str) -> Iterator[Window]:
         is_repeated = has_cells if part.kind == "cell" else said.rstrip(":： ") in leads
         if not (part.excuse and is_repeated):
             span = Span(field=field, passage=passage, start=part.start, end=part.end)
-            column = part.lead if part.row and not _ANY_VALUE.fullmatch(part.lead) else ""
-            yield Window([span], said, keywords(said), column, keywords(part.row if column else ""))
+            has_rivals = part.row and not _ANY_VALUE.fullmatch(part.lead)
+            yield Window([span], said, keywords(said), part if has_rivals else None)

@@ -1,12 +1,12 @@
 """How much of the answer, or of the reference, rests on the passages."""
 
+import time
 from functools import lru_cache
 from heapq import nlargest
 from typing import Literal
 
 from ragjudge_core.metrics.embedded import claims
-from ragjudge_core.metrics.embedded.evidence import Evidence
-from ragjudge_core.metrics.embedded.support import Reading, read_against, weigh, weigh_together
+from ragjudge_core.metrics.embedded.support import Checker, in_company
 from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.metrics.verdicts import (
     NOTHING_CITED,
@@ -22,6 +22,7 @@ from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score, Span, Verdict
 
 _CLOSEST_CLAIMS = 3
+_PATIENCE = 2  # Seconds on one row, after which the run shows how far the row is.
 
 
 def groundedness(sample: Sample, models: Models) -> Score:
@@ -40,18 +41,20 @@ def citation_coverage(sample: Sample, models: Models) -> Score:
 
 def citation_precision(sample: Sample, models: Models) -> Score:
     """A cited passage is used if it supports one of the few claims that are closest to it."""
-    said = [sentence for sentence in claims.read(sample.answer or "") if not sentence.excuse]
+    said = [each for each in claims.read(sample.answer or "", models) if not each.excuse]
     replies = claims.replies(said)
-    words = {sentence: keywords(sentence.claim) for sentence in said}
     citing = {sentence: cited_by(sample, sentence.start, sentence.end) for sentence in said}
     verdicts = []
     for index, passage in enumerate(passages_of(sample, "citations")):
-        evidence = Evidence("citations", [passage.text])
+        checker = Checker(sample, "citations", [passage.text], models)
         verdict = passage_verdict("citations", index, passage, 0, "It supports none of the claims.")
-        shares = {x: share_found(words[x], evidence.words) for x in said if index in citing[x]}
+        shares = {
+            sentence: share_found(keywords(sentence.claim), checker.evidence.words)
+            for sentence in said
+            if index in citing[sentence]
+        }
         for sentence in nlargest(_CLOSEST_CLAIMS, shares, key=shares.__getitem__):
-            readings = read_against(sentence.claim, sample, evidence, models, sentence in replies)
-            finding = weigh(readings)
+            finding = checker.check(sentence, sentence in replies)
             if finding.label == "supported":
                 spans = [span.replace(passage=index) for span in finding.evidence]
                 source = quote(" ".join(text_of(sample, span) for span in spans))
@@ -69,36 +72,35 @@ def _verdicts(
     models: Models,
 ) -> list[Verdict]:
     texts = [passage.text for passage in passages_of(sample, source)]
+    is_cited = source == "citations"
 
     @lru_cache(maxsize=16)
-    def evidence_in(*places: int) -> Evidence:
-        return Evidence(source, [text if at in places else "" for at, text in enumerate(texts)])
+    def checker_of(*places: int) -> Checker:
+        chosen = [text if at in places else "" for at, text in enumerate(texts)]
+        return Checker(sample, source, chosen, models)
 
-    sentences = claims.read(getattr(sample, field))
-    replies = claims.replies(sentences)
-    is_cited = source == "citations"
-    everywhere = range(len(texts))
-
-    def read(sentence: claims.Sentence) -> list[Reading]:
-        places = cited_by(sample, sentence.start, sentence.end) if is_cited else everywhere
-        evidence = evidence_in(*places)
-        return read_against(sentence.claim, sample, evidence, models, sentence in replies)
-
-    said = {sentence: read(sentence) for sentence in sentences if not sentence.excuse}
-    if is_cited or field == "reference":  # Each citation or point is found on its own merits.
-        weighed = [weigh(readings) for readings in said.values()]
-    else:
-        known = evidence_in(*everywhere).words
-        weighed = weigh_together([(x.claim, said[x]) for x in said], known)
-    findings = dict(zip(said, weighed, strict=True))
-    no_evidence = "It cites no passage." if is_cited else "Nothing was retrieved."
+    sentences = claims.read(getattr(sample, field), models)
+    said, replies = [each for each in sentences if not each.excuse], claims.replies(sentences)
+    findings, started = [], time.monotonic()
+    for done, sentence in enumerate(said):
+        if time.monotonic() > started + _PATIENCE:
+            models.progress(f"Checking the {len(said):,} claims of row {sample.row:,}", done / len(said))
+        places = cited_by(sample, sentence.start, sentence.end) if is_cited else range(len(texts))
+        checker = checker_of(*places)
+        finding = checker.check(sentence, sentence in replies)
+        if checker.evidence.is_empty:
+            note = "It cites no passage." if is_cited else "Nothing was retrieved."
+            finding = finding._replace(note=note)
+        findings.append(finding)
+    if not is_cited and field == "answer":  # A citation or a point is found on its own merits.
+        findings = in_company(findings)
+    found = dict(zip(said, findings, strict=True))
     verdicts = []
     for sentence in sentences:
         span = Span(field=field, start=sentence.start, end=sentence.end)
         if sentence.excuse:
             verdicts.append(Verdict(span=span, label="not_a_claim", note=sentence.excuse))
-            continue
-        label, value, spans = findings[sentence]
-        note = "" if said[sentence] else no_evidence
-        verdicts.append(Verdict(span=span, label=label, value=value, evidence=spans, note=note))
+        else:
+            label, value, spans, note, *_ = found[sentence]
+            verdicts.append(Verdict(span=span, label=label, value=value, evidence=spans, note=note))
     return verdicts

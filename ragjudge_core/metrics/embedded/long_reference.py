@@ -8,7 +8,8 @@ import regex
 
 from ragjudge_core.metrics.embedded import claims, short_reference
 from ragjudge_core.metrics.embedded.evidence import Evidence
-from ragjudge_core.metrics.embedded.words import clashes, figures, is_negative, keywords, names
+from ragjudge_core.metrics.embedded.negation import is_negative
+from ragjudge_core.metrics.embedded.words import clashes, figures, keywords, names
 from ragjudge_core.metrics.values import spelled_alike
 from ragjudge_core.metrics.verdicts import QUOTED_FAULTS, quote
 from ragjudge_core.providers.embedded import Models
@@ -48,11 +49,11 @@ def is_long(points: list[claims.Sentence], query: str) -> bool:
 def score(
     reference: str, points: list[claims.Sentence], answer: str, query: str, models: Models
 ) -> Score:
-    asked, evidence = keywords(query), Evidence("answer", [answer])
+    asked, evidence = keywords(query), Evidence("answer", [answer], models)
     wanted = [_own_words(point, asked) for point in points]
     size = len(frozenset[str]().union(*wanted))
     brevity = min(max((_FULL - size) / (_FULL - _BRIEF), 0), 1)
-    wrong = _wrong(points, [x for x in claims.read(answer) if not x.excuse], models)
+    wrong = _wrong(points, [x for x in claims.read(answer, models) if not x.excuse], models)
     verdicts = [
         _contradicted(wrong[point]) if point in wrong else _made(point, words, evidence, models)
         for point, words in zip(points, wanted, strict=True)

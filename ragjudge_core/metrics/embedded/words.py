@@ -5,17 +5,22 @@ from functools import lru_cache
 from itertools import pairwise
 
 import regex
+import Stemmer
 
 from ragjudge_core.metrics import values
 
 _MAX_REMEMBERED = 1000  # Characters. Each metric asks for the words of the same sentences.
-_TOKEN = regex.compile(r"-?\d+(?:\.\d+)?|\p{L}+")
-_WORD = regex.compile(r"\d+|\p{L}+")
-_ACCENT = regex.compile(r"\p{M}")
+# Pairs of characters stand for the words of these scripts. Korean joins particles to its words.
+_PAIRED = r"\p{Han}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Hiragana is mostly grammar, like the filler words of English.
+_WORD = regex.compile(
+    rf"(?P<paired>[[{_PAIRED}]&&[\p{{L}}\p{{M}}]]+)|\d+|[\p{{L}}--[{_PAIRED}\p{{Hiragana}}]]+",
+    regex.V1,
+)
+_HIRAGANA = regex.compile(r"\p{Hiragana}{2,}")
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
 _NAME = regex.compile(r"\b\p{Lu}\w*+(?: \p{Lu}\w*+)*+")
-_CAPITALISED = regex.compile(r"(?<=\S )\p{Lu}\w+")
-_ENDING = regex.compile(r"(?<=...)(?:ing|ed|ies|es|e|y|ly|s)$")
-_NEGATION = regex.compile(r"(?i)\b(?:not|no|never|cannot|none|neither)\b|n't")
+_CAPITALISED = regex.compile(r"(?<=[^\s:] )\p{Lu}\p{Latin}+")
 _FILLER = regex.compile(
     r"an?|the|of|to|in|on|at|by|for|from|with|as|and|or|but|if|so|then|than|also|is|are|was|were|be"
     r"|been|being|am|do|does|did|has|have|had|can|could|will|would|may|might|should|it|its|this"
@@ -25,21 +30,30 @@ _FILLER = regex.compile(
 
 
 def keywords(text: str) -> frozenset[str]:
-    """Give a text's stems and numbers, whatever their case, accents or spelling."""
+    """Give a text's stems and numbers, whatever their case, width, accents or spelling."""
     return _keywords(text) if len(text) > _MAX_REMEMBERED else _remembered(text)
 
 
 def _keywords(text: str) -> frozenset[str]:
-    found = []
+    found: list[str] = []
     for part in values.split(text):
-        if isinstance(part, str):
-            found += _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", part)))
-        else:
-            found += _TOKEN.findall(part.meanings[0].removesuffix(":00"))
-    return frozenset(_stem(word) for word in map(str.lower, found) if not _FILLER.fullmatch(word))
+        found += words_in(part) if isinstance(part, str) else part.keys
+    return frozenset(found or _HIRAGANA.findall(text))
 
 
 _remembered = lru_cache(maxsize=4096)(_keywords)
+
+
+def words_in(text: str) -> list[str]:
+    """List the stems in order."""
+    unaccented = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    found = []
+    for word in _WORD.finditer(unicodedata.normalize("NFC", unaccented).lower()):
+        if word["paired"]:
+            found += [first + second for first, second in pairwise(word[0])] or [word[0]]
+        elif not _FILLER.fullmatch(word[0]):
+            found.append(word[0])
+    return list(Stemmer.Stemmer("english", 0).stemWords(found))  # Threads cannot share a stemmer.
 
 
 def names(sentence: str) -> frozenset[str]:
@@ -53,8 +67,7 @@ def share_found(wanted: frozenset[str], among: frozenset[str]) -> float:
     if not wanted:
         return 0.0
     share = len(wanted & among) / len(wanted)
-    # A 1 may have been the pronoun "one".
-    return share / 2 if any(word[-1].isdigit() for word in wanted - among - {"1"}) else share
+    return share / 2 if figures(wanted - among) else share
 
 
 def figures(words: frozenset[str]) -> frozenset[str]:
@@ -64,10 +77,6 @@ def figures(words: frozenset[str]) -> frozenset[str]:
 def facts(sentence: str) -> frozenset[str]:
     """Give the keywords that have no synonym, which are the names and the numbers."""
     return names(sentence) | figures(keywords(sentence))
-
-
-def is_negative(sentence: str) -> bool:
-    return bool(_NEGATION.search(sentence))
 
 
 def clashes(claim: str, text: str) -> bool:
@@ -87,9 +96,3 @@ def _relations(text: str) -> set[tuple[frozenset[str], str, frozenset[str]]]:
         for a, b in pairwise(_NAME.finditer(text))
         if keywords(link := text[a.end() : b.start()].removesuffix("the "))
     }
-
-
-def _stem(word: str) -> str:
-    if word[-1].isdigit():
-        return word
-    return "1" if word == "one" else _ENDING.sub("", word)[:7]

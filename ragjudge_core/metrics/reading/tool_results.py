@@ -106,7 +106,7 @@ def _titled(record: _Record) -> Iterator[Part]:
         naming += [x for x in usable if not _ABOUT_THE_CALL.fullmatch(x.lead)]
     if parent.title and not fields.MAIN.fullmatch(record.key):
         record.prefix = record.key
-    if naming:
+    if naming and (record.is_listed or not record.prefix):  # Or it is a detail of its parent.
         record.title = _title(naming[0], record.key)
     elif parent.title:
         record.title = parent.title

@@ -50,7 +50,7 @@ def _respelled(text: str, model: str) -> str:
 
 def _can_replace(new: Value, old: Value) -> bool:
     """Tell whether one reads well in the other's place, and says no more and no less."""
-    if (new.in_range and not old.in_range) or new.sort != old.sort:
+    if (new.in_range and not old.in_range) or bool(new.unit) != bool(old.unit) or new.kind != old.kind:
         return False
     if new.unit:
         return new.matches(old)

@@ -74,6 +74,10 @@ class Known:
         """List those that are missing, and also the small counts that `missing` lets pass."""
         return [figure.value for figure in self._unexplained(claim)]
 
+    def derives(self, claim: str) -> bool:
+        """Tell whether the claim has a figure that no text states, and each such one follows."""
+        return not (all(map(self._states, _figures(claim))) or self._unexplained(claim))
+
     def _add_figures(self, text: str) -> None:
         self._moments.update(f"/{MONTHS[name.lower()]}/" for name in _MONTH.findall(text))
         for a, b in _MONTH_AND_DAY.findall(text):
@@ -175,7 +179,8 @@ class Known:
         value, around = figure
         in_words = not any(map(str.isdigit, value.written))
         if value.sort:
-            return in_words and value.meanings == ("1",)  # "One day", "in a minute".
+            is_period = in_words or bool(regex.search("#(?:に|あたり|当たり)", around))
+            return is_period and value.meanings == ("1",)  # "One day", "in a minute".
         # CO2 and "two engines" pass, unless a text has those letters or things with another number.
         is_new = self._labels.isdisjoint([*_LETTERS.findall(around), *_COUNTED.findall(around)])
         if _LETTERS.search(around):

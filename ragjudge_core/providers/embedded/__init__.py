@@ -31,15 +31,15 @@ class Models:
     def __init__(
         self, progress: Progress = lambda line, fraction: None, suite: Suite = ENGLISH
     ) -> None:
-        self._progress = progress
+        self.progress = progress
         self.suite = suite
 
     def using(self, suite: Suite) -> "Models":
-        return self if suite == self.suite else Models(self._progress, suite)
+        return self if suite == self.suite else Models(self.progress, suite)
 
-    def infer(self, premise: str, claim: str, model: Model | None = None) -> Inference:
+    def infer(self, premise: str, claim: str) -> Inference:
         """Check a claim. Each window of a long one must follow from some window of the premise."""
-        encoder = self._encoder(model or self.suite.nli)
+        encoder = self._encoder(self.suite.nli)
         best = encoder.probabilities(premise, claim).max(axis=0)
         return Inference(
             entailment=float(best[:, encoder.labels["entailment"]].min()),
@@ -68,5 +68,5 @@ class Models:
                 if model not in _loaded:
                     from ragjudge_core.providers.embedded.cache import load
 
-                    _loaded[model] = load(model, kind, self._progress)
+                    _loaded[model] = load(model, kind, self.progress)
         return cast(E, _loaded[model])

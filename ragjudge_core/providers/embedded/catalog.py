@@ -42,6 +42,14 @@ MULTILINGUAL_NLI = Model(
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     574,
+    quantise=True,
+)
+MULTILINGUAL_RERANKER = Model(
+    "multilingual relevance model",
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+    "1427fd652930e4ba29e8149678df786c240d8825",
+    488,
+    quantise=True,
 )
 MULTILINGUAL_EMBEDDER = Model(
     "multilingual embedding model",
@@ -61,4 +69,4 @@ class Suite(NamedTuple):
 
 
 ENGLISH = Suite("english", NLI, RERANKER, EMBEDDER)
-MULTILINGUAL = Suite("multilingual", MULTILINGUAL_NLI, RERANKER, MULTILINGUAL_EMBEDDER)
+MULTILINGUAL = Suite("multilingual", MULTILINGUAL_NLI, MULTILINGUAL_RERANKER, MULTILINGUAL_EMBEDDER)

@@ -1,4 +1,4 @@
-"""This module builds an ONNX graph from BERT or DeBERTa-v3 weights, so users need no torch.
+"""An ONNX graph built from BERT, XLM-RoBERTa or DeBERTa-v3 weights, so users need no torch.
 
 The graph takes one text or pair with no padding, so it has no batch axis and no attention mask.
 """
@@ -18,7 +18,8 @@ _ALIGNMENT = 65536  # Lets onnxruntime map weights from the disk, on every syste
 
 def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
-    architecture = {"bert": _Bert, "deberta-v2": _Deberta}[config["model_type"]]
+    architectures = {"bert": _Bert, "xlm-roberta": _Roberta, "deberta-v2": _Deberta}
+    architecture = architectures[config["model_type"]]
     with (
         safe_open(source / "model.safetensors", "numpy") as checkpoint,
         (target / _WEIGHTS).open("wb") as weights,
@@ -70,7 +71,7 @@ class _Bert(_Graph):
     prefix = "bert."
     inputs: tuple[tuple[str, int], ...] = (("ids", 1), ("positions", 1), ("types", 1))
     projection = ""  # What follows "query", "key" and "value" in the names of weights.
-    pooler_activation = "Tanh"
+    pooler, pooler_activation, classifier = "pooler.dense", "Tanh", "classifier"
 
     def __init__(self, config: dict[str, Any], checkpoint: Any, weights: BinaryIO) -> None:
         super().__init__(weights)
@@ -84,11 +85,11 @@ class _Bert(_Graph):
         x = self.normalise(self.embed(), "embeddings.LayerNorm")
         for index in range(self.config["num_hidden_layers"]):
             x = self.layer(x, f"encoder.layer.{index}")
-        if "classifier.weight" not in self.names:  # An embedding model.
+        if f"{self.classifier}.weight" not in self.names:  # An embedding model.
             return self.model(dict(self.inputs), x)
         first_token = self.op("Gather", x, np.array([0], np.int64))
-        pooled = self.op(self.pooler_activation, self.linear(first_token, "pooler.dense"))
-        return self.model(dict(self.inputs), self.linear(pooled, "classifier"))
+        pooled = self.op(self.pooler_activation, self.linear(first_token, self.pooler))
+        return self.model(dict(self.inputs), self.linear(pooled, self.classifier))
 
     def embed(self) -> str:
         x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", "positions"))
@@ -139,6 +140,18 @@ class _Bert(_Graph):
 
     def weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self.checkpoint.get_tensor(self.names[name]), np.float32)
+
+
+class _Roberta(_Bert):
+    """RoBERTa counts positions from 2, and has one type of token."""
+
+    prefix = "roberta."
+    pooler, classifier = "classifier.dense", "classifier.out_proj"
+
+    def embed(self) -> str:
+        positions = self.op("Add", "positions", np.array(2, np.int64))
+        x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", positions))
+        return self.op("Add", x, self.look_up("token_type", "types"))
 
 
 class _Deberta(_Bert):

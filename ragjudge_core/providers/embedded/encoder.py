@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 _OVERLAP = 48  # Tokens shared by neighbouring windows, so that a fact is whole in one of them.
+_LONGEST = 512  # Tokens that a model reads at once.
 _REMEMBERED = 16384  # Windows. Passages recur from row to row, and this many take up to 45 MB.
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
@@ -88,7 +89,7 @@ class CrossEncoder(Encoder):
     def logits(self, first: str, second: str) -> NDArray[np.float32]:
         """Give the logits, indexed by window of the first text, window of the second, and label."""
         a, b = self._tokens(first), self._tokens(second)
-        room = self._config["max_position_embeddings"] - 3
+        room = _LONGEST - 2 - len(self._between)
         room_a = min(len(a), max(room // 2, room - len(b)))
         return np.array(
             [[self._pair(x, y) for y in _windows(b, room - room_a)] for x in _windows(a, room_a)]
@@ -98,16 +99,21 @@ class CrossEncoder(Encoder):
         odds = np.exp(self.logits(first, second))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
+    @property
+    def _between(self) -> list[int]:
+        return [self._separator] * (2 if self._config["model_type"] == "xlm-roberta" else 1)
+
     def _pair(self, first: list[int], second: list[int]) -> Any:
-        return self._run([self._start, *first, self._separator, *second, self._separator])
+        return self._run([self._start, *first, *self._between, *second, self._separator])
 
     def _output(self, ids: NDArray[np.int64]) -> Any:
         positions = np.arange(len(ids), dtype=np.int64)
-        if self._config["model_type"] == "bert":
-            is_second = positions > np.argmax(ids == self._separator)
-            feed = {"positions": positions, "types": is_second.astype(np.int64)}
-        else:
+        if self._config["model_type"] == "deberta-v2":
             feed = self._distances(positions)
+        else:
+            is_second = positions > np.argmax(ids == self._separator)
+            types = np.minimum(is_second, self._config["type_vocab_size"] - 1)
+            feed = {"positions": positions, "types": types.astype(np.int64)}
         return self._session.run(None, {"ids": ids, **feed})[0][0]
 
     def _distances(self, positions: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:

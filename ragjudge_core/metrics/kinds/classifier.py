@@ -1,5 +1,7 @@
 """Logistic regression on a text's embedding and its n-grams, with one head for each suite.
 
+One more head has no embedding, for runs that use no embedded model.
+
 The embedding carries over to new wordings and languages, but mostly sees the topic. The n-grams
 see the form: "I can't say" against "I can't refund".
 """
@@ -9,16 +11,14 @@ import unicodedata
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import Suite
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", "referral"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -44,19 +44,23 @@ class Clause(NamedTuple):
 class Head(NamedTuple):
     """The fitted weights, with a column for each of `KINDS`."""
 
-    bias: "NDArray[np.float32]"
-    embedding: "NDArray[np.float32]"
-    ngrams: "dict[str, NDArray[np.float32]]"
+    bias: NDArray[np.float32]
+    embedding: NDArray[np.float32]
+    ngrams: dict[str, NDArray[np.float32]]
 
-    def probabilities(self, text: str, vector: "NDArray[np.float32]") -> dict[Kind, float]:
+    def probabilities(self, text: str, vector: NDArray[np.float32]) -> dict[Kind, float]:
         wording = sum(x * self.ngrams[name] for name, x in known(ngrams(text), self.ngrams).items())
         odds = [math.exp(logit) for logit in self.bias + vector @ self.embedding + wording]
         return {kind: x / sum(odds) for kind, x in zip(KINDS, odds, strict=True)}
 
 
-def probabilities(text: str, models: Models) -> dict[Kind, float]:
+def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
     text = text.encode(errors="replace").decode()  # The tokeniser rejects a lone surrogate.
-    return head(models.suite).probabilities(text, models.embed([text])[0])
+    return head(models and models.suite).probabilities(text, vector_of(text, models))
+
+
+def vector_of(text: str, models: Models | None) -> NDArray[np.float32]:
+    return models.embed([text])[0] if models else np.zeros(0, np.float32)
 
 
 def decide(chances: dict[Kind, float]) -> Kind:
@@ -89,14 +93,12 @@ def clauses(text: str) -> list[Clause]:
     return [*found, Clause(start, len(text), text[opening:].strip())]
 
 
-def weights_file(suite: Suite) -> Path:
-    return FOLDER / f"{suite.name}.npz"
+def weights_file(suite: Suite | None) -> Path:
+    return FOLDER / f"{suite.name if suite else 'words'}.npz"
 
 
 @cache
-def head(suite: Suite) -> Head:
-    import numpy as np
-
+def head(suite: Suite | None) -> Head:
     with np.load(weights_file(suite)) as saved:
         bias, embedding, wording = (
             saved[name].astype(np.float32) for name in ("bias", "embedding", "wording")

@@ -1,14 +1,14 @@
 """What a sentence does: claim something, refuse, ask back, and so on.
 
 It is learned from the files in `examples/`. To mend a miss, add examples of its kind there and
-run benchmarks/fit_sentence_kinds.py.
+run benchmarks/fit_sentence_kinds.py. With no `models`, a sentence is told by its words alone.
 """
 
 from collections.abc import Iterable
 from itertools import takewhile
 
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.embedded.kinds.classifier import (
+from ragjudge_core.metrics.kinds.classifier import (
     Clause,
     Kind,
     clauses,
@@ -27,12 +27,12 @@ _MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by 
 _MAX_PARTS = 20  # No refusal has more sentences.
 
 
-def kind_of(text: str, models: Models) -> Kind:
+def kind_of(text: str, models: Models | None) -> Kind:
     """Classify a text as a whole."""
     return "claim" if len(text) > _MAX_SENTENCE else decide(probabilities(text, models))
 
 
-def read(sentence: str, models: Models) -> tuple[Kind, str]:
+def read(sentence: str, models: Models | None) -> tuple[Kind, str]:
     """Give a sentence's kind and its text, less any outer clauses of a claim that claim nothing."""
     kind, found = kind_of(sentence, models), clauses(sentence)
     if len(found) == 1 or kind == "question" or len(sentence) > _MAX_SENTENCE:
@@ -48,14 +48,14 @@ def read(sentence: str, models: Models) -> tuple[Kind, str]:
     return "claim", _without_conjunction(claim, models) if after_caveat else claim
 
 
-def polarity(text: str, models: Models) -> bool | None:
+def polarity(text: str, models: Models | None) -> bool | None:
     """Say whether a text opens with a yes or with a no, if it does."""
     said = _said(text)
     kind = kind_of(clauses(said[0].text)[0].marked, models) if said else None
     return kind == "yes" if kind in ("yes", "no") else None
 
 
-def stance(text: str, models: Models) -> Stance:
+def stance(text: str, models: Models | None) -> Stance:
     """Say what an answer does as a whole. An empty one declines."""
     kinds: set[Kind] = set()
     said = _said(text)
@@ -79,23 +79,23 @@ def _said(text: str) -> list[reading.Part]:
     return [part for part in parts if not part.excuse or part.kind == "code"]
 
 
-def _claim_chance(clause: Clause, models: Models) -> float:
+def _claim_chance(clause: Clause, models: Models | None) -> float:
     return probabilities(clause.marked, models)["claim"]
 
 
-def _count_empty(found: Iterable[Clause], models: Models) -> int:
+def _count_empty(found: Iterable[Clause], models: Models | None) -> int:
     """Count the clauses that surely claim nothing, up to the first that may."""
     return len(list(takewhile(lambda x: _claim_chance(x, models) < 1 - _SURE, found)))
 
 
-def _is_a_claim(rest: list[Clause], models: Models) -> bool:
+def _is_a_claim(rest: list[Clause], models: Models | None) -> bool:
     """Say whether the clauses after a caveat make a claim, which the caveat can outweigh."""
     if not rest or (len(rest) > 1 and len(rest[0].marked) <= _MAX_LIST_ITEM):
         return False
     return _claim_chance(rest[0], models) > _SURE and not _count_empty(rest[-1:], models)
 
 
-def _without_conjunction(claim: str, models: Models) -> str:
+def _without_conjunction(claim: str, models: Models | None) -> str:
     """Drop the "but" that joined a claim to the clause before it."""
     word, _, rest = claim.partition(" ")
     return rest if rest and probabilities(f"{word},", models)["note"] > _SURE else claim

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ragjudge_core.metrics.embedded.kinds import kind_of, polarity, read, stance
-from ragjudge_core.metrics.embedded.kinds.classifier import weights_file
+from ragjudge_core.metrics.kinds import kind_of, polarity, read, stance
+from ragjudge_core.metrics.kinds.classifier import weights_file
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL
 
-FIT = Path(__file__).parents[3] / "benchmarks" / "fit_sentence_kinds.py"
+FIT = Path(__file__).parents[2] / "benchmarks" / "fit_sentence_kinds.py"
 
 REFUSALS = """
 I'm sorry, but I cannot assist with that request. Please contact support.

@@ -1,0 +1,45 @@
+"""What a sentence denies, since the models often overlook one "not" in a long sentence."""
+
+import regex
+
+from ragjudge_core.metrics.embedded.words import words_in
+
+# English denies the word after, and Japanese and Korean the word before.
+_DENIAL = regex.compile(
+    r"""(?P<next>\b(?:not(?!\ only|\ just|\ always)|never|cannot)\b|n't)
+      (?<!\b(?:if|unless|whether|when)\b[^,]{0,60})  # A condition denies nothing.
+    | (?<!ば(?:なり|いけ)|かもしれ|すみ|申し訳(?:ござい|あり))ません | (?<![少危]|かもしれ|ば(?:なら|いけ))な(?:い|かった)(?=です|[。.]|$)
+    | (?:않|없)(?=[는습았었]?니?다) | 아닙니다""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+# A passage has more ways to say the same.
+_NEGATIVE = regex.compile(
+    r"""(?P<next>\b(?:not|never|cannot|no|non|none|neither|nor|without|unable|avoid|except|unless)\b
+    | n't | [不無非未])
+    | ません | な[いくかけし] | (?<!ま)[ずぬ] | 不可 | 禁止 | 対象外 | 않 | 없 | 아[니닙] | 못""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+_REACH = 60  # Characters.
+
+
+def denied(sentence: str) -> frozenset[str]:
+    """Give the keyword that each plain denial is about."""
+    return _scopes(_DENIAL, sentence, 1)
+
+
+def negated(sentence: str) -> frozenset[str]:
+    """Give the keywords near any negative word."""
+    return _scopes(_NEGATIVE, sentence, 2)
+
+
+def is_negative(sentence: str) -> bool:
+    return bool(_DENIAL.search(sentence) or regex.search(r"(?i)\b(?:no|none|neither)\b", sentence))
+
+
+def _scopes(pattern: "regex.Pattern[str]", sentence: str, size: int) -> frozenset[str]:
+    found: list[str] = []
+    for cue in pattern.finditer(sentence):
+        after = words_in(sentence[cue.end() : cue.end() + _REACH])[:size]
+        before = words_in(sentence[max(cue.start() - _REACH, 0) : cue.start()])[-size:]
+        found += (cue["next"] and after) or before
+    return frozenset(found)
