@@ -8,11 +8,13 @@ It reads ragjudge_core/metrics/kinds/examples and writes each suite's weights be
 import argparse
 import hashlib
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -23,13 +25,14 @@ from ragjudge_core.metrics.kinds.classifier import KINDS, Head, Kind, clauses, n
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL, Suite
 
-C = 10  # The inverse of the penalty on large weights.
+C = 20  # The inverse of the penalty on large weights.
 NGRAM_SCALE = 2  # How much the n-grams count beside the embedding.
 MIN_COUNT = 2  # An n-gram that is in fewer examples gets no weight.
 JOINS = 2  # How many claims each opening or closing clause is joined to.
 MAX_PHRASE = 16  # Characters. The English suite meets no longer text in another language.
-FILLS = 6  # How many claims are put in each gap.
-GAP = "…"
+CLAIM_GAP, CLAIM_FILLS = "…", 4
+TOPIC_GAP, TOPIC_FILLS = "<topic>", 2
+STEP = 1 / 64  # The n-grams' weights are rounded to this, so that the files compress well.
 MARKS = tuple(",;:、，：")
 
 
@@ -39,54 +42,86 @@ class Example(NamedTuple):
     language: str
 
 
+@cache
+def _sections(language: str) -> dict[str, list[str]]:
+    sections: dict[str, list[str]] = {}
+    path = classifier.FOLDER / "examples" / f"{language}.txt"
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line.startswith("["):
+            lines = sections.setdefault(line.strip("[]"), [])
+        elif line and not line.startswith("#"):
+            lines.append(line)
+    if unknown := sections.keys() - {*KINDS, "topic"}:
+        raise ValueError(f"{path.name} has sections of no known kind: {sorted(unknown)}")
+    return sections
+
+
 def examples(suite: Suite | None) -> list[Example]:
-    found = []
-    for path in sorted(classifier.FOLDER.glob("examples/*.txt")):
-        for line in path.read_text(encoding="utf-8").splitlines():
-            if line.startswith("["):
-                kind = KINDS[KINDS.index(line.strip("[]"))]
-            elif line and not line.startswith("#"):
-                found.append(Example(line, kind, path.stem))
-    return [x for x in found if suite != ENGLISH or x.language == "en" or len(x.text) <= MAX_PHRASE]
+    return [
+        Example(text, kind, path.stem)
+        for path in sorted(classifier.FOLDER.glob("examples/*.txt"))
+        for kind in KINDS
+        for text in _sections(path.stem).get(kind, [])
+        if suite != ENGLISH or path.stem == "en" or (len(text) <= MAX_PHRASE and not _has_gap(text))
+    ]
 
 
 def expanded(written: list[Example]) -> list[tuple[str, Kind]]:
     """Add each example's clauses, and sentences that mix a claim with a clause of another kind."""
-    written = list(_filled(written))
-    found = [(x.text, x.kind) for x in written]
-    found += [(clause.marked, x.kind) for x in written for clause in clauses(x.text)[1:]]
+    claims = _claims(written)
+    filled = [each for example in written for each in _filled(example, claims)]
+    found = [(text, kind) for text, kind, _ in filled]
+    found += [(clause.marked, kind) for text, kind, _ in filled for clause in clauses(text)[1:]]
     # An opening such as "Sorry," has its own kind, whatever follows it.
-    listed = {x.text for x in written}
-    openings = [(clauses(x.text)[0].marked, x.kind) for x in written]
+    listed = {example.text for example in filled}
+    openings = [(clauses(text)[0].marked, kind) for text, kind, _ in filled]
     found += [(text, kind) for text, kind in openings if text not in listed]
-    found += [(text, "claim") for text in _mixed(written)]
+    found += [(text, "claim") for text in _mixed(filled, claims)]
     return list(dict.fromkeys(found))
 
 
-def _filled(written: list[Example]) -> Iterator[Example]:
-    """Put claims in each gap, so that a wording is learned apart from any topic."""
-    for example in written:
-        if GAP not in example.text:
-            yield example
-            continue
-        claims = [x for x in _claims(written, example.language) if len(clauses(x)) == 1]
-        claims = [x.rstrip(".。") for x in claims if x.endswith((".", "。")) and x[0] not in MARKS]
-        for claim in random.Random(example.text).sample(claims, min(FILLS, len(claims))):
-            yield example._replace(text=example.text.replace(GAP, claim))
+def _has_gap(text: str) -> bool:
+    return CLAIM_GAP in text or TOPIC_GAP in text
 
 
-def _claims(written: list[Example], language: str) -> list[str]:
-    claims = [x.text for x in written if (x.kind, x.language) == ("claim", language)]
-    return [claim for claim in claims if GAP not in claim]
+def _claims(written: list[Example]) -> dict[str, list[str]]:
+    """List each language's claims that have no gap."""
+    claims = defaultdict(list)
+    for text, kind, language in written:
+        if kind == "claim" and not _has_gap(text):
+            claims[language].append(text)
+    return claims
 
 
-def _mixed(written: list[Example]) -> Iterator[str]:
+def _filled(example: Example, claims: dict[str, list[str]]) -> Iterator[Example]:
+    """Fill the gaps in several ways, so that a wording is learned apart from any topic."""
+    chance = random.Random(example.text)
+    if CLAIM_GAP in example.text:
+        whole = [claim for claim in claims[example.language] if _is_one_clause(claim)]
+        for claim in chance.sample(whole, min(CLAIM_FILLS, len(whole))):
+            yield example._replace(text=example.text.replace(CLAIM_GAP, claim.rstrip(".。")))
+    elif TOPIC_GAP in example.text:
+        for _ in range(TOPIC_FILLS):
+            text = example.text
+            for topic in chance.sample(_sections(example.language)["topic"], text.count(TOPIC_GAP)):
+                text = text.replace(TOPIC_GAP, topic, 1)
+            yield example._replace(text=text)
+    else:
+        yield example
+
+
+def _is_one_clause(claim: str) -> bool:
+    return claim.endswith((".", "。")) and not claim.startswith(MARKS) and len(clauses(claim)) == 1
+
+
+def _mixed(written: list[Example], claims: dict[str, list[str]]) -> Iterator[str]:
     for text, kind, language in written:
         if kind == "claim" or not (text.startswith(MARKS) or text.endswith(MARKS)):
             continue
-        claims = _claims(written, language)
         space = "" if language in ("ja", "zh") else " "
-        for claim in random.Random(text).sample(claims, min(JOINS, len(claims))):
+        for claim in random.Random(text).sample(
+            claims[language], min(JOINS, len(claims[language]))
+        ):
             if text.startswith(MARKS):
                 yield claim.rstrip(".。") + text
             elif claim.startswith(MARKS):
@@ -99,24 +134,34 @@ def _mixed(written: list[Example]) -> Iterator[str]:
 def fingerprint(suite: Suite | None) -> str:
     """Sum up all that a suite's weights are fitted from."""
     texts = [(text, kind, ngrams(text)) for text, kind in expanded(examples(suite))]
-    inputs = (texts, suite and suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT)
+    inputs = (texts, suite and suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT, STEP)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
-def fit(written: list[Example], models: Models | None) -> Head:
+def fit(written: list[Example], suite: Suite | None) -> Head:
     texts, kinds = zip(*expanded(written), strict=True)
     counts = Counter(name for example in written for name in ngrams(example.text))
     vocabulary = {name for name, count in counts.items() if count >= MIN_COUNT}
     # A stock phrase such as "Bedankt!" is worth knowing though it is listed only once.
-    stock = [x.text for x in written if x.kind != "claim" and len(x.text) <= MAX_PHRASE]
+    stock = [text for text, kind, _ in written if kind != "claim" and len(text) <= MAX_PHRASE]
     vocabulary.update(*map(ngrams, stock))
-    vectoriser, vectors = DictVectorizer(), np.array([classifier.vector_of(x, models) for x in texts])
-    wordings = vectoriser.fit_transform(classifier.known(ngrams(x), vocabulary) for x in texts)
+    vectors = np.array([_vector_of(text, suite) for text in texts])
+    vectoriser = DictVectorizer()
+    wordings = vectoriser.fit_transform(
+        classifier.known(ngrams(text), vocabulary) for text in texts
+    )
     features = sparse.hstack([sparse.csr_matrix(vectors), wordings * NGRAM_SCALE])
-    model = LogisticRegression(C=C, max_iter=2000).fit(features, [KINDS.index(x) for x in kinds])
+    labels = [KINDS.index(kind) for kind in kinds]
+    model = LogisticRegression(C=C, max_iter=2000).fit(features, labels)
     embedding, wording = np.split(model.coef_.T, [vectors.shape[1]])
-    named = dict(zip(vectoriser.feature_names_, wording * NGRAM_SCALE, strict=True))
+    rounded = np.round(wording * NGRAM_SCALE / STEP) * STEP
+    named = dict(zip(vectoriser.feature_names_, rounded, strict=True))
     return Head(model.intercept_, embedding, named)
+
+
+@cache
+def _vector_of(text: str, suite: Suite | None) -> NDArray[np.float32]:
+    return classifier.vector_of(text, suite and Models(suite=suite))
 
 
 def save(head: Head, suite: Suite | None) -> None:
@@ -130,21 +175,23 @@ def save(head: Head, suite: Suite | None) -> None:
     )
 
 
-def cross_validate(written: list[Example], models: Models | None) -> None:
+def cross_validate(written: list[Example], suite: Suite | None) -> None:
     """Print how the examples are classified by heads that were fitted without them."""
     results = []
+    fillers = _claims(written)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    for train, test in folds.split(written, [x.kind for x in written]):
-        head = fit([written[i] for i in train], models)
-        for text, kind, _ in (written[i] for i in test if GAP not in written[i].text):
-            chances = head.probabilities(text, classifier.vector_of(text, models))
+    for train, test in folds.split(written, [example.kind for example in written]):
+        head = fit([written[index] for index in train], suite)
+        for text, kind, _ in (next(_filled(written[index], fillers)) for index in test):
+            chances = head.probabilities(text, _vector_of(text, suite))
             results.append((kind, classifier.decide(chances)))
+    exact = [found == kind for kind, found in results]
     claims = [found == "claim" for kind, found in results if kind == "claim"]
     others = [found != "claim" for kind, found in results if kind != "claim"]
     print(
-        f"{classifier.weights_file(models and models.suite).stem}: {np.mean([kind == found for kind, found in results]):.1%} of"
-        f" {len(results)} examples get their kind. {np.mean(claims):.1%} of claims are called"
-        f" claims, and {np.mean(others):.1%} of the rest are not."
+        f"{classifier.weights_file(suite).stem}: {np.mean(exact):.1%} of {len(results)} examples"
+        f" get their kind. {np.mean(claims):.1%} of claims are called claims,"
+        f" and {np.mean(others):.1%} of the rest are not."
     )
 
 
@@ -153,11 +200,10 @@ def main() -> None:
     parser.add_argument("--cross-validate", action="store_true", help="measure, and save nothing")
     arguments = parser.parse_args()
     for suite in (ENGLISH, MULTILINGUAL, None):
-        written, models = examples(suite), suite and Models(suite=suite)
         if arguments.cross_validate:
-            cross_validate(written, models)
+            cross_validate(examples(suite), suite)
         else:
-            save(fit(written, models), suite)
+            save(fit(examples(suite), suite), suite)
 
 
 if __name__ == "__main__":

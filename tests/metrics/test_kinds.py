@@ -128,7 +128,9 @@ class Counting(Models):
         raise AssertionError("The suite is the caller's choice.")
 
 
-@pytest.mark.parametrize("suite", [ENGLISH, MULTILINGUAL], ids=lambda suite: suite.name)
+@pytest.mark.parametrize(
+    "suite", [ENGLISH, MULTILINGUAL, None], ids=["english", "multilingual", "words"]
+)
 def test_the_weights_are_small_and_fitted_from_todays_examples(suite):
     with np.load(weights_file(suite)) as saved:
         assert saved["fingerprint"] == runpy.run_path(FIT)["fingerprint"](suite), f"Run {FIT}"
@@ -143,6 +145,25 @@ def test_the_weights_are_small_and_fitted_from_todays_examples(suite):
 def test_an_answer_has_the_stance_of_its_sentences(answers, expected):
     found = {answer: stance(answer, models_for(answer)) for answer in answers.strip().splitlines()}
     assert found == dict.fromkeys(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("I don't know.", "declines"),
+        ("The documents do not provide information about the ferry timetable.", "declines"),
+        ("Sorry, I couldn't find anything on bicycle storage.", "declines"),
+        ("資料には返品期限についての記載がありません。", "declines"),
+        ("申し訳ありませんが、お答えできません。", "declines"),
+        ("Which plan are you on?", "asks_back"),
+        ("Returns take 30 days.", "answers"),
+        ("We don't ship to Norway.", "answers"),
+        ("返品期限は30日です。", "answers"),
+        ("ギフトカードは返品できません。", "answers"),
+    ],
+)
+def test_a_plain_answer_gets_its_stance_with_no_models(answer, expected):
+    assert stance(answer, None) == expected
 
 
 @pytest.mark.parametrize(

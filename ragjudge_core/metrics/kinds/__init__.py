@@ -85,7 +85,7 @@ def _claim_chance(clause: Clause, models: Models | None) -> float:
 
 def _count_empty(found: Iterable[Clause], models: Models | None) -> int:
     """Count the clauses that surely claim nothing, up to the first that may."""
-    return len(list(takewhile(lambda x: _claim_chance(x, models) < 1 - _SURE, found)))
+    return len(list(takewhile(lambda clause: _claim_chance(clause, models) < 1 - _SURE, found)))
 
 
 def _is_a_claim(rest: list[Clause], models: Models | None) -> bool:
