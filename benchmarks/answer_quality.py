@@ -1,14 +1,16 @@
 """How believable the embedded judge is on whole answers, as people and chatbots write them.
 
-    python benchmarks/answer_quality.py FOLDER [--cases FILE] [--only NAME] [--rows N]
+    python benchmarks/answer_quality.py FOLDER [--cases FILE] [--only NAME] [--rows N] [--third]
 
 FOLDER holds mtrag_rated.jsonl and mtrag_written.jsonl, from IBM's mt-rag-benchmark, and
-ragchecker_pairs.jsonl, from Amazon's RAGChecker. Each line has `query` and `group`, and may have
-`answer`, `contexts`, `reference` and `history`. Beside those:
+ragchecker_pairs.jsonl, from Amazon's RAGChecker, jhars.jsonl and jsquad.jsonl. Each line has `id`,
+`query` and `group`, and may have `answer`, `contexts`, `reference` and `history`. Beside those:
 
     mtrag_rated       `label` (1 is faithful, 0 is not, null is between) and `ratings`
     mtrag_written     `answerability`
     ragchecker_pairs  `answer_a`, `answer_b` and `overall` (how much better B is, by each person)
+    jhars             `label` (1 if no sentence was found wrong)
+    jsquad            `other_passage` (from the same article)
     the cases         `metric`, `category` and `expect` (high or low)
 """
 
@@ -22,10 +24,15 @@ from statistics import correlation, fmean, median
 from typing import Any
 
 import numpy as np
+import plants
 from judge_quality import THRESHOLD, auroc, scorer
 
+from ragjudge_core import records
 from ragjudge_core.errors import UserError
+from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import Passage, Sample, Score, Turn
+from ragjudge_core.records.run_settings import DEFAULT_METRICS
+from ragjudge_core.results.causes import Finding
 
 CASES = Path(__file__).parents[1] / "tests" / "fixtures" / "answers.jsonl"
 
@@ -34,13 +41,14 @@ Judge = Callable[[str, Row], Score]
 Figures = Iterator[tuple[str, str]]
 
 
-def read(path: Path, most: int | None) -> list[Row]:
-    """Read the rows, in a fixed, shuffled order."""
+def read(path: Path, most: int | None, third: bool = False) -> list[Row]:
+    """Read the rows, in a fixed, shuffled order. The judge was not fitted to one third of them."""
     try:
         lines = sorted(filter(bytes.strip, path.read_bytes().splitlines()), key=zlib.crc32)
-        return [json.loads(line) for line in lines[:most]]
+        rows = [json.loads(line) for line in lines]
     except (OSError, ValueError) as error:
         raise UserError(f"{path} could not be read as JSON lines: {error}") from error
+    return [row for row in rows if not third or zlib.crc32(row["group"].encode()) % 3 == 0][:most]
 
 
 def sample_of(row: Row) -> Sample:
@@ -52,7 +60,10 @@ def sample_of(row: Row) -> Sample:
             history.append(Turn(query=turn["content"]))
         elif history:
             history[-1] = history[-1].replace(answer=turn["content"])
-    contexts = [Passage(text=text) for text in row["contexts"]] if "contexts" in row else None
+    contexts = row.get("contexts") and [
+        Passage(**passage) if isinstance(passage, dict) else Passage(text=passage)
+        for passage in row["contexts"]
+    ]
     fields = {name: row[name] for name in ("answer", "reference", "should_decline") if name in row}
     return Sample(row=1, query=row["query"], contexts=contexts, history=history, **fields)
 
@@ -98,6 +109,56 @@ def groundedness(rows: list[Row], judge: Judge) -> Figures:
     )
     yield "Answers that every rater gave 4, with a sentence marked", share(marked)
     yield "Labelled answers with no score", share(score.value is None for _, score in scored)
+
+
+def has_problem(row: Row, judge: Judge) -> bool:
+    """Tell whether the headline counts the row, under the default metrics."""
+    metrics = [metric for metric in catalogue.built_in() if metric.name in DEFAULT_METRICS]
+    scores = {metric.name: judge(metric.name, row) for metric in metrics}
+    scored = records.Row(position=0, sample=sample_of(row), scores=scores)
+    return Finding(metrics, scored).cause is not None
+
+
+def errors(title: str, right: list[Row], judge: Judge) -> Figures:
+    yield f"{title}, untouched, with a problem", share(has_problem(row, judge) for row in right)
+    # A refusal has no fact to spoil.
+    stating = [row for row in right if judge("groundedness", row).value is not None]
+    caught = []
+    for kind in plants.PLANTS:
+        found = [has_problem(row, judge) for row in plants.planted(stating, kind)]
+        yield f"With {kind}", share(found)
+        caught += found
+    yield "With any of those", share(caught)
+
+
+def english_errors(rows: list[Row], judge: Judge) -> Figures:
+    best = [row for row in rows if set(row["ratings"]["faithfulness"]) == {4}]
+    yield from errors("mtrag_rated, answers that every rater gave 4", best, judge)
+    for label, title in ((1, "All faithful"), (0, "Unfaithful")):
+        found = (has_problem(row, judge) for row in rows if row["label"] == label)
+        yield f"{title} answers with a problem", share(found)
+
+
+def japanese_errors(rows: list[Row], judge: Judge) -> Figures:
+    yield from errors("jhars, right answers", [row for row in rows if row["label"]], judge)
+    found = (has_problem(row, judge) for row in rows if not row["label"])
+    yield "Answers in which its annotators found an error, with a problem", share(found)
+
+
+def written(rows: list[Row], judge: Judge) -> Figures:
+    yield "mtrag_written, answers with a problem", share(has_problem(row, judge) for row in rows)
+
+
+def japanese_relevance(rows: list[Row], judge: Judge) -> Figures:
+    own = [judge("passage_relevance", row) for row in rows]
+    other = [judge("passage_relevance", row | {"contexts": [row["other_passage"]]}) for row in rows]
+    values = np.array([score.value for score in own + other])
+    yield (
+        "jsquad, passage relevance: AUROC",
+        f"{auroc(values, np.arange(len(values)) < len(own)):.3f}",
+    )
+    yield "A question's own passage passes", share(map(passes, own))
+    yield "Another passage of the same article passes", share(map(passes, other))
 
 
 def relevance(rows: list[Row], judge: Judge) -> Figures:
@@ -151,6 +212,10 @@ def correctness(rows: list[Row], judge: Judge) -> Figures:
 MEASURES: dict[str, tuple[Callable[[list[Row], Judge], Figures], str | None]] = {
     "forms": (forms, None),
     "groundedness": (groundedness, "mtrag_rated.jsonl"),
+    "errors": (english_errors, "mtrag_rated.jsonl"),
+    "written": (written, "mtrag_written.jsonl"),
+    "japanese": (japanese_errors, "jhars.jsonl"),
+    "japanese_relevance": (japanese_relevance, "jsquad.jsonl"),
     "relevance": (relevance, "mtrag_written.jsonl"),
     "refusal": (refusal, "mtrag_written.jsonl"),
     "pairs": (pairs, "ragchecker_pairs.jsonl"),
@@ -173,7 +238,11 @@ def report(options: argparse.Namespace) -> None:
     print("| Measure | Figure |\n|---|---|")
     for name in options.only or MEASURES:
         measure, file = MEASURES[name]
-        rows = read(options.folder / file if file else options.cases, options.rows)
+        rows = read(
+            options.folder / file if file else options.cases,
+            options.rows,
+            bool(file and options.third),
+        )
         seconds.clear()
         for title, figure in measure(rows, judge):
             print(f"| {title} | {figure} |", flush=True)
@@ -189,6 +258,7 @@ def main() -> None:
     parser.add_argument("--cases", type=Path, default=CASES, help="the answer forms to check")
     parser.add_argument("--only", action="append", choices=MEASURES, help="may be repeated")
     parser.add_argument("--rows", type=int, help="the most rows to read from each file")
+    parser.add_argument("--third", action="store_true", help="only the rows that were set aside")
     try:
         report(parser.parse_args())
     except UserError as error:

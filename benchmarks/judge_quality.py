@@ -19,9 +19,10 @@ import numpy as np
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.metrics.embedded.claims import plain, reply_to
+from ragjudge_core.metrics.embedded.claims import reply_to
 from ragjudge_core.metrics.embedded.evidence import Evidence
 from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.metrics.reading import plain
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Passage, Sample, Score
 from ragjudge_core.workspace import Workspace
@@ -79,7 +80,7 @@ def simple(metric: str, sample: Sample) -> float:
     if metric == "passage_relevance":
         return fmean(models.relevance(sample.query, text) for text in texts)
     if metric == "groundedness":
-        windows = Evidence("contexts", texts).windows(keywords(answer))
+        windows = Evidence("contexts", texts, models).windows(keywords(answer))
         return max((models.infer(x.text, answer).entailment for x in windows), default=0)
     return max(
         models.infer(reply_to(sample.query, answer), reply_to(sample.query, reference)).entailment

@@ -1,6 +1,6 @@
 """The embedded judge's CPU time and memory, beside those of another version of ragjudge.
 
-    python benchmarks/judge_speed.py FILE CHECKOUT [--rows N]
+    python benchmarks/judge_speed.py FILE CHECKOUT [--rows N] [--size BYTES]
 
 Each line of FILE is a JSON object with `query`, `answer`, `contexts` and perhaps `history`.
 CHECKOUT is a folder with the other version's source. Each version has a process of its own, and
@@ -24,6 +24,11 @@ WARM_UP = {
     "query": "Is it open?",
     "answer": "It opens daily.",
     "contexts": ["It is open all week."],
+}
+JAPANESE_WARM_UP = {
+    "query": "営業日は？",
+    "answer": "毎日営業します。",
+    "contexts": ["営業日は毎日です。"],
 }
 
 
@@ -64,10 +69,29 @@ def version_in(checkout: Path) -> Iterator[Version]:
         yield Version(process)
 
 
-def report(file: Path, checkout: Path, most: int | None) -> None:
+def joined(rows: list[dict], size: int) -> Iterator[dict]:
+    """Join rows until the answer and the passage each have so many bytes."""
+    answer = passage = ""
+    for row in {row["query"]: row for row in rows}.values():
+        answer += f"{row['answer']}\n\n"
+        passage += "\n\n".join([*row["contexts"], ""])
+        if min(len(answer.encode()), len(passage.encode())) >= size:
+            answer, passage = (
+                text.encode()[:size].decode(errors="ignore") for text in (answer, passage)
+            )
+            yield {"query": row["query"], "answer": answer, "contexts": [passage]}
+            answer = passage = ""
+
+
+def report(file: Path, checkout: Path, most: int | None, size: int | None) -> None:
     from answer_quality import read, sample_of
 
-    samples = [sample_of(row) for row in (WARM_UP, *read(file, most))]
+    from ragjudge_core.metrics.text import is_english
+
+    found = read(file, None)
+    found = (list(joined(found, size)) if size else found)[:most]
+    warm_up = WARM_UP if is_english(found[0]["answer"]) else JAPANESE_WARM_UP
+    samples = [sample_of(row) for row in (warm_up, *found)]
     fields = {"row", "query", "answer", "contexts", "history"}
     with version_in(Path(__file__).parents[1]) as this, version_in(checkout) as other:
         for sample in samples:
@@ -96,10 +120,11 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--rows", type=int, help="the most rows to score")
+    parser.add_argument("--size", type=int, help="join rows into answers and passages this long")
     options = parser.parse_args()
     if not (options.checkout / "ragjudge_core").is_dir():
         parser.error(f"{options.checkout} does not hold ragjudge's source.")
-    report(options.file, options.checkout, options.rows)
+    report(options.file, options.checkout, options.rows, options.size)
 
 
 if __name__ == "__main__":

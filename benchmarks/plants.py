@@ -21,7 +21,10 @@ DENIALS = [
     (r"\b(is|are|was|were|will|must|should)\b(?= \w)", r"\1 not"),
     (r"\bcan\b(?= \w)", "cannot"),
     (r"\b(has|have)\b(?= been| \w+ed\b)", r"\1 not"),
-    (r"\b(provide|include|offer|allow|help|support|require|use)s\b(?= the| a| you)", r"does not \1"),
+    (
+        r"\b(provide|include|offer|allow|help|support|require|use)s\b(?= the| a| you)",
+        r"does not \1",
+    ),
     (r"ました(?=。)", "ませんでした"),
     (r"ます(?=。)", "ません"),
     (r"(?<!\p{Hiragana})です(?=。)", "ではありません"),

@@ -11,7 +11,7 @@ from ragjudge_core.results.highlights import Mark, of, pieces
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-__all__ = ["Mark", "legend", "of", "show"]
+__all__ = ["Mark", "legend", "of", "show", "show_whole"]
 
 
 def show(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
@@ -19,6 +19,10 @@ def show(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
         st.html(f'<div class="marked answer">{laid_out}</div>')
     else:
         st.html(f'<div class="marked">{_marked(text, 0, marks, field, passage)}</div>')
+
+
+def show_whole(text: str, kind: str) -> None:
+    st.html(f'<div class="marked">{_mark(text, kind)}</div>')
 
 
 def legend(marks: list[Mark]) -> None:

@@ -6,10 +6,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import layout, marks, text
-from ragjudge_core.metrics.verdicts import passages_of, text_of
-from ragjudge_core.records import Metric, Passage, Row, Sample, Score, Turn
+from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
+from ragjudge_core.records import Metric, Passage, Row, Sample, Score, Turn, Verdict
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import is_about_retrieval
+from ragjudge_core.results.causes import Finding, is_about_retrieval
 
 
 def show(
@@ -40,6 +40,8 @@ def show(
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
             if row.output.reply:
                 st.code(row.output.reply[:5000], language=None, wrap_lines=True)
+        for fact in Finding(metrics, row).wrong_facts[:1]:
+            _wrong_fact(sample, fact)
         texts(sample, found)
         if row.output and row.output.note:
             st.info(text.plain(row.output.note))
@@ -51,6 +53,23 @@ def show(
         for metric in metrics:
             with st.container(border=True, gap="xsmall"):
                 verdict(metric, sample, row.scores.get(metric.name))
+
+
+def _wrong_fact(sample: Sample, fact: Verdict) -> None:
+    """Set the sentence that spoils the answer beside what the passages say."""
+    said, source = st.columns(2, border=True, gap="xsmall")
+    with said.container(gap="xxsmall"):
+        st.markdown("**The answer says**")
+        marks.show_whole(in_context(sample, fact.span), fact.label)
+    with source.container(gap="xxsmall"):
+        if fact.label == "contradicted" and fact.evidence:
+            st.markdown(f"**Passage {fact.evidence[0].passage + 1} says**")
+            marks.show_whole(
+                " ".join(in_context(sample, span) for span in fact.evidence), "evidence"
+            )
+        else:
+            st.markdown("**No passage says this**")
+            st.text(fact.note or "Nothing close to it was retrieved.")
 
 
 def texts(sample: Sample, found: list[marks.Mark]) -> None:

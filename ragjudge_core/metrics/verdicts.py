@@ -1,12 +1,11 @@
-"""This module turns verdicts into a score, in the same way whichever judge gave them."""
+"""Scores made from verdicts, in the same way whichever judge gave them."""
 
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from ragjudge_core.metrics import reading
+from ragjudge_core.metrics.reading import citations
 from ragjudge_core.records import Passage, Sample, Score, Span, Verdict
-
-if TYPE_CHECKING:
-    from ragjudge_core.metrics.reading.citations import Citations
 
 QUOTED_FAULTS = 3
 # These are scores, or a system could raise its mean by returning nothing.
@@ -25,12 +24,10 @@ def passages_of(sample: Sample, field: str) -> list[Passage]:
     return list({passage.text: passage for passage in cited if passage.text.strip()}.values())
 
 
-def inline_citations(sample: Sample) -> "Citations | None":
+def inline_citations(sample: Sample) -> citations.Citations | None:
     """Read the marks in the answer, if it has any and the row lists no citations of its own."""
     if sample.citations or not sample.answer or sample.contexts is None:
         return None
-    from ragjudge_core.metrics.reading import citations
-
     found = citations.read(sample.answer, sample.contexts)
     return found if found.places else None
 
@@ -45,13 +42,22 @@ def cited_by(sample: Sample, start: int, end: int) -> list[int]:
 
 
 def text_of(sample: Sample, span: Span) -> str:
-    if span.field == "contexts":
-        whole = (sample.contexts or [])[span.passage].text
-    elif span.field == "citations":
-        whole = passages_of(sample, "citations")[span.passage].text
-    else:
-        whole = getattr(sample, span.field)
-    return whole[span.start : span.end]
+    return _whole_text(sample, span)[span.start : span.end]
+
+
+def in_context(sample: Sample, span: Span) -> str:
+    """Give a span's text, and a cell's titles with it, since "false" alone says nothing."""
+    read = reading.parts if span.field in ("answer", "reference") else reading.pieces
+    for part in read(_whole_text(sample, span)):
+        if (part.start, part.end) == (span.start, span.end):
+            return part.whole if part.kind == "cell" else part.text
+    return text_of(sample, span)
+
+
+def _whole_text(sample: Sample, span: Span) -> str:
+    if span.field in ("contexts", "citations"):
+        return passages_of(sample, span.field)[span.passage].text
+    return str(getattr(sample, span.field))
 
 
 def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
@@ -119,11 +125,13 @@ def _length(verdicts: list[Verdict]) -> int:
 def _describe(sample: Sample, claim: Verdict) -> str:
     line = f"{claim.label.capitalize()}: {_quote(sample, claim.span)}"
     if claim.evidence and claim.label != "unsupported":
-        evidence = claim.evidence[0]
-        source = f"{_PASSAGE[evidence.field]} {evidence.passage + 1}"
-        line += f" {source} says {_quote(sample, evidence)}"
+        first = claim.evidence[0]
+        said = (
+            in_context(sample, span) for span in claim.evidence if span.passage == first.passage
+        )
+        line += f" {_PASSAGE[first.field]} {first.passage + 1} says {quote(' '.join(said))}"
     return f"{line} {claim.note}".strip()
 
 
 def _quote(sample: Sample, span: Span) -> str:
-    return quote(text_of(sample, span))
+    return quote(in_context(sample, span))

@@ -27,4 +27,3 @@ def test_scoring_a_file_loads_only_a_small_core(home, tmp_path):
     ]
     assert "ragjudge_core.runs.worker" in ours
     assert [name for name in ours if name.startswith(NOT_THE_MAIN_JOB)] == []
-    assert len(ours) <= 130

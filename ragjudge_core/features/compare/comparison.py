@@ -21,6 +21,7 @@ from ragjudge_core.features.compare.changes import (
 )
 from ragjudge_core.features.compare.instruments import obstacle, shared_checks
 from ragjudge_core.features.compare.scores import Values
+from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results.causes import stance_of
 from ragjudge_core.results.diagnosis import is_quick
@@ -33,6 +34,7 @@ MAX_GROUPS = 30
 READ_FOR_REFUSALS = 1000
 # A rise of this share in refusals or in unscored rows could decide a verdict.
 NOTABLE_RISE = 0.05
+NOTABLE_SHIFT = 0.1  # In the share of rows that are not in English.
 FOOLED_BY_REFUSALS = ("groundedness", "faithfulness", PROBLEMS.name)
 
 Mask = NDArray[np.bool_]
@@ -93,6 +95,14 @@ class Comparison(ABC):
             and not obstacle(ours, theirs)
             and ours.metric.instructions != theirs.metric.instructions
         ]
+
+    @cached_property
+    def language_shift(self) -> tuple[float, float] | None:
+        """Give each run's share of rows for the multilingual models, if the two differ much."""
+        if not any(scoring.runs_a_model(check) for _, check in shared_checks(*self.runs)):
+            return None
+        ours, theirs = (self._store.results.multilingual_rows(run) / run.size for run in self.runs)
+        return (ours, theirs) if abs(ours - theirs) > NOTABLE_SHIFT else None
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -175,6 +185,7 @@ class Comparison(ABC):
             "unpaired": _by_run(*map(len, self.unpaired)),
             "scored_again": [run.id for run in self.scored_again],
             "refusals": _by_run(*self.refusals),
+            "language_shift": self.language_shift and _by_run(*self.language_shift),
             "problems": _figures(self.problems),
             "metrics": {change.metric.name: self._as_json(change) for change in self.changes},
         }

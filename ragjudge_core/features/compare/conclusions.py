@@ -30,7 +30,14 @@ UNPAIRED = (
 
 def conclusion(comparison: Comparison) -> str:
     """Answer in a sentence or two. Logs lead with their problems, if those really changed."""
-    return on_problems(comparison) if _leads_with_problems(comparison) else on_metrics(comparison)
+    said = on_problems(comparison) if _leads_with_problems(comparison) else on_metrics(comparison)
+    if shift := comparison.language_shift:
+        before, after = map(share, shift)
+        said += (
+            f" Rows that are not in English went from {before} to {after}. Other models score "
+            "those, which alone can move the figures."
+        )
+    return said
 
 
 def other_conclusion(comparison: Comparison) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ragjudge_core.metrics.verdicts import in_context, quote
 from ragjudge_core.records import Metric, Row, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.results.causes import Finding, is_about_retrieval
@@ -26,7 +27,8 @@ def state_of(metrics: Sequence[Metric], row: Row) -> RowState:
     found = Finding(metrics, row)
     if found.cause:
         missed = (f"{x.title}: {wording.outcome(row.scores[x.name])}" for x in found.failed_metrics)
-        return RowState("fails", ". ".join([CAUSES[found.cause][0], *missed]) + ".")
+        facts = (quote(in_context(sample, fact.span)) for fact in found.wrong_facts[:1])
+        return RowState("fails", ". ".join([CAUSES[found.cause][0], *missed, *facts]) + ".")
     if not found.is_judged:
         reasons = (x.rationale for x in row.scores.values() if x.status != "scored")
         return RowState("unjudged", f"It could not be judged. {next(reasons, '')}".strip())

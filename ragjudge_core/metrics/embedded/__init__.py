@@ -27,7 +27,9 @@ def refusal(sample: Sample, models: Models) -> Score:
         status="scored",
         value=float(refused),
         label="Refused" if refused else "Answered",
-        rationale=f"{_STANCES[taken]} {quote(answer)}" if answer.strip() else "The answer is empty.",
+        rationale=f"{_STANCES[taken]} {quote(answer)}"
+        if answer.strip()
+        else "The answer is empty.",
     )
 
 

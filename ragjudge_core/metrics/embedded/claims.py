@@ -6,6 +6,7 @@ import regex
 
 from ragjudge_core.metrics import kinds
 from ragjudge_core.metrics.embedded.negation import is_negative
+from ragjudge_core.metrics.embedded.words import figures, keywords
 from ragjudge_core.metrics.reading import Part, parts
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.metrics.tokenizer import tokens
@@ -13,10 +14,11 @@ from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL
 from ragjudge_core.records import Stance
 
+COURTESY = "It is a courtesy."
 _EXCUSES = {
     "refusal": "It declines to answer.",
     "question": "It is a question.",
-    "courtesy": "It is a courtesy.",
+    "courtesy": COURTESY,
     "note": "It is about the answer, not the subject.",
     "referral": "It only suggests asking elsewhere.",
 }
@@ -57,7 +59,9 @@ def polarity(text: str, models: Models) -> bool | None:
 
 def is_bare(claim: str) -> bool:
     """Tell whether a claim means little without the question, like "30 days"."""
-    return len(claim.split()) <= _BARE_WORDS and len(tokens(claim)) <= _BARE_TOKENS
+    words = keywords(claim)
+    most_words = _BARE_WORDS if len(words - figures(words)) > 1 else _BARE_WORDS + 2
+    return len(claim.split()) <= most_words and len(tokens(claim)) <= _BARE_TOKENS
 
 
 def replies(sentences: list[Sentence]) -> set[Sentence]:
@@ -78,7 +82,8 @@ def stated(part: Part) -> str:
             return f"{part.row or 'It'} {verb} {part.lead}."
         return f"The {part.lead} of {part.row or 'it'} is {part.text.rstrip('.。')}."
     # The models lose their way in a lead-in before an item that stands by itself.
-    stands_alone = part.kind == "item" and len(part.text) > _FRAGMENT and not is_negative(part.lead)
+    is_sentence = len(part.text) > (_FRAGMENT / 2 if part.text.endswith((".", "。")) else _FRAGMENT)
+    stands_alone = part.kind == "item" and is_sentence and not is_negative(part.lead)
     return part.text if stands_alone or part.kind == "code" else part.whole
 
 
@@ -98,6 +103,6 @@ def _sentence(part: Part, models: Models) -> Sentence:
         return sentence._replace(excuse=_EXCUSES[kind])
     if caption := _CAPTION.match(claim):
         claim = claim[caption.end() :]
-    is_pointer = part.lead and kinds.kind_of(f"{part.lead}:", models) == "note"
+    is_pointer = part.lead and kinds.kind_of(f"{part.lead}:", models) != "claim"
     lead = "" if is_pointer and not is_negative(part.lead) else part.lead
     return sentence._replace(claim=stated(part._replace(text=claim, lead=lead)))

@@ -7,7 +7,8 @@ import regex
 from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded import claims, long_reference, short_reference
 from ragjudge_core.metrics.embedded.conversation import question_in_context
-from ragjudge_core.metrics.reading.markdown import CODE, HEADING, LEAD_IN
+from ragjudge_core.metrics.reading.fields import ABOUT_THE_ANSWER
+from ragjudge_core.metrics.reading.markdown import SOURCE
 from ragjudge_core.metrics.reading.parts import PADDING
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
@@ -20,7 +21,7 @@ def correctness(sample: Sample, models: Models) -> Score:
     """Score the answer against the reference that suits it best."""
     if settled := _by_stance(sample, models):
         return settled
-    answer = _without_asides(sample.answer or "")
+    answer = _without_asides(sample.answer or "", models)
     query = reading.plain(question_in_context(sample))
     scores = {
         reference: _against(reference, answer, query, models)
@@ -74,13 +75,13 @@ def _against(reference: str, answer: str, query: str, models: Models) -> Score:
     return short_reference.score(reference, points[0], answer, query, models)
 
 
-def _without_asides(answer: str) -> str:
-    """Blank out reasoning and sources, so that a name in a file's title earns nothing."""
+def _without_asides(answer: str, models: Models) -> str:
+    """Blank out greetings and sources, so that a name in a file's title earns nothing."""
     letters = list(answer)
-    for part in reading.parts(answer):
+    for part in claims.read(answer, models):
         # Without its bare values, JSON would no longer parse.
         is_literal = _JSON_LITERAL.fullmatch(answer, part.start, part.end)
-        if part.excuse not in ("", HEADING, LEAD_IN, CODE) and not is_literal:
+        if part.excuse in (SOURCE, ABOUT_THE_ANSWER, claims.COURTESY) and not is_literal:
             letters[part.start : part.end] = PADDING * (part.end - part.start)
     return "".join(letters)
 

@@ -8,7 +8,9 @@ import regex
 from ragjudge_core.metrics import reading, values
 from ragjudge_core.metrics.embedded.words import keywords
 
-_SEPARATOR = regex.compile(r"[,;] (?:and |& )?| (?:and|&) |、|および|(?<=\P{Hiragana})と(?=\P{Hiragana})")
+_SEPARATOR = regex.compile(
+    r"[,;] (?:and |& )?| (?:and|&) |、|および|(?<=\P{Hiragana})と(?=\P{Hiragana})"
+)
 _AND = regex.compile(r" (?:and|&) |および|(?<=\P{Hiragana})と(?=\P{Hiragana})")
 _ASKS_FOR_ONE = regex.compile(r"(?i)\b(?:where|when|address)\b")
 _ONLY = regex.compile(r"(?i)(?<!not )\b(?:only|solely|exclusively)\b|^just\b|のみ|だけ(?!で[なは])")

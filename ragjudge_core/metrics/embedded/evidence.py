@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import regex
 
-from ragjudge_core.metrics import reading
+from ragjudge_core.metrics import reading, values
 from ragjudge_core.metrics.embedded.claims import is_bare, stated
 from ragjudge_core.metrics.embedded.negation import negated
 from ragjudge_core.metrics.embedded.words import figures, keywords
@@ -46,7 +46,6 @@ class Evidence:
         self.is_empty = not self._sentences
         self.is_bare = len(self._sentences) == 1 and is_bare(self._sentences[0].text)
 
-    @cached_property
     def negated(self) -> frozenset[str]:
         return frozenset().union(*(negated(sentence.text) for sentence in self._sentences))
 
@@ -106,6 +105,19 @@ class Evidence:
         own = (self._sentences[at] for at in near)
         return next((each for each in own if each.cell and each.cell.lead in borrowed), None)
 
+    def lenders(self, claim: str) -> set[int]:
+        """Find sentences that share little but a figure, where the closest has another."""
+        numbers = figures(words := keywords(claim))
+        closest = [self._sentences[at] for at in self._closest(words - numbers, 1)]
+        if not closest or not values.conflict(claim, closest[0].text):
+            return set()
+        on_point = len((words - numbers) & closest[0].words)
+        return {
+            at
+            for at in self._closest(numbers - closest[0].words, _COMPARED)
+            if 2 * len((words - numbers) & self._sentences[at].words) <= on_point
+        }
+
     def about_others(
         self,
         claimed: frozenset[str],
@@ -129,7 +141,8 @@ class Evidence:
             at
             for at in self._closest(claimed | subject, _COMPARED)
             for own in [self._sentences[at]]
-            if own.words & claimed
+            # A row's id, as in "order 482", is a subject although it is a figure.
+            if (own.words - keywords(own.cell.row if own.cell else "")) & claimed
             and any(
                 fits_better(rival.words, own.words) and _are_parallel(rival, own)
                 for rival in rivals

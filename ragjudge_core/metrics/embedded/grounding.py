@@ -84,7 +84,9 @@ def _verdicts(
     findings, started = [], time.monotonic()
     for done, sentence in enumerate(said):
         if time.monotonic() > started + _PATIENCE:
-            models.progress(f"Checking the {len(said):,} claims of row {sample.row:,}", done / len(said))
+            models.progress(
+                f"Checking the {len(said):,} claims of row {sample.row:,}", done / len(said)
+            )
         places = cited_by(sample, sentence.start, sentence.end) if is_cited else range(len(texts))
         checker = checker_of(*places)
         finding = checker.check(sentence, sentence in replies)

@@ -29,8 +29,9 @@ _GAP = 2
 _ONE_FACT = regex.compile(
     r"(?i)(?:^|[.?] )(?:who|when|where|how (?:many|much|long|old|often|big|far|soon)"
     r"|is|are|was|can|do|does|did|will)\b[^.?]*+\??$"
+    r"|誰|いつ|どこ|いくら|何[^故]|どれ|どちら|[でま]すか"
 )
-_SEVERAL = regex.compile(r"(?i)\band\b|\bwh\w+ (?:are|were)\b")
+_SEVERAL = regex.compile(r"(?i)\band\b|\bwh\w+ (?:are|were)\b|どのよう|どんな|なぜ|どうして")
 _MAX_POINTS = 200  # Each claim is compared with each of these.
 
 

@@ -7,8 +7,9 @@ from ragjudge_core.metrics.embedded.words import words_in
 # English denies the word after, and Japanese and Korean the word before.
 _DENIAL = regex.compile(
     r"""(?P<next>\b(?:not(?!\ only|\ just|\ always)|never|cannot)\b|n't)
-      (?<!\b(?:if|unless|whether|when)\b[^,]{0,60})  # A condition denies nothing.
-    | (?<!ば(?:なり|いけ)|かもしれ|すみ|申し訳(?:ござい|あり))ません | (?<![少危]|かもしれ|ば(?:なら|いけ))な(?:い|かった)(?=です|[。.]|$)
+      (?<!\b(?:if|unless|whether|when|long\ as|(?:en)?sure)\b[^,]{0,60})  # A condition denies nothing.
+    | (?<!ば(?:なり|いけ)|かもしれ|すみ|申し訳(?:ござい|あり))ません
+    | (?<![少危]|かもしれ|ば(?:なら|いけ))な(?:い|かった)(?=です|[。.]|$)
     | (?:않|없)(?=[는습았었]?니?다) | 아닙니다""",
     regex.IGNORECASE | regex.VERBOSE,
 )
@@ -19,6 +20,10 @@ _NEGATIVE = regex.compile(
     | ません | な[いくかけし] | (?<!ま)[ずぬ] | 不可 | 禁止 | 対象外 | 않 | 없 | 아[니닙] | 못""",
     regex.IGNORECASE | regex.VERBOSE,
 )
+_WHILE_NOT = regex.compile(
+    r"\b(?:as long as|so long as|if|while) (?:no|((?:\w+ ){1,4}?\w+)(?: not|n't)) "
+)
+_UNTIL = regex.compile(r"\b(?:until|unless)\b")
 _REACH = 60  # Characters.
 
 
@@ -30,6 +35,13 @@ def denied(sentence: str) -> frozenset[str]:
 def negated(sentence: str) -> frozenset[str]:
     """Give the keywords near any negative word."""
     return _scopes(_NEGATIVE, sentence, 2)
+
+
+def conditions_alike(claim: str, text: str) -> str:
+    """Write "if it is not" as the text's "unless it is", which the model takes for the opposite."""
+    if until := _UNTIL.search(text):
+        return _WHILE_NOT.sub(lambda found: f"{until[0]} {found[1] or ''}".strip() + " ", claim)
+    return claim
 
 
 def is_negative(sentence: str) -> bool:

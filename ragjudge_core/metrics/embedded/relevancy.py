@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded.conversation import question_in_context
+from ragjudge_core.metrics.embedded.support import squash
 from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.metrics.verdicts import mean_over_passages, passage_verdict, relevant_share
 from ragjudge_core.providers.embedded import Models
@@ -63,7 +64,7 @@ def passage_relevance(sample: Sample, models: Models) -> Score:
         if passage.text.strip():
             is_long = len(passage.text) > _MAX_WHOLE
             fit = question.best_fit(passage) if is_long else question.fit(passage.text)
-            value = _squash((fit - line) / scale.spread)
+            value = squash((fit - line) / scale.spread)
             whose = "It is very long, and its best sentence's" if is_long else "Its"
             note = f"{whose} fit to the question is {value:.2f}."
         verdicts.append(passage_verdict("contexts", index, passage, value, note))
@@ -113,8 +114,4 @@ def _sentences(passages: list[Passage]) -> list[tuple[Span, str]]:
 def _lifted(fit: float, best: float, scale: _Scale) -> float:
     """A sentence may lean on its neighbours for its subject, so the best of them lifts it."""
     lift = min(_MAX_LIFT * scale.spread, (best - fit) / 2)
-    return _squash((fit + lift - scale.sentence_line) / (2 * scale.spread))
-
-
-def _squash(margin: float) -> float:
-    return 1 / (1 + math.exp(-margin))
+    return squash((fit + lift - scale.sentence_line) / (2 * scale.spread))

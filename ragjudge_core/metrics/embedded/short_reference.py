@@ -1,12 +1,12 @@
 """Correctness against a reference that makes one point, such as a name or a sentence."""
 
-import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ragjudge_core.metrics.embedded import claims, enumerations
+from ragjudge_core.metrics.embedded.contradiction import CERTAIN
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
 from ragjudge_core.metrics.embedded.negation import is_negative
-from ragjudge_core.metrics.embedded.support import Finding
+from ragjudge_core.metrics.embedded.support import Finding, log_odds, squash
 from ragjudge_core.metrics.embedded.words import clashes, facts, keywords, share_found
 from ragjudge_core.metrics.values import spelled_alike
 from ragjudge_core.metrics.verdicts import quote
@@ -17,7 +17,6 @@ from ragjudge_core.records import Score, Span, Verdict
 _INCOMPLETE = 0.45  # The most that a list scores with an item too few or too many.
 _COMPLETE = 0.85  # The least that it scores with every item, in any order.
 _ONLY = keywords("only")
-CERTAIN = 0.95  # Entailment at which no other window is read.
 _DOUBT = 0.2  # Contradiction from which the point cannot count as made.
 # The weights of entailment and of shared words, and a constant. Between languages, words differ.
 _WEIGHTS = {ENGLISH: (0.3, 6.0, -3.3), MULTILINGUAL: (0.7, 4.0, -2.0)}
@@ -88,12 +87,12 @@ def _weigh(readings: list[Reading], weights: tuple[float, float, float]) -> Find
     best = max(readings, key=lambda reading: reading.inference.entailment)
     fullest = max(readings, key=lambda reading: reading.overlap)
     entailment = best.inference.entailment
-    odds = math.log((entailment + 0.001) / (1.001 - entailment))
-    value = 1 / (1 + math.exp(-weights[0] * odds - weights[1] * fullest.overlap - weights[2]))
+    value = squash(weights[0] * log_odds(entailment) + weights[1] * fullest.overlap + weights[2])
     window, inference, _ = best if entailment >= 0.5 else readings[0]
     if inference.contradiction >= _DOUBT:  # Shared words never outvote it.
-        label: Literal["contradicted", "unsupported"] = "contradicted" if inference.contradiction >= 0.5 and fullest.overlap else "unsupported"
-        return Finding(label, value * (0.5 - inference.contradiction / 4), window.spans)
+        value *= 0.5 - inference.contradiction / 4
+        is_wrong = inference.contradiction >= 0.5 and fullest.overlap
+        return Finding("contradicted" if is_wrong else "unsupported", value, window.spans)
     shown = window if entailment >= 0.5 else fullest.window
     return Finding("supported" if value >= 0.5 else "unsupported", value, shown.spans)
 

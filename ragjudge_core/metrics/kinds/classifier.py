@@ -11,15 +11,14 @@ import unicodedata
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-import numpy as np
 import regex
-from numpy.typing import NDArray
 
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import Suite
 
+Array = Any  # NumPy is slow to import, and a command may not need it.
 Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", "referral"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -44,11 +43,11 @@ class Clause(NamedTuple):
 class Head(NamedTuple):
     """The fitted weights, with a column for each of `KINDS`."""
 
-    bias: NDArray[np.float32]
-    embedding: NDArray[np.float32]
-    ngrams: dict[str, NDArray[np.float32]]
+    bias: Array
+    embedding: Array
+    ngrams: dict[str, Array]
 
-    def probabilities(self, text: str, vector: NDArray[np.float32]) -> dict[Kind, float]:
+    def probabilities(self, text: str, vector: Array) -> dict[Kind, float]:
         features = known(ngrams(text), self.ngrams)
         wording = sum(value * self.ngrams[name] for name, value in features.items())
         odds = [math.exp(logit) for logit in self.bias + vector @ self.embedding + wording]
@@ -60,8 +59,8 @@ def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
     return head(models and models.suite).probabilities(text, vector_of(text, models))
 
 
-def vector_of(text: str, models: Models | None) -> NDArray[np.float32]:
-    return models.embed([text])[0] if models else np.zeros(0, np.float32)
+def vector_of(text: str, models: Models | None) -> Array:
+    return models.embed([text])[0] if models else []
 
 
 def decide(chances: dict[Kind, float]) -> Kind:
@@ -102,6 +101,8 @@ def weights_file(suite: Suite | None) -> Path:
 
 @cache
 def head(suite: Suite | None) -> Head:
+    import numpy as np
+
     with np.load(weights_file(suite)) as saved:
         bias, embedding, wording = (
             saved[name].astype(np.float32) for name in ("bias", "embedding", "wording")

@@ -9,6 +9,8 @@ from ragjudge_core.metrics.reading import markdown
 from ragjudge_core.metrics.reading.parts import MAX_LEAD, Part
 from ragjudge_core.metrics.text import PADDING, decoded
 
+ABOUT_THE_ANSWER = "It is a field about the answer."
+
 _DOCUMENT = regex.compile(r"\s*+(?:```(?:json)?\s*+)?([{\[].*[}\]])\s*+(?:```\s*+)?", regex.DOTALL)
 _TOKEN = regex.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<key>\s*+:)?|[{}\[\]]|[^\s,{}\[\]"]++')
 _WORD_BREAK = regex.compile(r"[_-]+|(?<=\p{Ll})(?=\p{Lu})")
@@ -16,7 +18,7 @@ MAIN = regex.compile(
     r"(?:final |short )?(?:answer|response|reply|result|output|text|content|message|summary"
     r"|explanation|details?|data|value|items|claims?|statements?)(?: text)?"
 )
-_ABOUT_THE_ANSWER = regex.compile(
+_ASIDE = regex.compile(
     r"(?:\w+ )?(?:sources?|citations?|references?|documents?|docs?|passages?|contexts?|chunks?"
     r"|confidence|reasoning|thoughts?|thinking|metadata|question|query|answerable|ids?|urls?)"
     r"(?: \w+)?|score|role|model|usage|language|intent|success|found|follow ?ups?.*"
@@ -53,8 +55,8 @@ def _values(text: str, start: int, end: int) -> Iterator[Part]:
         if token["key"]:
             name = in_words(token["string"])
             lead, excuse = outer[-1]
-            if _ABOUT_THE_ANSWER.fullmatch(name):
-                excuse = "It is a field about the answer."
+            if _ASIDE.fullmatch(name):
+                excuse = ABOUT_THE_ANSWER
             elif not MAIN.fullmatch(name):
                 lead = f"{lead} {name}".strip()[-MAX_LEAD:]
         elif token[0] in "{[":

@@ -50,7 +50,8 @@ def _respelled(text: str, model: str) -> str:
 
 def _can_replace(new: Value, old: Value) -> bool:
     """Tell whether one reads well in the other's place, and says no more and no less."""
-    if (new.in_range and not old.in_range) or bool(new.unit) != bool(old.unit) or new.kind != old.kind:
+    is_alike = (new.kind, bool(new.unit)) == (old.kind, bool(old.unit))
+    if not is_alike or (new.in_range and not old.in_range):
         return False
     if new.unit:
         return new.matches(old)

@@ -39,6 +39,8 @@ class Models:
 
     def infer(self, premise: str, claim: str) -> Inference:
         """Check a claim. Each window of a long one must follow from some window of the premise."""
+        if premise.lower().rstrip(".。") == claim.lower().rstrip(".。"):
+            return Inference(entailment=1, contradiction=0)
         encoder = self._encoder(self.suite.nli)
         best = encoder.probabilities(premise, claim).max(axis=0)
         return Inference(

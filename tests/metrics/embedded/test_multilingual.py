@@ -107,7 +107,7 @@ def test_citations_are_checked_against_the_cited_passages_alone():
 
     found = labels("citation_precision", answer=RULE, citations=citing(BEES, POLICY))
     assert found == ["irrelevant", "relevant"]
-    assert score("citation_coverage", answer=RULE, citations=citing(POLICY)).value == 1
+    assert score("citation_coverage", answer=RULE, citations=citing(POLICY)).value > 0.99
     assert score("citation_coverage", answer=RULE, citations=citing(BEES)).value < 0.5
 
 

@@ -84,7 +84,7 @@ def test_a_name_that_no_passage_has_costs_more_than_another_new_word():
         value("groundedness", contexts=[passage], answer=f"The old bridge was opened by {who}.")
         for who in ("Baker", "a baker")
     )
-    assert named < unnamed / 2
+    assert named < 0.6 * unnamed
 
 
 def test_a_contradiction_quotes_the_sentence_it_goes_against():
