@@ -7,7 +7,7 @@ import regex
 from ragjudge_core.metrics import kinds
 from ragjudge_core.metrics.embedded.negation import is_negative
 from ragjudge_core.metrics.embedded.words import figures, keywords
-from ragjudge_core.metrics.reading import Part, parts
+from ragjudge_core.metrics.reading import Part, cut, parts
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.metrics.tokenizer import tokens
 from ragjudge_core.providers.embedded import Models
@@ -26,6 +26,7 @@ _ADDRESS = regex.compile(r"\d{3}|[@/]")  # A referral to a wrong number or page 
 # The models take a caption, as in "Flexibility: You can move at any time", for a contradiction.
 _CAPTION = regex.compile(r"^(?:- )?(?:[\p{L}'/&-]++ ?){1,4}+[:：] ?(?=\D{25,}+$)|^- (?=\D)")
 _FRAGMENT = 50  # Characters. A longer list item stands without its lead-in.
+_LONGEST = 500  # Characters. The time that a model takes grows faster than a sentence does.
 _BARE_TOKENS, _BARE_WORDS = 8, 3
 
 
@@ -40,7 +41,7 @@ class Sentence(NamedTuple):
 
 def read(text: str, models: Models) -> list[Sentence]:
     models = _for_language_of(text, models)
-    found = [_sentence(part, models) for part in parts(text)]
+    found = [_sentence(part, models) for part in cut(parts(text), text, _LONGEST)]
     if any(not each.excuse and each.polarity is None for each in found):
         spelled_out = "The other sentences spell it out."
         return [

@@ -14,6 +14,7 @@ from ragjudge_core.providers.embedded import Inference, Models
 DOUBT = 0.3
 _LIKELY = 0.7
 CERTAIN = 0.95
+_REPEATED = 0.9
 # Shares of a claim's words.
 SAME_SUBJECT = 0.25
 _SAME_POINT = 0.5
@@ -39,7 +40,7 @@ class Claim:
 
     def given(self, window: Window) -> Inference:
         if window.text not in self._inferences:
-            self._inferences[window.text] = self._infer(window.text)
+            self._inferences[window.text] = self._infer(window)
         return self._inferences[window.text]
 
     def doubt(self, window: Window) -> float:
@@ -51,9 +52,12 @@ class Claim:
             return contradiction
         return min(contradiction, self._models.infer(self.text, window.text).contradiction)
 
-    def _infer(self, premise: str) -> Inference:
+    def _infer(self, window: Window) -> Inference:
+        premise = window.text
         if clashes(self.text, premise):
             inference = Inference(entailment=0, contradiction=1)
+        elif _repeats(self, window):
+            inference = Inference(entailment=_REPEATED, contradiction=0)
         elif self.is_reckoned:  # The model would call a right total a contradiction.
             inference = Inference(entailment=0.5, contradiction=0)
         else:
@@ -62,9 +66,9 @@ class Claim:
         return Inference(*reversed(inference)) if self.polarity is False else inference
 
 
-def flips(claim: Claim, closest: Window, known_denials: frozenset[str]) -> bool:
+def flips(claim: Claim, closest: Window, new_denials: frozenset[str]) -> bool:
     """Tell whether the claim repeats a sentence with a denial added or dropped."""
-    adds = (claim.denials - known_denials) & closest.words and not negated(closest.text)
+    adds = new_denials & closest.words and not negated(closest.text)
     drops = denied(closest.text) & claim.words and not negated(claim.text)
     return (
         bool(adds or drops)
@@ -74,30 +78,48 @@ def flips(claim: Claim, closest: Window, known_denials: frozenset[str]) -> bool:
     )
 
 
-def is_entailed(claim: Claim, windows: list[Window]) -> bool:
-    return any(claim.given(window).entailment >= _LIKELY for window in windows)
+def find(
+    claim: Claim, windows: list[Window], new_denials: frozenset[str], likeness: float
+) -> Window | None:
+    """Find a window that the model rightly holds against the claim. The closest comes first."""
+    if any(claim.given(window).entailment >= _LIKELY for window in windows):
+        return None
+    if _differs(claim, windows[0], likeness):
+        return windows[0]
+    return _affirming(claim, windows, new_denials) if claim.denials else None
 
 
-def affirming(claim: Claim, windows: list[Window], known_denials: frozenset[str]) -> Window | None:
-    """Find a window that affirms what the claim denies. The closest sentence comes first."""
+def _affirming(claim: Claim, windows: list[Window], new_denials: frozenset[str]) -> Window | None:
+    """Find a window that affirms what the claim denies."""
     if denied(windows[0].text) and claim.given(windows[0]).contradiction < 0.5:
         return None
     for window in windows:
         contradiction = claim.given(window).contradiction
         is_plain = contradiction >= CERTAIN and not denied(window.text)
-        is_new = contradiction >= DOUBT and claim.denials - known_denials
+        is_new = contradiction >= DOUBT and new_denials
         if (is_plain or is_new) and share_found(claim.words, window.words) >= SAME_SUBJECT:
             return window
     return None
 
 
-def differs(claim: Claim, closest: Window, likeness: float) -> bool:
+def _differs(claim: Claim, closest: Window, likeness: float) -> bool:
     """Tell whether the claim has another value, name or word in place of a sentence's."""
     sizes = len(claim.words), len(closest.words)
     is_copy = 2 * len(claim.words & closest.words) >= _NEAR_COPY * sum(sizes)
     is_short = max(sizes) <= _SHORT and likeness >= 0.5
     is_clash = _is_same_point(claim, closest) and clashes(claim.text, closest.text)
     return (is_copy or is_short or is_clash) and claim.doubt(closest) >= CERTAIN
+
+
+def _repeats(claim: Claim, window: Window) -> bool:
+    """Tell whether one sentence has all of a long claim, which spares asking the model."""
+    return (
+        len(claim.words) > _SHORT
+        and len(window.spans) == 1
+        and claim.words <= window.words
+        and claim.polarity is None
+        and negated(claim.text) == negated(window.text)
+    )
 
 
 def _is_same_point(claim: Claim, window: Window) -> bool:

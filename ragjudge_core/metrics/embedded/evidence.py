@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import regex
 
-from ragjudge_core.metrics import reading, values
+from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded.claims import is_bare, stated
 from ragjudge_core.metrics.embedded.negation import negated
 from ragjudge_core.metrics.embedded.words import figures, keywords
@@ -104,19 +104,6 @@ class Evidence:
         near = self._closest(words | keywords(" ".join(borrowed)), _COMPARED, others)
         own = (self._sentences[at] for at in near)
         return next((each for each in own if each.cell and each.cell.lead in borrowed), None)
-
-    def lenders(self, claim: str) -> set[int]:
-        """Find sentences that share little but a figure, where the closest has another."""
-        numbers = figures(words := keywords(claim))
-        closest = [self._sentences[at] for at in self._closest(words - numbers, 1)]
-        if not closest or not values.conflict(claim, closest[0].text):
-            return set()
-        on_point = len((words - numbers) & closest[0].words)
-        return {
-            at
-            for at in self._closest(numbers - closest[0].words, _COMPARED)
-            if 2 * len((words - numbers) & self._sentences[at].words) <= on_point
-        }
 
     def about_others(
         self,

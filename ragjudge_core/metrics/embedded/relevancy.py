@@ -28,7 +28,7 @@ class _Scale(NamedTuple):
 _SCALES = {ENGLISH: _Scale(27, 6.5, 16, 7, 2), MULTILINGUAL: _Scale(10, -0.5, 0.5, -1.5, 1.2)}
 _OVERLAP = 4.0  # What a sentence with all the question's words adds.
 _LOWEST_RANK = -11.0
-_UNLIKE = 0.15  # Below this cosine a sentence is off the topic, so the reranker is spared it.
+_UNLIKE = 0.2  # Below this cosine a sentence is off the topic, so the reranker is spared it.
 _MAX_LIFT = 3.0  # Spreads. This is too little to carry a sentence on another subject over the line.
 
 MAX_READ = 400  # Sentences in a row that a model reads, so that a huge passage stays cheap.

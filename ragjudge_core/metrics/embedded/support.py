@@ -41,7 +41,8 @@ _STRANGE_NAME = 0.75  # What is left of the shared words if no text has one of t
 _TERSE = 6  # Keywords. A reply with no more may leave it to the question to name its subject.
 _MAX_QUESTION = 600  # Characters. Every bare claim repeats the question.
 _MAX_READINGS = 4
-_HOPELESS = 0.02  # Support so low that more reading is a waste of time.
+_SPARE_READINGS = 10  # In a row, beyond each claim's first. It keeps a long answer cheap.
+_PROMISING = 0.45  # The share of words, or the cosine, that makes another reading worth its time.
 _REWORDED = 0.7  # The least support of a claim that is surely entailed, whatever its words.
 _COMPANY = 4.0  # The weight of the other claims' support.
 _POOR_COMPANY = 0.3
@@ -61,6 +62,7 @@ class Checker:
     def __init__(self, sample: Sample, field: Field, texts: list[str], models: Models) -> None:
         self.evidence = Evidence(field, texts, models)
         self._sample, self._texts, self._models = sample, texts, models
+        self._spare_readings = _SPARE_READINGS
         self._question = plain(sample.query[-_MAX_QUESTION:])
         self._asked = keywords(self._question)
         self._earlier = keywords(question_in_context(sample)[-_MAX_QUESTION:]) - self._asked
@@ -73,25 +75,37 @@ class Checker:
         others = self._about_others(claim, leans)
         sought = claim.words | self._asked | self._earlier if leans else claim.words
         is_code = sentence.part and sentence.part.kind == "code"
-        if not is_code and (missing := self._known.missing(claim.text)):
+        if (
+            not is_code
+            and values.found(claim.text)
+            and (missing := self._known.missing(claim.text))
+        ):
             return self._wrong_figure(missing[0], sought, others)
         if claim.polarity is None and (cell := self.evidence.corrects(claim.words, others)):
             return Finding("contradicted", 0, cell.spans)
         nearest, likeness = self.evidence.nearest(claim.hypothesis, others)
         windows = self.evidence.windows(sought, others, nearest)
-        for count in range(1, min(len(windows), _MAX_READINGS) + 1):
-            finding = self._weigh(claim, windows[:count], likeness)
-            if finding.label == "supported" or (count > 1 and finding.value < _HOPELESS):
+        read = windows[:1]
+        finding = self._weigh(claim, read, likeness)
+        for window in windows[1:_MAX_READINGS]:
+            if finding.label == "supported" or not self._spare_readings:
                 break
+            is_promising = share_found(claim.words, window.words) >= _PROMISING
+            if is_promising or (likeness >= _PROMISING and len(read) == 1):
+                self._spare_readings -= 1
+                finding = self._weigh(claim, read := [*read, window], likeness)
         if is_code or claim.is_reckoned:
             return finding
         closest = next(window for window in windows if len(window.spans) == 1)
-        if contradiction.flips(claim, closest, self._known_denials):
+        new_denials = claim.denials and claim.denials - self._known_denials
+        if contradiction.flips(claim, closest, new_denials):
             return Finding("contradicted", 0, closest.spans)
         if finding.label == "supported" and not claim.denials:
             return finding
-        read = [closest, *windows[: _MAX_READINGS - 1 if claim.denials else count]]
-        against = self._against(claim, read, likeness)
+        if likeness < _PROMISING and not claim.denials:  # Nothing is close enough to differ.
+            return finding
+        read = [closest, *(windows[: _MAX_READINGS - 1] if claim.denials else read)]
+        against = contradiction.find(claim, read, new_denials, likeness)
         return Finding("contradicted", 0, against.spans) if against else finding
 
     @cached_property
@@ -109,7 +123,8 @@ class Checker:
             text = hypothesis = f"{self._question.rstrip('?？か。')}."
         elif is_reply and is_bare(text):
             hypothesis = reply_to(self._question, text)
-        return Claim(text, hypothesis, sentence.polarity, self._known.derives(text), self._models)
+        is_reckoned = bool(values.found(text)) and self._known.derives(text)
+        return Claim(text, hypothesis, sentence.polarity, is_reckoned, self._models)
 
     def _about_others(self, claim: Claim, leans: bool) -> set[int]:
         """Find what the passages say of another subject than the claim's."""
@@ -117,7 +132,6 @@ class Checker:
         others = self.evidence.other_rows(words | self._asked if leans else words)
         if numbers := figures(words):
             others |= self.evidence.about_others(numbers, words - numbers)
-            others |= self.evidence.lenders(claim.text)
         if leans:
             claimed = numbers or words - self._asked
             subject = self._asked | (words - claimed)
@@ -156,13 +170,6 @@ class Checker:
             return Finding("unsupported", min(value, 0.5 - doubt / 4), shown.spans)
         spans = shown.spans if value >= 0.5 or signs.nearby >= SAME_SUBJECT else []
         return Finding(_label(value), value, spans, is_wording=has_its_names)
-
-    def _against(self, claim: Claim, read: list[Window], likeness: float) -> Window | None:
-        if contradiction.is_entailed(claim, read):
-            return None
-        if contradiction.differs(claim, read[0], likeness):
-            return read[0]
-        return contradiction.affirming(claim, read, self._known_denials) if claim.denials else None
 
 
 def in_company(findings: list[Finding]) -> list[Finding]:

@@ -24,6 +24,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 FOLDER = Path(__file__).parent
 RARE = "<rare>"
+_PLAIN_CLAIM = 0.95
 _EDGE_WEIGHT = 0.2
 _MIN_CLAIM = 0.5  # Any higher and over 1% of real claims go unchecked. Lower brings false alarms.
 
@@ -56,6 +57,9 @@ class Head(NamedTuple):
 
 def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
     text = text.encode(errors="replace").decode()  # The tokeniser rejects a lone surrogate.
+    by_words = head(None).probabilities(text, [])
+    if by_words["claim"] > _PLAIN_CLAIM:  # Most sentences are, and an embedding takes time.
+        return by_words
     return head(models and models.suite).probabilities(text, vector_of(text, models))
 
 

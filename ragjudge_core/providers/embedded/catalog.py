@@ -69,4 +69,6 @@ class Suite(NamedTuple):
 
 
 ENGLISH = Suite("english", NLI, RERANKER, EMBEDDER)
-MULTILINGUAL = Suite("multilingual", MULTILINGUAL_NLI, MULTILINGUAL_RERANKER, MULTILINGUAL_EMBEDDER)
+# Stored vectors came from the embedder in 32 bits, so only the judge runs it in 8.
+_QUICK_EMBEDDER = MULTILINGUAL_EMBEDDER._replace(quantise=True)
+MULTILINGUAL = Suite("multilingual", MULTILINGUAL_NLI, MULTILINGUAL_RERANKER, _QUICK_EMBEDDER)

@@ -1,4 +1,4 @@
-"""This module rewrites a converted classifier to multiply in 8 bits, which is twice as fast."""
+"""A converted model rewritten to multiply in 8 bits, which is twice as fast."""
 
 from functools import reduce
 from pathlib import Path
@@ -40,6 +40,8 @@ class _Rewriter:
         last = {node.op_type: at for at, node in enumerate(self._original)}
         # The last attention ends in a Reshape, and a Gather then hands one token to the classifier.
         attended, pooled = last["Reshape"] + 1, last["Gather"]
+        if pooled < attended:  # An embedding model, which needs every token.
+            attended = pooled = len(self._original)
         self._copy(self._original[:attended])
         self._copy(self._for_first_token(self._original[attended:pooled]))
         self._nodes += self._original[pooled:]
