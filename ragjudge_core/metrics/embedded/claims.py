@@ -25,6 +25,7 @@ _EXCUSES = {
 _ADDRESS = regex.compile(r"\d{3}|[@/]")  # A referral to a wrong number or page is a wrong fact.
 # The models take a caption, as in "Flexibility: You can move at any time", for a contradiction.
 _CAPTION = regex.compile(r"^(?:- )?(?:[\p{L}'/&-]++ ?){1,4}+[:：] ?(?=\D{25,}+$)|^- (?=\D)")
+_VERB = regex.compile(r"\b(?:is|has) ")  # As in a field named isDelayed.
 _FRAGMENT = 50  # Characters. A longer list item stands without its lead-in.
 _LONGEST = 500  # Characters. The time that a model takes grows faster than a sentence does.
 _BARE_TOKENS, _BARE_WORDS = 8, 3
@@ -78,9 +79,11 @@ def reply_to(question: str, text: str) -> str:
 def stated(part: Part) -> str:
     """Word a part as a sentence, which the models read better than a label and a value."""
     if part.kind == "cell" and part.lead:
-        if part.text.lower() in ("yes", "no"):
-            verb = "is or has" if part.text.lower() == "yes" else "is not and has no"
-            return f"{part.row or 'It'} {verb} {part.lead}."
+        thing, quality = part.row or "It", _VERB.sub("", part.lead)
+        if part.text.lower() == "yes":
+            return f"{thing} is {quality} and has {quality}."
+        if part.text.lower() == "no":
+            return f"{thing} is not {quality} and has no {quality}."
         return f"The {part.lead} of {part.row or 'it'} is {part.text.rstrip('.。')}."
     # The models lose their way in a lead-in before an item that stands by itself.
     is_sentence = len(part.text) > (_FRAGMENT / 2 if part.text.endswith((".", "。")) else _FRAGMENT)

@@ -54,12 +54,12 @@ class Claim:
 
     def _infer(self, window: Window) -> Inference:
         premise = window.text
-        if clashes(self.text, premise):
+        if self.is_reckoned:  # The model would call a right total a contradiction.
+            inference = Inference(entailment=CERTAIN, contradiction=0)
+        elif clashes(self.text, premise):
             inference = Inference(entailment=0, contradiction=1)
         elif _repeats(self, window):
             inference = Inference(entailment=_REPEATED, contradiction=0)
-        elif self.is_reckoned:  # The model would call a right total a contradiction.
-            inference = Inference(entailment=0.5, contradiction=0)
         else:
             hypothesis = conditions_alike(self.hypothesis, premise)
             inference = self._models.infer(*values.spelled_alike(premise, hypothesis))
