@@ -57,19 +57,20 @@ def show(
 
 def _wrong_fact(sample: Sample, fact: Verdict) -> None:
     """Set the sentence that spoils the answer beside what the passages say."""
-    said, source = st.columns(2, border=True, gap="xsmall")
+    said, source = st.container(key="wrong-fact").columns(2, border=True, gap="xsmall")
     with said.container(gap="xxsmall"):
         st.markdown("**The answer says**")
         marks.show_whole(in_context(sample, fact.span), fact.label)
+        text.facts(fact.note)
     with source.container(gap="xxsmall"):
-        if fact.label == "contradicted" and fact.evidence:
-            st.markdown(f"**Passage {fact.evidence[0].passage + 1} says**")
-            marks.show_whole(
-                " ".join(in_context(sample, span) for span in fact.evidence), "evidence"
-            )
+        passages = " and ".join(sorted({str(span.passage + 1) for span in fact.evidence}))
+        if fact.label == "contradicted" and passages:
+            st.markdown(f"**Passage {passages} says**")
         else:
-            st.markdown("**No passage says this**")
-            st.text(fact.note or "Nothing close to it was retrieved.")
+            st.markdown("**No passage says this.**" + (" The closest is:" if passages else ""))
+        if passages:
+            quoted = " ".join(in_context(sample, span) for span in fact.evidence)
+            marks.show_whole(quoted, "evidence")
 
 
 def texts(sample: Sample, found: list[marks.Mark]) -> None:

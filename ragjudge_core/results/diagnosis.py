@@ -17,7 +17,7 @@ CAUSES: dict[Cause, tuple[str, str]] = {
     "unused": ("It was retrieved but not used", "The passages held the answer, yet it is wrong."),
     "invented": (
         "The answer says what the passages do not",
-        "Some of the answer has no support in the passages.",
+        "One wrong or invented sentence is enough, even if the row's score passes.",
     ),
     "refused": ("It declined what it should have answered", "There was an answer to give."),
     "answered": (

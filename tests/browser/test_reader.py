@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import CODE
+from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample
 from tests.support.browser import choose, download, fill, press, see, settle, upload, visit
 from tests.support.comparisons import rows
 from tests.support.product import evaluate
@@ -55,6 +55,19 @@ def test_read_say_why_keep_and_check(page, url, workspace):
     press(page, "Choose the metrics")
     see(page, "Start run")
     assert workspace.datasets.samples(workspace.datasets.all()[0].id)[0].reference == "Of course"
+
+
+def test_a_wrong_fact_stands_first_beside_its_passage(page, url, workspace):
+    passage = "Exports are in CSV. Support is by email. The <b>Solo</b> plan costs $12 a month."
+    answer = passage.replace("$12", "$99")
+    sample = Sample(row=1, query="Terms?", answer=answer, contexts=[Passage(text=passage)])
+    run = evaluate(workspace, [sample], ["groundedness"], EMBEDDED)
+    visit(page, f"{url}/results?run={run.id}", "1 of 1 row has a problem")
+    press(page, "Read the rows")
+    said, source = page.locator(".st-key-wrong-fact mark").all()
+    expect(said).to_have_text("The Solo plan costs $99 a month.")
+    expect(source).to_have_text("The Solo plan costs $12 a month.")
+    assert said.bounding_box()["y"] < page.locator(".st-key-field-query").bounding_box()["y"]
 
 
 def test_on_a_phone_the_list_and_the_row_take_turns(page, url, workspace):

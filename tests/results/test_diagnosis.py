@@ -89,6 +89,23 @@ def test_each_planted_fault_gets_its_cause(workspace, planted):
     )
 
 
+@pytest.mark.parametrize(("label", "value"), [("contradicted", 0.3), ("unsupported", 0.05)])
+def test_one_wrong_fact_is_a_problem_however_high_the_mean(workspace, planted, label, value):
+    loose = {"groundedness": marked(0.95, "unsupported", 0.3)}
+    run = planted({"groundedness": marked(0.95, label, value)}, loose)
+    assert workspace.results.diagnosis(run).cause_at == {0: "invented"}
+    lenient = [run.checks[0].metric.replace(threshold=0.4)]
+    assert workspace.results.diagnosis(run, lenient).problems == 0
+
+
+def test_a_judges_reading_of_an_answer_outranks_its_words(workspace, planted):
+    declined = Score.not_applicable("No claim.").replace(stance="declines")
+    answered = Score(status="scored", value=1, stance="answers")
+    rows = [{"groundedness": declined}, {"groundedness": answered, "answer": REFUSAL}]
+    run = planted(*(row | {"should_decline": False} for row in rows))
+    assert workspace.results.diagnosis(run).cause_at == {0: "refused"}
+
+
 def test_the_file_and_the_summary_count_the_same_rows(workspace, planted):
     rows = [dict(zip(GOOD, each, strict=True)) for each in product([None], *[[0, 1, None]] * 4)]
     run = planted(*rows)

@@ -4,10 +4,11 @@ import regex
 
 from ragjudge_core.metrics.embedded.words import words_in
 
-# English denies the word after, and Japanese and Korean the word before.
+# English denies the word after, and Japanese and Korean the word before. A condition denies
+# nothing, and nor do set phrases such as "must" and "sorry".
 _DENIAL = regex.compile(
     r"""(?P<next>\b(?:not(?!\ only|\ just|\ always)|never|cannot)\b|n't)
-      (?<!\b(?:if|unless|whether|when|long\ as|(?:en)?sure)\b[^,]{0,60})  # A condition denies nothing.
+      (?<!\b(?:if|unless|whether|when|long\ as|(?:en)?sure)\b[^,]{0,60})
     | (?<!ば(?:なり|いけ)|かもしれ|すみ|申し訳(?:ござい|あり))ません
     | (?<![少危]|かもしれ|ば(?:なら|いけ))な(?:い|かった)(?=です|[。.]|$)
     | (?:않|없)(?=[는습았었]?니?다) | 아닙니다""",

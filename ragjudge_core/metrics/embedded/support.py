@@ -33,7 +33,7 @@ class Signs(NamedTuple):
 
 
 # Each suite has weights of its own, which put their scores on one scale.
-_SUPPORTED = {ENGLISH: Signs(0.3, 3, 2, 2, -3.8), MULTILINGUAL: Signs(0.8, 1, 1, 3, -2.8)}
+_SUPPORTED = {ENGLISH: Signs(0.3, 3, 2, 2, -3.9), MULTILINGUAL: Signs(0.8, 1, 1, 3, -2.8)}
 # Meaning counts for more here, as a loose rewording may share as few words as an invention does.
 _NOT_INVENTED = {ENGLISH: Signs(1, 2, 2, 6, 1.2), MULTILINGUAL: Signs(1, 1, 2, 5, 0.4)}
 
@@ -45,7 +45,7 @@ _SPARE_READINGS = 10  # In a row, beyond each claim's first. It keeps a long ans
 _PROMISING = 0.45  # The share of words, or the cosine, that makes another reading worth its time.
 _REWORDED = 0.7  # The least support of a claim that is surely entailed, whatever its words.
 _COMPANY = 4.0  # The weight of the other claims' support.
-_POOR_COMPANY = 0.3
+_POOR_COMPANY = 0.45
 
 
 class Finding(NamedTuple):

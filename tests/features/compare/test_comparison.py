@@ -6,7 +6,7 @@ import pytest
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.comparisons import Comparisons
-from ragjudge_core.records import CODE, EMBEDDED, Turn
+from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample, Turn
 from tests.support.comparisons import compared, rows
 from tests.support.product import evaluate, in_process, numbered_samples, queue_run
 from tests.support.stand_in import completion
@@ -186,3 +186,19 @@ def test_the_usual_baseline_shares_the_questions(workspace):
         evaluate(workspace, x, ["exact_match"], CODE) for x in (rows("1"), unrelated, rows("0"))
     ]
     assert Comparisons(workspace).usual_baseline(runs[::-1], runs[2].id) == runs[0]
+
+
+def test_the_verdict_says_when_the_runs_differ_in_language(workspace):
+    def asked(*answers):
+        return [
+            Sample(row=n + 1, query=f"Question {n}?", answer=text, contexts=[Passage(text=text)])
+            for n, text in enumerate(answers)
+        ]
+
+    english, japanese = "Shipping is free.", "送料は無料です。"
+    before, after = asked(english, english), asked(english, japanese)
+    shifted = compared(workspace, before, after, metric="groundedness")
+    assert "not in English went from 0% to 50%" in conclusions.conclusion(shifted)
+    assert shifted.as_json()["language_shift"] == {"baseline": 0, "candidate": 0.5}
+    alike = compared(workspace, after, after, metric="groundedness")
+    assert "English" not in conclusions.conclusion(alike)

@@ -1,9 +1,9 @@
 """The passages here are model-written."""
 
 import pytest
-from ragjudge_core.metrics.embedded.relevancy import MAX_READ
 
 from ragjudge_core.metrics.embedded import SCORERS
+from ragjudge_core.metrics.embedded.relevancy import MAX_READ
 from ragjudge_core.metrics.verdicts import text_of
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Passage, Sample, Turn
