@@ -116,7 +116,7 @@ def health(port: Annotated[int, Option(min=1, max=65535, help="Its port.")] = 85
 def models(
     folder: Annotated[Path, Argument(help="The folder to put them in.")],
     english_only: Annotated[
-        bool, Option("--english-only", help="Leave out the two multilingual models, of 1 GB.")
+        bool, Option("--english-only", help="Leave out the multilingual models, of 1.5 GB.")
     ] = False,
 ) -> None:
     """Fetch the embedded models into a folder, for a machine with no internet."""

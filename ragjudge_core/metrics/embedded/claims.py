@@ -25,6 +25,7 @@ _EXCUSES = {
 _ADDRESS = regex.compile(r"\d{3}|[@/]")  # A referral to a wrong number or page is a wrong fact.
 # The models take a caption, as in "Flexibility: You can move at any time", for a contradiction.
 _CAPTION = regex.compile(r"^(?:- )?(?:[\p{L}'/&-]++ ?){1,4}+[:：] ?(?=\D{25,}+$)|^- (?=\D)")
+_YES_OR_NO_FIELD = regex.compile(r"(?i)([^:]{1,60}): (yes|no)\.?")
 _VERB = regex.compile(r"\b(?:is|has) ")  # As in a field named isDelayed.
 _FRAGMENT = 50  # Characters. A longer list item stands without its lead-in.
 _LONGEST = 500  # Characters. The time that a model takes grows faster than a sentence does.
@@ -100,6 +101,10 @@ def _sentence(part: Part, models: Models) -> Sentence:
     sentence = Sentence(part.start, part.end, part.text, part.excuse, part=part)
     if part.excuse or part.kind in ("cell", "code"):
         return sentence._replace(claim=stated(part))
+    if field := _YES_OR_NO_FIELD.fullmatch(part.text):
+        return sentence._replace(
+            claim=stated(part._replace(kind="cell", lead=field[1], text=field[2]))
+        )
     kind, claim = kinds.read(part.text, models)
     if kind in ("yes", "no") and not part.lead:
         return sentence._replace(polarity=kind == "yes")

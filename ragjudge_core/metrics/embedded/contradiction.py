@@ -7,7 +7,7 @@ long one. So it is believed only where the two texts visibly differ, and overrul
 from ragjudge_core.metrics import values
 from ragjudge_core.metrics.embedded.evidence import Window
 from ragjudge_core.metrics.embedded.negation import conditions_alike, denied, negated
-from ragjudge_core.metrics.embedded.words import clashes, figures, keywords, share_found
+from ragjudge_core.metrics.embedded.words import clashes, figures, keywords, share_found, words_in
 from ragjudge_core.providers.embedded import Inference, Models
 
 # The model's probabilities.
@@ -112,11 +112,13 @@ def _differs(claim: Claim, closest: Window, likeness: float) -> bool:
 
 
 def _repeats(claim: Claim, window: Window) -> bool:
-    """Tell whether one sentence has all of a long claim, which spares asking the model."""
+    """Tell whether one sentence has a long claim's words in order, so the model can be spared."""
+    remaining = iter(words_in(window.text))
     return (
         len(claim.words) > _SHORT
         and len(window.spans) == 1
         and claim.words <= window.words
+        and all(word in remaining for word in words_in(claim.text))
         and claim.polarity is None
         and negated(claim.text) == negated(window.text)
     )

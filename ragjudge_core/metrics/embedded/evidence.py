@@ -91,19 +91,23 @@ class Evidence:
             if any(keywords(cell.row) & words < other for other in named[cell.lead])
         }
 
-    def corrects(self, words: frozenset[str], others: Collection[int]) -> Window | None:
-        """Find a row's own cell, if a claim about that row gives another row's in its place."""
+    def corrects(
+        self, words: frozenset[str], given: frozenset[str], others: Collection[int]
+    ) -> Window | None:
+        """Find a row's own cell, if a claim about that row gives another row's as its value."""
         borrowed = {
             cell.lead
             for at in others
             if (cell := self._sentences[at].cell)
             and (value := keywords(cell.text))
-            and value <= words
+            and value <= given
             and any(set(self._places[word]) <= set(others) for word in value)
         }
-        near = self._closest(words | keywords(" ".join(borrowed)), _COMPARED, others)
-        own = (self._sentences[at] for at in near)
-        return next((each for each in own if each.cell and each.cell.lead in borrowed), None)
+        for at in self._closest(words | keywords(" ".join(borrowed)), _COMPARED, others):
+            cell = self._sentences[at].cell
+            if cell and cell.lead in borrowed and figures(keywords(cell.row)) <= words:
+                return self._sentences[at]
+        return None
 
     def about_others(
         self,

@@ -38,11 +38,13 @@ _SUPPORTED = {ENGLISH: Signs(0.3, 3, 2, 2, -3.9), MULTILINGUAL: Signs(0.8, 1, 1,
 _NOT_INVENTED = {ENGLISH: Signs(1, 2, 2, 6, 1.2), MULTILINGUAL: Signs(1, 1, 2, 5, 0.4)}
 
 _STRANGE_NAME = 0.75  # What is left of the shared words if no text has one of the claim's names.
+_SAME_FIELD = 0.4  # A share of the claim's words.
 _TERSE = 6  # Keywords. A reply with no more may leave it to the question to name its subject.
 _MAX_QUESTION = 600  # Characters. Every bare claim repeats the question.
 _MAX_READINGS = 4
 _SPARE_READINGS = 10  # In a row, beyond each claim's first. It keeps a long answer cheap.
 _PROMISING = 0.45  # The share of words, or the cosine, that makes another reading worth its time.
+_UNRELATED = 0.25  # A cosine so low that the model need not read the claim.
 _REWORDED = 0.7  # The least support of a claim that is surely entailed, whatever its words.
 _COMPANY = 4.0  # The weight of the other claims' support.
 _POOR_COMPANY = 0.45
@@ -75,15 +77,18 @@ class Checker:
         others = self._about_others(claim, leans)
         sought = claim.words | self._asked | self._earlier if leans else claim.words
         is_code = sentence.part and sentence.part.kind == "code"
-        if (
-            not is_code
-            and values.found(claim.text)
-            and (missing := self._known.missing(claim.text))
-        ):
+        # What a list's lead-in says, such as the 2 of "Flight 2", is not each item's to answer for.
+        lead = sentence.part.lead if sentence.part and sentence.part.kind == "item" else ""
+        own = claim.text.removeprefix(f"{lead}: ")
+        if not is_code and values.found(own) and (missing := self._known.missing(own)):
             return self._wrong_figure(missing[0], sought, others)
-        if claim.polarity is None and (cell := self.evidence.corrects(claim.words, others)):
+        if claim.polarity is None and (
+            cell := self.evidence.corrects(claim.words, keywords(own), others)
+        ):
             return Finding("contradicted", 0, cell.spans)
         nearest, likeness = self.evidence.nearest(claim.hypothesis, others)
+        if likeness < _UNRELATED and share_found(claim.words, self.evidence.words) < SAME_SUBJECT:
+            return Finding("unsupported", 0, [])
         windows = self.evidence.windows(sought, others, nearest)
         read = windows[:1]
         finding = self._weigh(claim, read, likeness)
@@ -143,8 +148,11 @@ class Checker:
     ) -> Finding:
         note = f"No passage gives {quote(figure.written)}."
         for window in self.evidence.windows(words - frozenset(figure.keys), others):
-            is_near = share_found(words - figures(words), window.words) >= SAME_SUBJECT
-            if is_near and figures(window.words - words):
+            shared = share_found(words - figures(words), window.words)
+            sorts = {value.sort for value in values.found(window.text) if {*value.keys} - words}
+            # A plain number could be anything, so its sentence must be closer.
+            least = SAME_SUBJECT if figure.sort in sorts - {""} else _SAME_FIELD
+            if sorts and shared >= least and len(window.spans) == 1:
                 return Finding("contradicted", 0, window.spans, note)
         return Finding("unsupported", 0, [], note)
 

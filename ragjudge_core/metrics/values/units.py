@@ -9,7 +9,7 @@ _SORTS = {
     "money": """$ us$ usd dollar ドル 米ドル 달러 美元, € eur euro ユーロ 유로 欧元, £ gbp,
         ¥ jpy yen 円 엔 日元, ₩ krw won ウォン 원, 元 cny rmb yuan 人民元 위안""",
     "share": "% percent per_cent pct パーセント 퍼센트",
-    "time": """ms millisecond ミリ秒, second sec 秒 秒間 초,
+    "duration": """ms millisecond ミリ秒, second sec 秒 秒間 초,
         minute min 分 分間 分钟 분, hour hr h 時間 小时 个小时 시간, day 日 日間 天 일,
         week wk 週 週間 周 星期 주 주일, year yr 年 年間 か年 년,
         month か月 ヶ月 ヵ月 カ月 ケ月 箇月 か月間 ヶ月間 ヵ月間 カ月間 个月 개월""",

@@ -138,3 +138,15 @@ def test_a_long_answer_is_read_about_once_and_shows_its_progress(stop, monkeypat
     fractions = [fraction for line, fraction in shown if line.startswith("Checking")]
     assert len(fractions) > 2
     assert fractions == sorted(fractions)
+
+
+def test_an_item_does_not_answer_for_the_figures_of_its_lead_in():
+    flights = '[{"flight": "HA72", "gate": "B", "seats": 9}, {"flight": "HA80", "seats": 2}]'
+    _, score = judged("**Option 2, flight HA72:**\n- Seats: 9\n- Gate: B", flights)
+    assert [fact for fact in score.wrong_facts if fact.span.start > 20] == []
+
+
+def test_a_field_that_says_yes_is_read_like_the_records():
+    booking = '{"booking_id": "MS4", "insurance": true}'
+    assert not is_spoilt(judged("- Insurance: Yes", booking)[1])
+    assert is_spoilt(judged("- Insurance: No", booking)[1])
