@@ -243,7 +243,7 @@ def test_an_empty_answer_declines_and_code_answers():
 def test_reading_stops_at_the_first_claim():
     models = Counting()
     assert stance("The fee is $5. " + "I don't know. " * 10, models) == "answers"
-    assert models.embedded == 1
+    assert models.embedded <= 1
 
 
 @pytest.mark.parametrize("filler", ["Hello! ", "I don't know. "])

@@ -89,7 +89,9 @@ def test_run_again_keeps_cut_offs_and_judges_but_needs_the_trials_dataset(worksp
         workspace.runs.again(trial.id)
 
 
-@pytest.mark.parametrize(("version", "scored", "notes"), [(1, 1, 1), (1, 0, 0), (2, 1, 0)])
+@pytest.mark.parametrize(
+    ("version", "scored", "notes"), [(1, 1, 1), (1, 0, 0), (EMBEDDED.version, 1, 0)]
+)
 def test_resuming_says_when_two_methods_of_the_embedded_judge_meet(
     workspace, version, scored, notes
 ):

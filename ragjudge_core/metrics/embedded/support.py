@@ -45,6 +45,9 @@ _MAX_READINGS = 4
 _SPARE_READINGS = 10  # In a row, beyond each claim's first. It keeps a long answer cheap.
 _PROMISING = 0.45  # The share of words, or the cosine, that makes another reading worth its time.
 _UNRELATED = 0.25  # A cosine so low that the model need not read the claim.
+# Passages with so few keywords leave nothing to sum up. A claim that they do not entail, in mostly
+# new words, is then invented however close its topic is.
+_BRIEF, _NEXT_TO_NONE, _MOSTLY_NEW = 60, 0.01, 0.4
 _REWORDED = 0.7  # The least support of a claim that is surely entailed, whatever its words.
 _COMPANY = 4.0  # The weight of the other claims' support.
 _POOR_COMPANY = 0.45
@@ -90,6 +93,11 @@ class Checker:
         if likeness < _UNRELATED and share_found(claim.words, self.evidence.words) < SAME_SUBJECT:
             return Finding("unsupported", 0, [])
         windows = self.evidence.windows(sought, others, nearest)
+        closest = next(window for window in windows if len(window.spans) == 1)
+        # What is said of the very subject of a follow-up outweighs what is said of any other.
+        is_on_point = leans and self._earlier & closest.words - claim.words
+        if is_on_point and self._asked <= closest.words and claim.doubt(closest) >= CERTAIN:
+            return Finding("contradicted", 0, closest.spans)
         read = windows[:1]
         finding = self._weigh(claim, read, likeness)
         for window in windows[1:_MAX_READINGS]:
@@ -101,7 +109,6 @@ class Checker:
                 finding = self._weigh(claim, read := [*read, window], likeness)
         if is_code or claim.is_reckoned:
             return finding
-        closest = next(window for window in windows if len(window.spans) == 1)
         new_denials = claim.denials and claim.denials - self._known_denials
         if contradiction.flips(claim, closest, new_denials):
             return Finding("contradicted", 0, closest.spans)
@@ -170,8 +177,11 @@ class Checker:
         )
         least = _REWORDED if entailment >= CERTAIN and has_its_names else WRONG_FACT
         value = max(signs.probability(_SUPPORTED[suite]), least)
+        is_brief = len(self.evidence.words) <= _BRIEF
         if (basis := signs.probability(_NOT_INVENTED[suite])) < 0.5:
             value = 2 * basis * WRONG_FACT
+        elif is_brief and entailment < _NEXT_TO_NONE and signs.anywhere < _MOSTLY_NEW:
+            value = WRONG_FACT * signs.anywhere / _MOSTLY_NEW
         # With nothing entailed, the closest sentences have the say on whether it is contradicted.
         shown = best if entailment >= 0.5 else read[0]
         if (doubt := claim.doubt(shown)) >= DOUBT:  # Words never outvote it.

@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import regex
 
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.embedded.catalog import Suite
+from ragjudge_core.providers.embedded.catalog import ENGLISH, Suite
 
 Array = Any  # NumPy is slow to import, and a command may not need it.
 Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", "referral"]
@@ -30,6 +30,7 @@ _MIN_CLAIM = 0.5  # Any higher and over 1% of real claims go unchecked. Lower br
 
 # Scripts that have no spaces, or that join particles to words, are read a character at a time.
 _TOKEN = regex.compile(r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]]++|\S")
+_JAPANESE = regex.compile(r"\p{Hiragana}")
 _NUMBER = regex.compile(r"\d++")
 # A mark inside "1,200", "9:30" or "https://" ends no clause.
 _BREAK = regex.compile(r"[,;:]\s+|[、；：]\s*|，(?!\d)\s*|\s[-–]\s+|—\s*")
@@ -58,7 +59,9 @@ class Head(NamedTuple):
 def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
     text = text.encode(errors="replace").decode()  # The tokeniser rejects a lone surrogate.
     by_words = head(None).probabilities(text, [])
-    if by_words["claim"] > _PLAIN_CLAIM:  # Most sentences are, and an embedding takes time.
+    # An embedding takes time, and words are enough for a plain claim in a language that they know.
+    is_known = (models and models.suite == ENGLISH) or _JAPANESE.search(text)
+    if is_known and by_words["claim"] > _PLAIN_CLAIM:
         return by_words
     return head(models and models.suite).probabilities(text, vector_of(text, models))
 

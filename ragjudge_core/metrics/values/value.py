@@ -68,7 +68,8 @@ class Value(NamedTuple):
             return tuple(filter(None, (year, f"month{month}", day)))
         if self.kind == "time":
             hour, minute = self.meanings[0].split(":")
-            return (f"{int(hour) % 12 or 12}:{minute}",)
+            time = f"{int(hour) % 12 or 12}:{minute}"
+            return (time,) if minute == "00" else (time, f"minute{minute}")
         return self.meanings
 
     def matches(self, other: "Value") -> bool:

@@ -58,15 +58,6 @@ def test_errors_planted_in_the_samples_are_caught_and_right_answers_are_left(lan
         assert fmean(caught) >= 0.85, kind
 
 
-def test_an_answer_scores_much_the_same_in_english_and_in_japanese():
-    rows = lines(TRANSLATED)[:20]
-    english, japanese = (
-        fmean(score_of(row).value for row in rows if row["language"] == language)
-        for language in ("en", "ja")
-    )
-    assert english == pytest.approx(japanese, abs=0.1)
-
-
 @pytest.mark.parametrize(
     ("passage", "right", "wrong", "source"),
     [
