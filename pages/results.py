@@ -15,10 +15,6 @@ from ragjudge_core.workspace import run_settings
 
 workspace = sign_in.workspace()
 run = run_view.required_run(workspace)
-if place := st.query_params.get("row"):  # Links that people kept name a row by its place.
-    links.go(
-        "rows", **run_view.address(run), **links.row_address(workspace.results.row(run, place))
-    )
 
 
 def with_pass_mark(metric: Metric) -> Metric:

@@ -35,7 +35,7 @@ def test_oidc_behind_nginx_opens_the_deep_link(browser, workspace, tmp_path, mon
                 page.get_by_role("button", name="single sign-on").click()
                 page.get_by_role("button", name=user, exact=True).first.click()
 
-            link = f"{site}/results?run={run.id}&row=29"
+            link = f"{site}/rows?run={run.id}&row=29"
             visit(page, link, "Sign in to ragjudge")
             continue_as("unverified")
             see(page, "has not verified lead@example.com")

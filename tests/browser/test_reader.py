@@ -74,7 +74,7 @@ def test_on_a_phone_the_list_and_the_row_take_turns(page, url, workspace):
     run = evaluate(workspace, rows("100"), ["exact_match"], CODE)
     page.set_viewport_size({"width": 390, "height": 800})
     listing, row = page.locator(".st-key-row-list"), page.locator(".st-key-open-row")
-    visit(page, f"{url}/results?run={run.id}&row=3", "Question 2?")
+    visit(page, f"{url}/rows?run={run.id}&row=3", "Question 2?")
     expect(listing).to_be_hidden()
     press(page, "List")
     expect(row).to_be_hidden()

@@ -53,7 +53,7 @@ def test_deep_link_on_a_fresh_shared_server_asks_for_the_password(page, workspac
     run = evaluate(workspace, numbered_samples(30), ["exact_match"], EMBEDDED)
     monkeypatch.setenv("RAGJUDGE_PASSWORD", "open sesame")
     with serving() as server:
-        visit(page, f"{server.url}/results?run={run.id}&row=29", "Sign in to ragjudge")
+        visit(page, f"{server.url}/rows?run={run.id}&row=29", "Sign in to ragjudge")
         fill(page, "Your name", "Team lead")
         fill(page, "Password", "guess")
         press(page, "Sign in")

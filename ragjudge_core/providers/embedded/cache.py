@@ -62,10 +62,8 @@ def _prepare(model: Model, folder: Path, progress: Progress) -> None:
 
 def _verify(folder: Path) -> None:
     """Check the files, since damaged weights load without complaint and give wrong scores."""
-    found, record = _checksums(folder), folder / _CHECKSUMS
-    if not record.exists():  # An earlier release prepared this folder.
-        _keep(record, found.encode())
-    elif changed := set(found.splitlines()) ^ set(record.read_text().splitlines()):
+    found, recorded = _checksums(folder), (folder / _CHECKSUMS).read_text()
+    if changed := set(found.splitlines()) ^ set(recorded.splitlines()):
         raise ValueError(f"{min(changed).partition(' ')[0]} is damaged")
 
 
@@ -79,15 +77,10 @@ def _quantised(folder: Path) -> bytes:
     from ragjudge_core.providers.embedded.quantise import quantised
 
     graph = quantised(folder)
-    _keep(path, zlib.crc32(graph).to_bytes(4) + graph)
-    return graph
-
-
-def _keep(path: Path, content: bytes) -> None:
-    """Save a file that can be made again, unless its folder is read-only."""
-    with suppress(OSError), FileLock(f"{path.parent}.lock"):
-        (draft := path.with_suffix(".partial")).write_bytes(content)
+    with suppress(OSError), FileLock(f"{folder}.lock"):  # The folder may be read-only.
+        (draft := path.with_suffix(".partial")).write_bytes(zlib.crc32(graph).to_bytes(4) + graph)
         draft.replace(path)
+    return graph
 
 
 def _checksums(folder: Path) -> str:

@@ -141,11 +141,9 @@ def test_two_processes_can_convert_at_once(tmp_path):
 
 @pytest.mark.parametrize("state", ["missing", "damaged", "unwritable"])
 def test_the_8_bit_graph_is_made_again_offline(tmp_path, prepared, closed_hub, state):
-    """The first release left neither that graph nor checksums."""
     folder = shutil.copytree(prepared, tmp_path / prepared.name)
     (graph,) = folder.glob("quantised-*")
     whole = graph.read_bytes()
-    (folder / "checksums.txt").unlink()
     graph.unlink()
     if state == "damaged":
         graph.write_bytes(whole[:5_000_000] + bytes(1000) + whole[5_001_000:])
