@@ -98,6 +98,17 @@ class Checker:
         is_on_point = leans and self._earlier & closest.words - claim.words
         if is_on_point and self._asked <= closest.words and claim.doubt(closest) >= CERTAIN:
             return Finding("contradicted", 0, closest.spans)
+        finding, read = self._read(claim, windows, likeness)
+        if is_code or claim.is_reckoned:
+            return finding
+        read = [closest, *(windows[: _MAX_READINGS - 1] if claim.denials else read)]
+        against = self._contradicting(claim, read, finding, likeness)
+        return Finding("contradicted", 0, against.spans) if against else finding
+
+    def _read(
+        self, claim: Claim, windows: list[Window], likeness: float
+    ) -> tuple[Finding, list[Window]]:
+        """Read the claim beside each promising window in turn, until one supports it."""
         read = windows[:1]
         finding = self._weigh(claim, read, likeness)
         for window in windows[1:_MAX_READINGS]:
@@ -106,19 +117,18 @@ class Checker:
             is_promising = share_found(claim.words, window.words) >= _PROMISING
             if is_promising or (likeness >= _PROMISING and len(read) == 1):
                 self._spare_readings -= 1
-                finding = self._weigh(claim, read := [*read, window], likeness)
-        if is_code or claim.is_reckoned:
-            return finding
+                read.append(window)
+                finding = self._weigh(claim, read, likeness)
+        return finding, read
+
+    def _contradicting(
+        self, claim: Claim, read: list[Window], finding: Finding, likeness: float
+    ) -> Window | None:
         new_denials = claim.denials and claim.denials - self._known_denials
-        if contradiction.flips(claim, closest, new_denials):
-            return Finding("contradicted", 0, closest.spans)
-        if finding.label == "supported" and not claim.denials:
-            return finding
-        if likeness < _PROMISING and not claim.denials:  # Nothing is close enough to differ.
-            return finding
-        read = [closest, *(windows[: _MAX_READINGS - 1] if claim.denials else read)]
-        against = contradiction.find(claim, read, new_denials, likeness)
-        return Finding("contradicted", 0, against.spans) if against else finding
+        if contradiction.flips(claim, read[0], new_denials):
+            return read[0]
+        is_suspect = claim.denials or (finding.label != "supported" and likeness >= _PROMISING)
+        return contradiction.find(claim, read, new_denials, likeness) if is_suspect else None
 
     @cached_property
     def _known_denials(self) -> frozenset[str]:
