@@ -47,8 +47,9 @@ class Claim:
         """Give the contradiction. A real one holds both ways, and false ones often do not."""
         contradiction = self.given(window).contradiction
         is_one_way = self.hypothesis != self.text or self.polarity is not None
-        differs = figures(self.words - window.words) or clashes(self.text, window.text)
-        if contradiction < DOUBT or is_one_way or differs:
+        if contradiction < DOUBT or is_one_way:
+            return contradiction
+        if figures(self.words - window.words) or clashes(self.text, window.text):
             return contradiction
         return min(contradiction, self._models.infer(self.text, window.text).contradiction)
 

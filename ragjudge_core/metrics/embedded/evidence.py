@@ -51,9 +51,10 @@ class Evidence:
 
     def nearest(self, claim: str, without: Collection[int] = ()) -> tuple[int, float]:
         """Find the sentence that is closest in meaning, and its cosine."""
-        cosines = dict(enumerate(self._vectors @ self._models.embed([claim])[0]))
-        for at in self._closest(keywords(claim), 1):
-            cosines[at] = self._models.embed([self._sentences[at].text, claim]).prod(axis=0).sum()
+        vector = self._models.embed([claim])[0]
+        cosines = dict(enumerate(self._vectors @ vector))
+        for at in set(self._closest(keywords(claim), 1)) - cosines.keys():
+            cosines[at] = self._models.embed([self._sentences[at].text])[0] @ vector
         at = max(cosines, key=lambda at: (at not in without, cosines[at]))
         return at, float(cosines[at])
 
@@ -103,6 +104,8 @@ class Evidence:
             and value <= given
             and any(set(self._places[word]) <= set(others) for word in value)
         }
+        if not borrowed:
+            return None
         for at in self._closest(words | keywords(" ".join(borrowed)), _COMPARED, others):
             cell = self._sentences[at].cell
             if cell and cell.lead in borrowed and figures(keywords(cell.row)) <= words:
