@@ -2,16 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.compare import (
-    breakdown,
-    head_to_head,
-    regressions,
-    systems,
-    topics,
-    trend,
-    verdicts,
-    waiting,
-)
+from pages._parts.compare import tabs, verdicts
 from pages._shared import choices, forms, layout, links, pickers, sign_in, text
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.paired import PairedComparison
@@ -29,7 +20,7 @@ if len(runs) < 2:
     st.info("A comparison needs two runs: two versions, two systems or two weeks of logs.")
     links.to("home", "Go to Home")
     if runs and runs[0].status == "completed" and Trends(workspace).is_dated(runs[0]):
-        trend.show(workspace, runs, runs)
+        tabs.trend(workspace, runs, runs)
     st.stop()
 
 if "baseline" not in st.query_params:
@@ -63,11 +54,11 @@ if not baseline:
 if not (candidates := [run for run in chosen if run.id != baseline.id]):
     st.info("Choose a candidate other than the baseline.")
     st.stop()
-waiting.until_ready(workspace, baseline, candidates)
+verdicts.wait_until_ready(workspace, baseline, candidates)
 
 candidate, others = candidates[0], []
 if candidates[1:]:
-    ranked = systems.show(workspace, [baseline, *candidates])
+    ranked = verdicts.ranking(workspace, [baseline, *candidates])
     label = f"Look closer, against {text.plain(baseline.name)}"
     key = "-".join(["closer", *(run.id for run in candidates)])
     if st.query_params.get("closer") not in {run.id for run in candidates}:
@@ -82,7 +73,7 @@ with text.errors_shown():
     comparison = comparisons.of(baseline, candidate, margin)
 if not comparison:
     st.header("Trend", anchor=False)
-    trend.show(workspace, runs, [baseline])
+    tabs.trend(workspace, runs, [baseline])
     st.stop()
 
 answer = st.container()
@@ -108,16 +99,16 @@ heading.download_button(
     on_click="ignore",
 )
 
-by_topic = {"Topics": partial(topics.show, workspace, comparison)}
-by_group = {"Where it differs": partial(breakdown.show, workspace, comparison)}
-tabs = by_topic | by_group
+by_topic = {"Topics": partial(tabs.by_topic, workspace, comparison)}
+by_group = {"Where it differs": partial(tabs.breakdown, workspace, comparison)}
+sections = by_topic | by_group
 if isinstance(comparison, PairedComparison):
-    tabs = by_group | by_topic
-    tabs["Rows that got worse"] = partial(regressions.show, workspace, comparison)
-    tabs["Head to head"] = partial(head_to_head.show, workspace, comparison)
-tabs["Trend"] = partial(trend.show, workspace, runs, [candidate, baseline])
-drawn = st.tabs(list(tabs), key="tab", on_change="rerun", bind="query-params")
-for tab, show in zip(drawn, tabs.values(), strict=True):
+    sections = by_group | by_topic
+    sections["Rows that got worse"] = partial(tabs.worse_rows, workspace, comparison)
+    sections["Head to head"] = partial(tabs.head_to_head, workspace, comparison)
+sections["Trend"] = partial(tabs.trend, workspace, runs, [candidate, baseline])
+drawn = st.tabs(list(sections), key="tab", on_change="rerun", bind="query-params")
+for tab, show in zip(drawn, sections.values(), strict=True):
     if tab.open:
         with tab:
             show()

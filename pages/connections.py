@@ -1,14 +1,72 @@
+from functools import partial
+
 import streamlit as st
 
-from pages._parts.connections import api_tokens
-from pages._shared import actions, connection_form, layout, lists, sign_in, text
+from pages._shared import connection_form, forms, layout, lists, sign_in, text
+from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.providers.presets import PRESETS
+from ragjudge_core.records import Role
 from ragjudge_core.results import costs
+from ragjudge_core.workspace import Workspace
+
+ROLES: dict[Role, str] = {
+    "viewer": "Reads jobs and results.",
+    "editor": "Also uploads datasets and runs jobs, with saved connections and systems.",
+    "admin": "Also uses any Bedrock model or knowledge base that the server can reach.",
+}
+
+
+def show_tokens(workspace: Workspace) -> None:
+    if not workspace.person.may("admin"):
+        return
+    st.session_state.pop("issued", None)  # The whole page is drawn only once the dialog closes.
+    st.space()
+    with layout.row():
+        st.header("API tokens", anchor=False)
+        if st.button("Issue a token", icon=":material/key:"):
+            _issue()
+    st.markdown("A token lets a script run Amazon Bedrock's evaluation jobs here, under `/api`.")
+    for token in ApiTokens(workspace).all():
+        by = token.creator and f"by {token.creator}"
+        with lists.entry(token.name, token.role.capitalize(), text.when(token.created), by):
+            if st.button("Revoke", key=f"revoke-{token.name}"):
+                forms.confirm(
+                    "Revoke this token?",
+                    f"Scripts that use “{token.name}” are refused from now on. Its jobs go on.",
+                    "Revoke token",
+                    partial(ApiTokens(workspace).revoke, token.name),
+                    forms.done(f"“{token.name}” is revoked."),
+                )
+
+
+# A second click could land beside the dialog, and close it before the secret was copied.
+@forms.dialog("API token", dismissible=False)
+def _issue() -> None:
+    """Issue a token. Its secret is kept only until the dialog closes."""
+    issued: list[str] = st.session_state.setdefault("issued", [])  # A second click finds it here.
+    if issued:
+        st.markdown("Copy it now. It will not be shown again.")
+        st.code(issued[0], language=None, wrap_lines=True)
+    else:
+        form, example = forms.Form("token"), "What will use it, such as nightly-ci"
+        name = st.text_input("Name", placeholder=example, **form.kept("name"))
+        role = st.radio(
+            "Role", ROLES, 1, str.capitalize, captions=[*ROLES.values()], **form.kept("role")
+        )
+        form.submit(
+            "Issue token",
+            lambda: issued.append(ApiTokens(sign_in.workspace()).issue(name, role)),
+            lambda _: st.rerun(scope="fragment"),
+            type="primary",
+        )
+    if st.button("Close"):
+        st.rerun()
+
 
 workspace = sign_in.workspace()
 
 with layout.heading("Connections"):
-    if actions.button(workspace, "Add connection", "admin", type="primary", icon=":material/add:"):
+    if forms.button(workspace, "Add connection", "admin", type="primary", icon=":material/add:"):
         connection_form.show(workspace)
 st.markdown("A connection lets an LLM be the judge. Rubrics, your own included, need one.")
 
@@ -26,15 +84,15 @@ for connection in connections:
         workspace.connections.key_source(connection),
         *costs.of_connection(workspace.connections.priced(connection)),
     ):
-        testing = actions.button(workspace, "Test", key=f"test-{connection.id}")
-        if actions.button(workspace, "Edit", "admin", key=f"edit-{connection.id}"):
+        testing = forms.button(workspace, "Test", key=f"test-{connection.id}")
+        if forms.button(workspace, "Edit", "admin", key=f"edit-{connection.id}"):
             connection_form.show(workspace, connection)
         delete, connection_id = workspace.connections.delete, connection.id or ""
-        actions.delete(workspace, "connection", connection_id, connection.name, delete, "admin")
+        forms.delete(workspace, "connection", connection_id, connection.name, delete, "admin")
     if testing:
         with text.errors_shown(), st.spinner("Asking for a verdict", show_time=True):
             score = workspace.connections.test(connection)
             verdict = text.plain(f"“{score.label}”: {score.rationale}")
             st.success(f"It works. Asked to judge a right answer, it said {verdict}")
 
-api_tokens.show(workspace)
+show_tokens(workspace)

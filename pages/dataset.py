@@ -2,8 +2,8 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.dataset import cases, checking
-from pages._shared import actions, choices, forms, layout, links, sign_in, text
+from pages._parts import dataset as parts
+from pages._shared import choices, forms, layout, links, sign_in, text
 from ragjudge_core.datasets.writing import FORMATS
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.editing import Editing
@@ -39,8 +39,8 @@ with layout.heading(text.plain(latest.name)):
             links.keep(version=None)
             forms.done(f"The rows of version {dataset.version} are now the latest.")(None)
 
-        actions.once(workspace, "Restore this version", partial(editing.restore, dataset), restored)
-    elif not is_regression_set(dataset) and actions.button(workspace, "Evaluate", type="primary"):
+        forms.once(workspace, "Restore this version", partial(editing.restore, dataset), restored)
+    elif not is_regression_set(dataset) and forms.button(workspace, "Evaluate", type="primary"):
         links.go("new_run", dataset=dataset.id)
 text.facts(
     wording.counted(dataset.size, "row"),
@@ -54,9 +54,9 @@ if dataset == latest and is_regression_set(dataset):
     runs = Checks(workspace).runs(dataset)
     run = next((each for each in runs if each.status == "completed"), None)
     standings = Checks(workspace).standings(dataset)
-    checking.show(workspace, dataset, standings, runs, run)
+    parts.checking(workspace, dataset, standings, runs, run)
 
-positions = cases.show(workspace, dataset, standings, run, editable=dataset == latest)
+positions = parts.cases(workspace, dataset, standings, run, editable=dataset == latest)
 some = positions if len(positions) < dataset.size else None
 if some is not None:
     downloads.caption(f"The {wording.counted(len(some), 'row')} in the list.")

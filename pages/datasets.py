@@ -3,7 +3,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from pages._shared import actions, forms, layout, links, lists, sign_in, text, upload
+from pages._shared import forms, layout, links, lists, sign_in, text, upload
 from ragjudge_core.datasets.templates import template
 from ragjudge_core.features.regressions.keeping import is_regression_set
 from ragjudge_core.records import FIELD_TITLES, Dataset
@@ -56,7 +56,7 @@ def offer_upload() -> None:
 
 
 with layout.heading("Datasets"):
-    if actions.button(workspace, "Generate from documents"):
+    if forms.button(workspace, "Generate from documents"):
         links.go("generate")
 if workspace.person.may("editor"):
     offer_upload()
@@ -76,10 +76,10 @@ for dataset in saved[lists.page_of(len(saved))]:
         dataset.creator and f"by {dataset.creator}",
     )
     with listing, lists.entry(dataset.name, *facts):
-        if actions.button(workspace, "Evaluate", key=f"evaluate-{dataset.id}"):
+        if forms.button(workspace, "Evaluate", key=f"evaluate-{dataset.id}"):
             links.go("new_run", dataset=dataset.id)
         if st.button("View", key=f"view-{dataset.id}"):
             links.go("dataset", id=dataset.series)
-        if actions.button(workspace, "Rename", key=f"rename-{dataset.id}"):
+        if forms.button(workspace, "Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
-        actions.delete(workspace, "dataset", dataset.id, dataset.name, workspace.datasets.delete)
+        forms.delete(workspace, "dataset", dataset.id, dataset.name, workspace.datasets.delete)

@@ -2,25 +2,15 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.generate import question_set
-from pages._shared import (
-    costs,
-    forms,
-    layout,
-    library_picker,
-    links,
-    pickers,
-    run_controls,
-    sign_in,
-    text,
-)
+from pages._parts import generate as parts
+from pages._shared import forms, layout, links, pickers, run_controls, sign_in, starting, text
 from ragjudge_core.features.generate.generation import DRAFTS_A_QUESTION, MAX_QUESTIONS, Generation
 
 workspace = sign_in.workspace()
 workspace.person.require("editor")
 if job_id := st.query_params.get("job"):
     links.to("generate", "Generate questions", icon=":material/arrow_back:")
-    question_set.show(workspace, Generation(workspace).get(job_id))
+    parts.show(workspace, Generation(workspace).get(job_id))
     st.stop()
 
 layout.heading("Generate questions")
@@ -31,7 +21,7 @@ st.markdown(
 form = forms.Form("generate")
 setup, summary = st.columns([7, 3], gap="large")
 with setup:
-    library = library_picker.pick(workspace, "generate-library")
+    library = pickers.library(workspace, "generate-library")
     left, right = st.columns(2)
     with left:
         count = form.whole_number("Number of questions", 30, most=MAX_QUESTIONS)
@@ -45,14 +35,14 @@ with setup:
 
 with summary, st.container(border=True), text.errors_shown():
     if library and count and judge:
-        costs.estimate(Generation(workspace).estimate(library, count, judge))
+        starting.estimate(Generation(workspace).estimate(library, count, judge))
         st.caption(
             f"Dropped questions are replaced, which can take up to {DRAFTS_A_QUESTION} times the "
             "calls. The cost and time allow for that."
         )
         usual = f"Questions on {library.name}"[:100]
         name = st.text_input("Name", placeholder=usual, **form.kept("name")).strip() or usual
-        budget = costs.budget(form)
+        budget = starting.budget(form)
         form.submit(
             "Write questions",
             partial(Generation(workspace).start, name, library, count, judge, budget=budget),
@@ -70,4 +60,4 @@ for job in jobs:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         links.to("generate", f"**{text.plain(job.name)}**", job=job.id)
         run_controls.badge(job)
-        question_set.facts(workspace, job)
+        parts.facts(workspace, job)

@@ -1,11 +1,129 @@
-from pages._parts.home import latest, welcome
-from pages._shared import sign_in
+import streamlit as st
+
+from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text
+from ragjudge_core.features.reader import Reader, Selection
+from ragjudge_core.features.regressions.checks import Checks, tally
+from ragjudge_core.features.regressions.keeping import is_regression_set
+from ragjudge_core.records import Run
+from ragjudge_core.results import wording
+from ragjudge_core.results.diagnosis import is_quick
+from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.demo import is_sample
+
+
+def welcome(workspace: Workspace, samples: list[Run]) -> None:
+    layout.heading("How good are your application's answers?")
+    st.markdown(
+        "ragjudge scores the answers of a RAG or LLM application, and gives the reason for each "
+        "score. It tells you what changed since last week, and which help pages to write."
+    )
+    sample, own = st.columns(2)
+    with sample.container(border=True, height="stretch"):
+        _sample(workspace)
+    with own.container(border=True, height="stretch"):
+        st.header("Use your own data", anchor=False)
+        st.markdown(
+            "Drop in your application's logs, an export of traces or a spreadsheet, as it is. "
+            "Then tick the metrics, see the cost, and start."
+        )
+        with layout.row():
+            if forms.button(workspace, "Upload a file", icon=":material/upload:"):
+                links.go("datasets")
+            links.to("metrics", "See the metrics")
+        st.caption(run_controls.EMBEDDED_NOTE)
+    for run in samples[:4]:
+        with layout.row():
+            links.to("results", text.plain(run.name), run=run.id)
+            run_controls.badge(run)
+
+
+def _sample(workspace: Workspace) -> None:
+    st.header("See it work", anchor=False)
+    st.markdown(
+        "Score two weeks of a support bot's logs, and find out what went wrong in the second. "
+        "No API key is needed."
+    )
+    with layout.row():
+        forms.once(
+            workspace,
+            "Evaluate the sample",
+            workspace.demo.both_weeks,
+            lambda runs: links.open_run(runs[1]),
+            type="primary",
+        )
+        forms.once(
+            workspace,
+            "Compare two versions",
+            workspace.demo.both_versions,
+            lambda runs: links.go("compare", baseline=runs[0].id, run=runs[1].id),
+            help="Two versions of the bot answer the same 40 test questions.",
+        )
+    st.caption(
+        "The sample is model-written, about an invented product. The first run downloads about "
+        "400 MB of models."
+    )
+
+
+SHOWN = 3
+UNREAD = {"problem": "any", "people": "unread"}
+
+
+def show_latest(workspace: Workspace, runs: list[Run]) -> None:
+    with layout.heading("Where things stand"):
+        if forms.button(workspace, "Upload a file", icon=":material/upload:", type="primary"):
+            links.go("datasets")
+    for run in [each for each in runs if each.active or each.status == "paused"][:SHOWN]:
+        with st.container(border=True, gap="xsmall"):
+            links.to("results", f"**{text.plain(run.name)}**", run=run.id)
+            run_controls.live_progress(workspace, run)
+    if not (completed := [run for run in runs if run.status == "completed"]):
+        links.to("runs", "No run has completed yet. See the runs")
+        return
+    _result(workspace, completed[0])
+    changed, waiting = st.columns(2)
+    with changed.container(border=True, height="stretch", gap="xsmall"):
+        st.header("What changed", anchor=False)
+        if not run_view.since_previous(workspace, completed[0]):
+            st.markdown("There is no earlier run to compare with yet.")
+    with waiting.container(border=True, height="stretch", gap="xsmall"):
+        st.header("Waiting to be read", anchor=False)
+        _waiting(workspace, completed[:SHOWN])
+
+
+def _result(workspace: Workspace, run: Run) -> None:
+    with st.container(border=True, gap="xsmall"):
+        with layout.row():
+            links.to("results", f"**Latest result: {text.plain(run.name)}**", run=run.id)
+            text.facts(text.when(run.created), run.description)
+        if is_quick(run):
+            st.markdown(text.plain(workspace.results.diagnosis(run).headline))
+        with st.container(horizontal=True):
+            for summary in workspace.results.summaries(run):
+                st.metric(text.plain(summary.metric.title), text.plain(wording.headline(summary)))
+
+
+def _waiting(workspace: Workspace, runs: list[Run]) -> None:
+    lines = 0
+    for run in runs:
+        metrics, label = [check.metric for check in run.checks], "its rows with a problem"
+        if is_quick(run):
+            if not (unread := Reader(workspace).positions(run, metrics, Selection.of(UNREAD))):
+                continue
+            label = f"{wording.counted(len(unread), 'row')} with a problem"
+        links.to("rows", f"{text.plain(run.name)}: {label}", run=run.id, **UNREAD)
+        lines += 1
+    if not lines:
+        st.markdown("No row with a problem is waiting in the latest runs.")
+    for cases in [each for each in workspace.datasets.all() if is_regression_set(each)][:SHOWN]:
+        counts = tally(Checks(workspace).standings(cases)).items()
+        standing = ", ".join(f"{count:,} {title.lower()}" for title, count in counts)
+        links.to("dataset", f"{text.plain(cases.name)}: {standing}", id=cases.series)
+
 
 RECENT = 20
 workspace = sign_in.workspace()
 runs = workspace.runs.newest(RECENT)
 if own := [run for run in runs if not is_sample(run)]:
-    latest.show(workspace, own)
+    show_latest(workspace, own)
 else:
-    welcome.show(workspace, runs)
+    welcome(workspace, runs)

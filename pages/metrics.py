@@ -1,12 +1,93 @@
+from functools import partial
+
+import pandas as pd
 import streamlit as st
 
-from pages._parts.metrics import metric_card
-from pages._shared import actions, layout, links, lists, sign_in, text
+from pages._shared import choices, conflicts, forms, layout, links, lists, sign_in, text
+from ragjudge_core.metrics import metric_file, rules
+from ragjudge_core.records import Metric, title_of
+from ragjudge_core.results import wording
+from ragjudge_core.workspace import Workspace
+
+JUDGES = {"code": "plain code, with no judge", "embedded": "the embedded judge", "llm": "an LLM"}
+NAME_KEYS = {"For Bedrock's console": "metricName", "For Bedrock's API": "name"}
+
+
+def describe(workspace: Workspace, metric: Metric) -> None:
+    reads = [*map(title_of, metric.needs), *(f"{title_of(f)} (if there)" for f in metric.optional)]
+    computed = rules.describe(metric.rule) if metric.rule else metric.computation
+    lines = {
+        "Reads": ", ".join(reads),
+        "Computed": computed or "An LLM follows the instructions below.",
+        "Direction": wording.direction(metric),
+        "Scored by": " or ".join(JUDGES[kind] for kind in workspace.metrics.judges_of(metric)),
+        "Name in commands": ", ".join([metric.name, *metric.aliases]),
+    }
+    if metric.scale == "categorical":
+        lines["Passing labels"] = ", ".join(metric.passing_labels) or "none, so no row fails"
+    if not metric.built_in:
+        lines["Version"] = f"{metric.version}, by {metric.creator}".removesuffix(", by ")
+    st.markdown("\n".join(f"- **{key}:** {text.plain(line)}" for key, line in lines.items()))
+    with st.container(horizontal=True):
+        _buttons(workspace, metric)
+    if metric.instructions:
+        st.code(metric.instructions.strip(), language=None, wrap_lines=True)
+    if metric.levels:
+        levels = [(level.label, level.value, level.definition or None) for level in metric.levels]
+        frame = pd.DataFrame(levels, columns=["Label", "Number", "When the judge chooses it"])
+        st.dataframe(frame.dropna(axis="columns", how="all"), hide_index=True, placeholder="")
+    if not metric.built_in:
+        _earlier_versions(workspace, metric)
+
+
+def _earlier_versions(workspace: Workspace, latest: Metric) -> None:
+    earlier = {str(x.version): x for x in workspace.metrics.versions(latest.name)[1:]}
+    if not earlier:
+        return
+    titles = {n: f"Version {n}, by {x.creator}".removesuffix(", by ") for n, x in earlier.items()}
+    key = f"version-{latest.name}"
+    chosen = choices.one(
+        "Earlier versions", titles, key, placeholder="Choose one to see", width=320
+    )
+    if old := earlier.get(chosen or ""):
+        columns = (f"in version {old.version}", "now")
+        conflicts.differences(columns, *map(conflicts.metric_fields, (old, latest)))
+        forms.once(
+            workspace,
+            f"Restore version {old.version}",
+            partial(workspace.metrics.restore, old, latest),
+            forms.done(f"Version {old.version} is restored, as the latest version."),
+            key=f"restore-{latest.name}-{latest.version}",
+        )
+
+
+def _buttons(workspace: Workspace, metric: Metric) -> None:
+    name = metric.name
+    if forms.button(workspace, "Use in a run", key=f"use-{name}"):
+        links.go("new_run", metric=name)
+    if not metric.built_in and forms.button(workspace, "Edit", key=f"edit-{name}"):
+        links.go("studio", edit=name)
+    if workspace.metrics.can_copy(metric) and forms.button(
+        workspace, "Duplicate", key=f"copy-{name}"
+    ):
+        links.open_in_studio(workspace.metrics.copy(metric))
+    if metric.method == "rubric":
+        with st.popover("Export JSON"):
+            for warning in metric_file.export_warnings(metric):
+                st.warning(text.plain(warning))
+            for label, key in NAME_KEYS.items():
+                data = partial(metric_file.to_json, metric, key)
+                st.download_button(
+                    label, data, f"{name}.json", key=f"{key}-{name}", on_click="ignore"
+                )
+    if not metric.built_in:
+        forms.delete(workspace, "metric", name, metric.title, workspace.metrics.delete)
+
 
 workspace = sign_in.workspace()
 
 with layout.heading("Metrics"):
-    if actions.button(workspace, "Build a metric", type="primary", icon=":material/add:"):
+    if forms.button(workspace, "Build a metric", type="primary", icon=":material/add:"):
         links.go("studio")
 st.markdown("Open a metric to see how it works, or build one for something of your own.")
 
@@ -25,4 +106,4 @@ for group, grouped in workspace.metrics.grouped().items():
             )
             if card.open:
                 with card:
-                    metric_card.show(workspace, metric)
+                    describe(workspace, metric)

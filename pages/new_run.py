@@ -2,8 +2,18 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.new_run import metric_ticks, together
-from pages._shared import choices, costs, forms, layout, links, pickers, run_controls, sign_in, text
+from pages._parts import new_run as parts
+from pages._shared import (
+    choices,
+    forms,
+    layout,
+    links,
+    pickers,
+    run_controls,
+    sign_in,
+    starting,
+    text,
+)
 from ragjudge_core.features.compare.together import Together
 from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import DEFAULT_METRICS, RunOptions, System
@@ -37,7 +47,7 @@ setup, summary = st.columns([7, 3], gap="large")
 left, right = setup.columns(2)
 with left:
     dataset = pickers.dataset("Dataset", datasets, form.key("dataset"), param="dataset")
-    also = together.others(datasets, dataset, form.key("also"))
+    also = parts.other_datasets(datasets, dataset, form.key("also"))
     source = pickers.system(workspace.systems.all(), form.key("system"))
 with right:
     judge = pickers.judge("Judge", judges, form.key("judge"), pickers.judge_id(first_judge))
@@ -88,7 +98,7 @@ with summary, st.container(border=True):
         last_k = next((x.metric.k for x in earlier if x.metric.k), None)
         k = form.whole_number("Ranking metrics count the top", last_k, placeholder="All passages")
         at_once = form.whole_number("Calls at once", most=512, placeholder="Automatic")
-        options = RunOptions(concurrency=at_once, cache=costs.reuse(form))
+        options = RunOptions(concurrency=at_once, cache=starting.reuse(form))
 
     chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
     groups = {
@@ -101,15 +111,15 @@ with summary, st.container(border=True):
             usual.append("correctness")
         if "reference_context_ids" in judged.supplied:
             usual.append("recall")
-        checks = metric_ticks.show(form, groups, judged, asked or usual)
+        checks = parts.metric_ticks(form, groups, judged, asked or usual)
     for number, each in enumerate(checks):
         if k and catalogue.takes_k(each.metric):
             checks[number] = each.replace(metric=catalogue.at_k(each.metric, k))
 
     if estimate := checks and Together(workspace).estimate(every, checks, options, system):
-        costs.estimate(estimate)
+        starting.estimate(estimate)
     paid = (system and system.connection) or any(each.judge.connection for each in checks)
-    budget = costs.budget(form) if paid else None
+    budget = starting.budget(form) if paid else None
     if also:
         each_own = " The budget is for each run." if paid else ""
         st.caption(f"The estimate is for all {len(every)} runs.{each_own}")
@@ -127,10 +137,8 @@ with summary, st.container(border=True):
         system=system,
     )
     label = f"Start {len(every)} runs" if also else "Start run"
-    form.submit(label, start, together.open_runs, type="primary", width="stretch")
+    form.submit(label, start, parts.open_runs, type="primary", width="stretch")
     if dataset.size > TRIAL_ROWS and not also:
         trial = partial(start, trial=TRIAL_ROWS)
-        form.submit(
-            f"Trial on {TRIAL_ROWS} random rows", trial, together.open_runs, width="stretch"
-        )
+        form.submit(f"Trial on {TRIAL_ROWS} random rows", trial, parts.open_runs, width="stretch")
     st.caption("The run goes on in the background, even if you close this tab.")

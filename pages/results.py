@@ -2,8 +2,8 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.results import answers, cards, fixes, groups, people
-from pages._shared import changes, costs, layout, links, run_controls, run_view, sign_in, text
+from pages._parts.results import cards, fixes
+from pages._shared import layout, links, run_controls, run_view, sign_in, text
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.keeping import is_regression_set
@@ -77,9 +77,9 @@ if run.done:
             links.go("rows", **run_view.address(run), **wanted)
         if quick:
             with layout.row():
-                changes.since_previous(workspace, run)
+                run_view.since_previous(workspace, run)
 if run.system and not run.active:
-    answers.show(workspace, run, run.system)
+    cards.system_answers(workspace, run, run.system)
 
 
 @st.fragment(run_every=run_controls.redraw_interval(run))
@@ -107,14 +107,14 @@ if not run.active and (multilingual := workspace.results.multilingual_rows(run))
 if run.active or not run.done:
     st.stop()
 
-people.show(workspace, run)
+cards.people_found(workspace, run)
 columns = workspace.results.group_columns(run)
 paid = any(each.calls or each.cached for each in workspace.results.usage(run).values())
 sections = {
     "What to fix": partial(fixes.show, workspace, run, metrics, at_once=quick),
     "Spread of scores": partial(cards.spread, workspace, run, metrics),
-    "By group": columns and partial(groups.show, workspace, run, metrics, columns),
-    "Cost": paid and partial(costs.spent, workspace, run),
+    "By group": columns and partial(cards.by_group, workspace, run, metrics, columns),
+    "Cost": paid and partial(cards.spent, workspace, run),
 }
 shown = {title: draw for title, draw in sections.items() if draw}
 for tab, draw in zip(st.tabs(list(shown), on_change="rerun"), shown.values(), strict=True):

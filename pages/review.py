@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._parts.review import agreement, checkup, labelling, teaching
+from pages._parts.review import labelling, trust
 from pages._shared import choices, layout, links, pickers, sign_in, text
 from ragjudge_core.features.review.opinions import Opinions
 from ragjudge_core.features.review.reviews import Reviews, reviewable
@@ -40,7 +40,7 @@ with right:
     others = [each for each in runs if each != run and check in each.checks]
     other = pickers.run("Mix in another version", others, "review-with", None, param="with")
 found = Reviews(workspace).agreement(run, check.metric)
-agreement.headline(heading, found)
+trust.headline(heading, found)
 if match := Opinions(workspace).on_metric(run, check.metric):
     st.info(f"From the answers that people called good or bad: {match.sentence}")
 
@@ -55,10 +55,10 @@ if label.open:
         labelling.show(workspace, [run, other] if other else [run], check.metric)
 if agree.open:
     with agree:
-        agreement.show(workspace, run, found)
+        trust.agreement(workspace, run, found)
 if teach.open:
     with teach:
-        teaching.show(workspace, run, check, found)
+        trust.teaching(workspace, run, check, found)
 if check_up.open:
     with check_up:
-        checkup.show(workspace, run, check)
+        trust.checkup(workspace, run, check)

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._parts.rows import dispute, filters, keep, listing, place, remarks
+from pages._parts.rows import listing, remarks
 from pages._shared import layout, links, row_detail, run_view, sign_in, text
 from ragjudge_core.features.reader import PROBLEMS, problem_of
 from ragjudge_core.results import wording
@@ -13,11 +13,11 @@ with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", ke
     back = f"**{text.plain(run.name)}**"
     links.to("results", back, ":material/arrow_back:", **run_view.address(run))
     st.space("stretch")
-    wanted = filters.show(workspace, run, metrics)
-    here, row = place.current(workspace, run, metrics, wanted)
+    wanted = listing.filters(workspace, run, metrics)
+    here, row = listing.current_place(workspace, run, metrics, wanted)
     count = len(here.positions)
     if row:
-        keep.button(workspace, run, metrics, row, here.positions)
+        remarks.offer_keeping(workspace, run, metrics, row, here.positions)
     if count:
         with st.popover("Download"):
             st.caption(f"The {wording.counted(count, 'row')} in the list.")
@@ -27,7 +27,7 @@ if run.active:
     st.caption("The run is still going. Reload to list the rows that were scored meanwhile.")
 if not row:
     st.info("No row matches.")
-    st.button("Clear the filters", on_click=filters.clear)
+    st.button("Clear the filters", on_click=listing.clear_filters)
     st.stop()
 
 focus = next((metric for metric in metrics if metric.name == wanted.metric), None)
@@ -61,5 +61,5 @@ with st.container(horizontal=True, wrap=False, key="reader"):
                 remarks.show(workspace, run, row)
             row_detail.show(row, metrics, focus, columns)
             with side:
-                dispute.button(workspace, run, row)
+                remarks.offer_dispute(workspace, run, row)
     st.html(f'<span class="{"showing-list" if here.showing_list else "showing-row"}"></span>')

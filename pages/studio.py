@@ -1,7 +1,6 @@
 import streamlit as st
 
-from pages._parts.studio import form as fields
-from pages._parts.studio import saving, start, trial
+from pages._parts.studio import editor, trial
 from pages._shared import layout, sign_in, text
 
 workspace = sign_in.workspace()
@@ -9,12 +8,12 @@ workspace.person.require("editor")
 editing = "edit" in st.query_params
 
 layout.heading("Edit metric" if editing else "Build a metric")
-editor, beside = st.columns([4, 3], gap="large")
+left, right = st.columns([4, 3], gap="large")
 
-with editor:
-    form, first = start.choose(workspace) or st.stop()
+with left:
+    form, first = editor.choose_start(workspace) or st.stop()
     latest = workspace.metrics.saved(first.name) if editing else None
-    draft, places = fields.edit(form, first, workspace.metrics.columns(), renamable=not latest)
+    draft, places = editor.edit(form, first, workspace.metrics.columns(), renamable=not latest)
     changed = draft.replace(title=first.title) != first
     if latest and latest != first and not changed:  # Nothing was typed, so nothing is lost.
         form.discard()
@@ -26,7 +25,7 @@ with editor:
             places[field].error(text.plain(message))
     if editing and not latest:
         st.warning("Someone has deleted this metric. Restore it from the trash, or rename yours.")
-    saving.show(workspace, form, draft, latest, changed=changed)
+    editor.offer_saving(workspace, form, draft, latest, changed=changed)
 
-with beside:
+with right:
     trial.show(workspace, form, draft, sound=problems.keys() <= {"name"})

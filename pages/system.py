@@ -1,8 +1,8 @@
 import streamlit as st
 
-from pages._parts.system import conflict, fields, trial
+from pages._parts import system as parts
 from pages._shared import choices, forms, layout, links, sign_in
-from pages._shared.system_kinds import KINDS
+from pages._shared.pickers import SYSTEM_KINDS
 from ragjudge_core.records import System
 from ragjudge_core.workspace.systems import require_question, role_for
 
@@ -19,18 +19,16 @@ editor, beside = st.columns(2, gap="large")
 
 with editor:
     left, right = st.columns(2)
-    kinds = {kind: title for kind, title in KINDS.items() if workspace.person.may(role_for(kind))}
+    kinds = {
+        kind: title for kind, title in SYSTEM_KINDS.items() if workspace.person.may(role_for(kind))
+    }
     first_kind = start.kind if start else next(iter(kinds))
     with left:
         kind = choices.one("Kind", kinds, form.key("kind"), first_kind, disabled=bool(start))
     start = start or System.model_validate({"name": "", "kind": kind or first_kind})
     name = right.text_input("Name", start.name, **form.kept("name"))
-    draft, secrets = fields.edit(workspace, form, start.replace(name=name))
-    if (
-        saved
-        and saved.version != start.version
-        and conflict.overruled(workspace, form, saved, draft)
-    ):
+    draft, secrets = parts.edit(workspace, form, start.replace(name=name))
+    if saved and saved.version != start.version and parts.overruled(workspace, form, saved, draft):
         draft = draft.replace(version=saved.version)
 
 
@@ -43,9 +41,9 @@ def list_systems(system: System) -> None:
     links.go("systems")
 
 
-def save_and_test() -> trial.Trial:
+def save_and_test() -> parts.Trial:
     require_question(question)
-    return trial.Trial(workspace, save(), question)
+    return parts.Trial(workspace, save(), question)
 
 
 with editor:
@@ -58,6 +56,6 @@ with beside:
         key="test-question",
         persist_state="session",
     )
-    form.submit("Save and test", save_and_test, trial.follow, icon=":material/play_arrow:")
+    form.submit("Save and test", save_and_test, parts.follow, icon=":material/play_arrow:")
     if saved:
-        trial.show(saved)
+        parts.show_trial(saved)

@@ -1,14 +1,14 @@
 import streamlit as st
 
-from pages._shared import actions, layout, links, lists, sign_in
-from pages._shared.system_kinds import KINDS
+from pages._shared import forms, layout, links, lists, sign_in
+from pages._shared.pickers import SYSTEM_KINDS
 from ragjudge_core.records import title_of
 from ragjudge_core.workspace.systems import role_for
 
 workspace = sign_in.workspace()
 
 with layout.heading("Systems"):
-    if actions.button(workspace, "Add system", type="primary", icon=":material/add:"):
+    if forms.button(workspace, "Add system", type="primary", icon=":material/add:"):
         links.go("system")
 st.markdown("A system answers a dataset's questions during a run, so the file needs no answers.")
 
@@ -20,14 +20,14 @@ if not (systems := workspace.systems.all()):
 for system in lists.matching(systems):
     with lists.entry(
         system.name,
-        KINDS[system.kind],
+        SYSTEM_KINDS[system.kind],
         f"calls {system.connection.model}" if system.connection else "",
         f"gives {', '.join(map(title_of, system.supplies))}",
         system.creator and f"by {system.creator}",
     ):
-        if actions.button(workspace, "Evaluate", key=f"evaluate-{system.id}"):
+        if forms.button(workspace, "Evaluate", key=f"evaluate-{system.id}"):
             links.go("new_run", system=system.id or "")
         id, role = system.id or "", role_for(system.kind)
-        if actions.button(workspace, "Edit or test", role, key=f"edit-{id}"):
+        if forms.button(workspace, "Edit or test", role, key=f"edit-{id}"):
             links.go("system", edit=id)
-        actions.delete(workspace, "system", id, system.name, workspace.systems.delete, role)
+        forms.delete(workspace, "system", id, system.name, workspace.systems.delete, role)

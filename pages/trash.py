@@ -2,16 +2,16 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import actions, forms, layout, lists, sign_in, text
+from pages._shared import forms, layout, lists, sign_in, text
 from ragjudge_core.results import wording
 
 workspace = sign_in.workspace()
 items = workspace.trash.all()
 
 with layout.heading("Trash"):
-    if items and actions.button(workspace, "Empty the trash", "admin"):
+    if items and forms.button(workspace, "Empty the trash", "admin"):
         consequence = f"{wording.counted(len(items), 'thing')} will be gone for good."
-        actions.confirm(
+        forms.confirm(
             "Empty the trash?",
             consequence,
             "Delete for good",
@@ -26,4 +26,4 @@ for item in items:
         item.name, item.kind.capitalize(), text.when(item.at), item.by and f"by {item.by}"
     ):
         restore, said = partial(workspace.trash.restore, item), f"“{item.name}” is restored."
-        actions.once(workspace, "Restore", restore, forms.done(said), f"{item.kind}-{item.id}")
+        forms.once(workspace, "Restore", restore, forms.done(said), f"{item.kind}-{item.id}")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pages._shared.marks import answer_html
+from pages._shared.row_detail import answer_html
 from ragjudge_core.records import Span
 
 TAGS = "p|ul|ol|li|table|thead|tbody|tr|th|td|strong|code|pre|br|hr|h6|blockquote"

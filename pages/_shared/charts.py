@@ -1,15 +1,126 @@
-"""The colours, axes and frame that every chart shares."""
+"""All the charts, with the colours, axes and frame that they share."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 
 import streamlit as st
+
+from ragjudge_core.features.compare.changes import PROBLEMS, Change
+from ragjudge_core.features.compare.trends import Point
+from ragjudge_core.records import Metric, Summary
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
 MAX_LABEL_LENGTH = 28
 
 
-def ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, Any]:
+def distribution(summary: Summary) -> None:
+    """Draw how many rows got each label, or fell in each tenth of the range."""
+    metric = summary.metric
+    if summary.labels:
+        passing = set(metric.passing_labels) if metric.can_pass else set(summary.labels)
+        bars: dict[str, Any] = {
+            "x": list(summary.labels.values()),
+            "y": list(range(len(summary.labels))),
+            "orientation": "h",
+            "marker": {"color": [BLUE if label in passing else ORANGE for label in summary.labels]},
+            "text": list(summary.labels.values()),
+            "textangle": 0,
+            "hoverinfo": "skip",
+        }
+        xaxis, yaxis = _counts(summary.labels.values()), _named_rows(list(summary.labels))
+        height = max(170, 50 + 24 * len(summary.labels))
+        _draw(f"labels-{metric.name}", bars, height, xaxis=xaxis, yaxis=yaxis)
+        return
+    width = 1 / len(summary.histogram)
+    middles = [(n + 0.5) * width for n in range(len(summary.histogram))]
+    bars = {
+        "x": middles,
+        "y": summary.histogram,
+        "width": width * 0.92,
+        "marker": {"color": [BLUE if metric.passes(middle) else ORANGE for middle in middles]},
+        "hovertemplate": "%{y} rows<extra></extra>",
+    }
+    mark = {"type": "line", "x0": metric.threshold, "x1": metric.threshold, "y0": 0, "y1": 1}
+    _draw(
+        f"histogram-{metric.name}",
+        bars,
+        170,
+        xaxis={"title": "Score (dotted: pass mark)", "range": [0, 1]},
+        yaxis=_counts(summary.histogram),
+        shapes=[mark | {"yref": "paper", "line": {"dash": "dot", "color": "gray", "width": 2}}],
+    )
+
+
+def means(key: str, groups: dict[str, Summary]) -> None:
+    """Draw each group's mean with its likely range."""
+    points = _ranges([(s.mean or 0, s.low or 0, s.high or 0) for s in groups.values()], BLUE)
+    xaxis = {"title": "Mean score, with its likely range", "range": [-0.03, 1.03], "showgrid": True}
+    _draw(key, points, 70 + 35 * len(groups), xaxis=xaxis, yaxis=_named_rows(list(groups)))
+
+
+def _counts(heights: Iterable[int]) -> dict[str, Any]:
+    return {"title": "Rows", "dtick": 1 if max(heights) < 5 else None}
+
+
+def confusion(levels: list[str], counts: list[list[int]]) -> None:
+    cells = {
+        "type": "heatmap",
+        "z": counts,
+        "texttemplate": "%{z}",
+        "colorscale": [[0, "rgba(61,143,224,0.05)"], [1, BLUE]],
+        "textfont": {"color": "white" if st.context.theme.type == "dark" else "black"},
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
+    across = _named_rows(levels) | {"title": "The judge", "range": [-0.5, len(levels) - 0.5]}
+    down = _named_rows(levels) | {"title": "People", "showgrid": False}
+    _draw("confusion", cells, 110 + 42 * len(levels), xaxis=across, yaxis=down)
+
+
+def differences(key: str, changes: dict[str, Change]) -> None:
+    """Draw each difference with its likely range, beside a line at no change."""
+    tests = [change.test for change in changes.values() if change.test]
+    points = _ranges([(test.difference, test.low, test.high) for test in tests], "gray")
+    points["marker"] = _markers(list(changes.values()))
+    reach = 1.1 * max(0.05, *(max(-test.low, test.high) for test in tests))
+    xaxis = {"title": "Change in score, and likely range", "range": [-reach, reach]}
+    lines = {"zeroline": True, "zerolinecolor": "gray", "showgrid": True}
+    _draw(key, points, 95 + 35 * len(tests), xaxis=xaxis | lines, yaxis=_named_rows(list(changes)))
+
+
+def trend(metric: Metric, points: list[Point], title: str) -> None:
+    """Draw each figure with its likely range, and mark those that really changed."""
+    trace = _ranges([point.level[:3] for point in points], "gray")
+    style = ".0%" if metric is PROBLEMS else ".2f"
+    trace |= {"mode": "lines+markers+text", "x": trace["y"], "y": trace["x"]}
+    trace |= {"error_y": trace.pop("error_x"), "line": {"color": "gray", "width": 1}}
+    trace["marker"] = _markers([point.change for point in points])
+    trace["text"] = [f"  {x.change.verdict}" if x.change.is_real else "" for x in points]
+    trace |= {"textposition": "middle right", "hovertemplate": f"%{{y:{style}}}<extra></extra>"}
+    xaxis = _named_rows([point.label for point in points])
+    xaxis |= {"title": title, "range": [-0.5, len(points) - 0.5]}
+    yaxis = {"title": html.escape(metric.title, quote=False), "range": [-0.03, 1.03]}
+    _draw("trend-chart", trace, 340, xaxis=xaxis, yaxis=yaxis | {"tickformat": style})
+
+
+def _markers(changes: list[Change]) -> dict[str, object]:
+    """Give each verdict a colour, and point a real change the way that it went."""
+    colours: dict[str | None, str] = {"better": BLUE, "no_worse": BLUE, "worse": ORANGE}
+
+    def symbol(change: Change) -> str:
+        if not (change.is_real and change.test):
+            return "circle"
+        return "triangle-up" if change.test.difference > 0 else "triangle-down"
+
+    return {
+        "color": [colours.get(change.verdict, "gray") for change in changes],
+        "symbol": list(map(symbol, changes)),
+        "size": 14,
+    }
+
+
+def _ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, Any]:
     return {
         "type": "scatter",
         "mode": "markers",
@@ -25,7 +136,7 @@ def ranges(figures: list[tuple[float, float, float]], colour: str) -> dict[str, 
     }
 
 
-def named_rows(names: list[str]) -> dict[str, Any]:
+def _named_rows(names: list[str]) -> dict[str, Any]:
     short = [
         name[: MAX_LABEL_LENGTH - 1] + "…" if len(name) > MAX_LABEL_LENGTH else name
         for name in names
@@ -38,7 +149,7 @@ def named_rows(names: list[str]) -> dict[str, Any]:
     }
 
 
-def draw(key: str, trace: dict[str, Any], height: int, **layout: Any) -> None:
+def _draw(key: str, trace: dict[str, Any], height: int, **layout: Any) -> None:
     layout |= {"margin": {"l": 0, "r": 8, "t": 4, "b": 0}, "dragmode": False}
     figure = {"data": [{"type": "bar"} | trace], "layout": layout}
     st.plotly_chart(figure, key=key, height=height, config={"displayModeBar": False})

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from ragjudge_core.records import Row, Run
+from ragjudge_core.records import Metric, Row, Run
 
 
 def path(page: str) -> Path:
@@ -78,3 +78,17 @@ def keep(**values: object) -> None:
             st.query_params.pop(param, None)
         elif st.query_params.get(param) != str(value):
             st.query_params[param] = str(value)
+
+
+def open_in_studio(draft: Metric, **query: str) -> NoReturn:
+    """Switch to the studio with this new metric filled in. Its title names it under Start from."""
+    handed = studio_drafts()
+    known = (id for id, each in handed.items() if each == draft)
+    id = next(known, f"draft-{len(handed) + 1}")
+    handed[id] = draft
+    go("studio", start=id, **query)
+
+
+def studio_drafts() -> dict[str, Metric]:
+    drafts: dict[str, Metric] = st.session_state.setdefault("studio-drafts", {})
+    return drafts

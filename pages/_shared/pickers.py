@@ -1,17 +1,27 @@
-"""Choosing a dataset, a run, a system or a judge. Each gives None if its choice has vanished."""
+"""Choosing datasets, runs, systems, judges and documents. A choice that has vanished is None."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from pages._shared import choices, connection_form, text
-from ragjudge_core.records import Dataset, Judge, Run, System
+from pages._shared import choices, connection_form, forms, text
+from ragjudge_core.datasets.limits import MB
+from ragjudge_core.records import Dataset, Judge, Library, RowNotice, Run, System
 from ragjudge_core.results import wording
+from ragjudge_core.systems.documents.reading import MAX_BYTES
 from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.names import MAX_NAME_LENGTH
 
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
-NO_SYSTEM = "none"
+NO_SYSTEM, NEW_LIBRARY = "none", "new"
+SYSTEM_KINDS = {
+    "service": "Your RAG service",
+    "documents": "A search over your documents",
+    "model": "A model",
+    "bedrock": "Amazon Bedrock knowledge base",
+}
 
 
 def dataset(label: str, datasets: list[Dataset], key: str, **options: Any) -> Dataset | None:
@@ -92,3 +102,63 @@ def _judge_title(judge: Judge) -> str:
     if judge.connection:
         return f"{judge.connection.name} ({judge.connection.model})"
     return "Embedded judge (no key needed)"
+
+
+def library(workspace: Workspace, key: str, first: str | None = None) -> Library | None:
+    """Draw the picker, starting on the library whose id is `first`."""
+    saved = {library.id: library for library in workspace.libraries.all()}
+    titles = {x.id: f"{x.name} ({text.when(x.created)})" for x in saved.values()}
+    titles[NEW_LIBRARY] = "Upload new documents"
+    chosen = choices.one("Documents", titles, key, first or next(iter(titles)))
+    if chosen == NEW_LIBRARY:
+        _upload_documents(workspace, key)
+    elif chosen:
+        _describe_documents(workspace, saved[chosen], key)
+    return saved.get(chosen or "")
+
+
+def _upload_documents(workspace: Workspace, key: str) -> None:
+    form = forms.Form(f"{key}-upload")
+    files = st.file_uploader(
+        "Upload documents: txt, Markdown, HTML, PDF or Word",
+        accept_multiple_files=True,
+        max_upload_size=MAX_BYTES // MB,
+        key=form.key("files"),
+    )
+    if not files:
+        return
+    more = f" and {len(files) - 1} more" if files[1:] else ""
+    usual = files[0].name[: MAX_NAME_LENGTH - 20] + more
+    name = st.text_input("Name for these documents", placeholder=usual, **form.kept("name"))
+
+    def choose(added: tuple[Library, list[RowNotice]]) -> None:
+        library, problems = added
+        choices.choose(key, library.id)
+        st.session_state[f"problems-{library.id}"] = problems
+        forms.say("The documents are added.")
+        st.rerun()
+
+    contents = ((file.name, file.getvalue()) for file in files)
+    add = partial(workspace.libraries.add, name.strip() or usual, contents)
+    form.submit("Add the documents", add, choose, type="primary")
+
+
+def _describe_documents(workspace: Workspace, library: Library, key: str) -> None:
+    def choose_none(_result: object) -> None:
+        choices.choose(key, NEW_LIBRARY)
+        forms.say(f"“{library.name}” is deleted.")
+        st.rerun()
+
+    if problems := st.session_state.get(f"problems-{library.id}"):
+        st.warning("\n\n".join(text.plain(problem.message) for problem in problems))
+    count = len(library.documents)
+    with st.expander(f"{count:,} document{'s' * (count > 1)}, {library.characters:,} characters"):
+        st.text("\n".join(library.documents))
+        if forms.button(workspace, "Delete these documents", key=f"{key}-delete"):
+            forms.confirm(
+                "Delete these documents?",
+                f"“{library.name}” will be gone for good, since documents do not go to the trash.",
+                "Delete for good",
+                partial(workspace.libraries.delete, library.id),
+                choose_none,
+            )

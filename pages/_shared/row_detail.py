@@ -1,15 +1,21 @@
-"""One row: what was asked, answered and retrieved, and what each metric made of it."""
+"""One row: what was asked, answered and retrieved, with the judge's findings marked in it."""
 
+import html
 from collections.abc import Sequence
 
 import streamlit as st
+from markdown_it import MarkdownIt
 from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import layout, marks, text
+from pages._shared import layout, text
 from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
 from ragjudge_core.records import Metric, Passage, Row, Sample, Score, Turn, Verdict
-from ragjudge_core.results import wording
+from ragjudge_core.results import highlights, wording
 from ragjudge_core.results.causes import Finding, is_about_retrieval
+from ragjudge_core.results.highlights import Mark, pieces
+
+BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
+MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])
 
 
 def show(
@@ -18,23 +24,23 @@ def show(
     """Draw a row, with the marks of the metric in focus, or else of the first that has any."""
     sample = row.sample
     metrics = sorted(metrics, key=lambda metric: (metric != focus, is_about_retrieval(metric)))
-    marked = {x.name: x.title for x in metrics if (its := row.scores.get(x.name)) and its.verdicts}
+    titles = {x.name: x.title for x in metrics if (its := row.scores.get(x.name)) and its.verdicts}
     left, right = columns
     with left:
-        body, key = st.container(), f"marks-{focus and focus.name}-{'-'.join(marked)}"
-        source = st.session_state.get(key) or next(iter(marked), None)
-        found = marks.of(row.scores[source].verdicts) if source else []
+        body, key = st.container(), f"marks-{focus and focus.name}-{'-'.join(titles)}"
+        source = st.session_state.get(key) or next(iter(titles), None)
+        found = highlights.of(row.scores[source].verdicts) if source else []
         with layout.row():
-            if len(marked) > 1:
+            if len(titles) > 1:
                 st.selectbox(
                     "Underlining",
-                    marked,
-                    format_func=lambda name: f"Underlining for {marked[name]}",
+                    titles,
+                    format_func=lambda name: f"Underlining for {titles[name]}",
                     label_visibility="collapsed",
                     key=key,
                     width=260,
                 )
-            marks.legend(found)
+            _legend(found)
     with body:
         if row.output and row.output.status == "failed":
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
@@ -60,7 +66,7 @@ def _wrong_fact(sample: Sample, fact: Verdict) -> None:
     said, source = st.container(key="wrong-fact").columns(2, border=True, gap="xsmall")
     with said.container(gap="xxsmall"):
         st.markdown("**The answer says**")
-        marks.show_whole(in_context(sample, fact.span), fact.label)
+        _marked_whole(in_context(sample, fact.span), fact.label)
         text.facts(fact.note)
     with source.container(gap="xxsmall"):
         passages = " and ".join(sorted({str(span.passage + 1) for span in fact.evidence}))
@@ -70,10 +76,10 @@ def _wrong_fact(sample: Sample, fact: Verdict) -> None:
             st.markdown("**No passage says this.**" + (" The closest is:" if passages else ""))
         if passages:
             quoted = " ".join(in_context(sample, span) for span in fact.evidence)
-            marks.show_whole(quoted, "evidence")
+            _marked_whole(quoted, "evidence")
 
 
-def texts(sample: Sample, found: list[marks.Mark]) -> None:
+def texts(sample: Sample, found: list[Mark]) -> None:
     if sample.history:
         _earlier_turns(sample.history)
     for title, field, value in (
@@ -84,7 +90,7 @@ def texts(sample: Sample, found: list[marks.Mark]) -> None:
         if value is not None:
             with st.container(gap="xxsmall", key=f"field-{field}"):
                 st.markdown(f"**{title}**" + ("" if value.strip() else " (empty)"))
-                marks.show(value, found, field)
+                marked(value, found, field)
     _origin(sample)
     if sample.should_decline:
         st.caption("The right answer here is to decline, or to ask back.")
@@ -128,11 +134,11 @@ def _earlier_turns(turns: list[Turn]) -> None:
         st.text("\n\n".join(f"User: {x.query}\nAssistant: {x.answer or ''}" for x in turns))
 
 
-def _passages(title: str, passages: list[Passage], found: list[marks.Mark], field: str) -> None:
+def _passages(title: str, passages: list[Passage], found: list[Mark], field: str) -> None:
     for index, passage in enumerate(passages):
         with st.container(gap="xxsmall"):
             st.markdown(f"**{title} {index + 1}** &nbsp; {text.plain(passage.name or '')}")
-            marks.show(passage.text, found, field, index)
+            marked(passage.text, found, field, index)
 
 
 def verdict(metric: Metric, sample: Sample, score: Score | None) -> None:
@@ -156,3 +162,61 @@ def verdict(metric: Metric, sample: Sample, score: Score | None) -> None:
             text.facts(f"Judge: {score.judge}", f"Method: {score.method}", score.settings)
             st.code(score.prompt, language=None, wrap_lines=True)
             st.code(score.reply or "(no reply)", language=None, wrap_lines=True)
+
+
+def marked(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
+    if field == "answer" and (laid_out := answer_html(text, marks)):
+        st.html(f'<div class="marked answer">{laid_out}</div>')
+    else:
+        st.html(f'<div class="marked">{_marked_html(text, 0, marks, field, passage)}</div>')
+
+
+def _marked_whole(text: str, kind: str) -> None:
+    st.html(f'<div class="marked">{_mark(text, kind)}</div>')
+
+
+def _legend(marks: list[Mark]) -> None:
+    kinds = sorted({kind for _, kind in marks}, reverse=True)
+    st.html(f'<div class="marked legend">{"   ".join(_mark(kind, kind) for kind in kinds)}</div>')
+
+
+def answer_html(answer: str, marks: list[Mark]) -> str | None:
+    """Lay out an answer's lists and tables, unless that would hide any of its words.
+
+    Its HTML, links and images are never parsed, so they stay text.
+    """
+    parts, done, hidden = [], 0, ""
+    for block in MARKDOWN.parse(answer):
+        for token in block.children or [block]:
+            if token.type in ("text", "code_inline", "fence"):
+                if (start := answer.find(token.content, done)) < 0:
+                    return None
+                hidden += answer[done:start].replace(token.info, "", 1)
+                done = start + len(token.content)
+                shown = _marked_html(token.content, start, marks, "answer")
+                tag = {"code_inline": "code", "fence": "pre"}.get(token.type)
+                parts.append(f"<{tag}>{shown}</{tag}>" if tag else shown)
+            elif token.tag in ("em", "strong") and token.markup != "**":
+                parts.append(token.markup)  # These are more often a product or a name in code.
+            elif token.type.endswith("break"):
+                parts.append("<br>")
+            elif token.tag and not token.hidden:
+                number = f' value="{int(token.info)}"' if token.info.isdecimal() else ""
+                tag = "h6" if token.type.startswith("heading") else token.tag
+                parts.append(f"</{tag}>" if token.nesting < 0 else f"<{tag}{number}>")
+    return None if any(map(str.isalpha, hidden + answer[done:])) else "".join(parts)
+
+
+def _marked_html(text: str, start: int, marks: list[Mark], field: str, passage: int = 0) -> str:
+    """Mark a piece of a field that begins at `start`."""
+    within = [
+        (span.replace(start=max(span.start - start, 0), end=span.end - start), kind)
+        for span, kind in marks
+        if span.end > start and span.start < start + len(text)
+    ]
+    parts = pieces(text, within, field, passage)
+    return "".join(_mark(part, kind) if kind else html.escape(part) for part, kind in parts)
+
+
+def _mark(text: str, kind: str) -> str:
+    return f'<mark class="{kind}" title="{kind}">{html.escape(text)}</mark>'

@@ -5,7 +5,7 @@ from typing import Literal
 
 import streamlit as st
 
-from pages._shared import actions, forms, run_again, text
+from pages._shared import forms, layout, starting, text
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Judge, Run
 from ragjudge_core.results import wording
@@ -68,7 +68,7 @@ def progress(run: Run) -> None:
         text.facts(f"Last error: {run.pulse.last_error}")
     if run.status == "paused":
         st.warning(text.plain(run.reason))
-    run_again.mended(run)
+    starting.mended(run)
 
 
 def buttons(workspace: Workspace, run: Run) -> None:
@@ -79,7 +79,7 @@ def buttons(workspace: Workspace, run: Run) -> None:
     if run.active:
         if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
             consequence = "Scores so far are kept, and you can resume later."
-            actions.confirm(
+            forms.confirm(
                 "Stop this run?",
                 consequence,
                 "Stop run",
@@ -92,12 +92,12 @@ def buttons(workspace: Workspace, run: Run) -> None:
         label = "Run all rows" if run.trial_of else "Run again"
         dataset = run.purpose == "evaluation" and runs.dataset_to_repeat(run)
         if dataset and st.button(label, key=f"again-{run.id}"):
-            run_again.ask(workspace, run, dataset)
+            starting.run_again(workspace, run, dataset)
 
     if run.purpose == "evaluation" and st.button("Rename", key=f"rename-{run.id}"):
         _describe(workspace, run)
     go_to = None if run.about else "runs"
-    actions.delete(workspace, "run", run.id, run.name, runs.delete, go_to=go_to)
+    forms.delete(workspace, "run", run.id, run.name, runs.delete, go_to=go_to)
 
 
 def resume_buttons(workspace: Workspace, run: Run) -> None:
@@ -105,12 +105,12 @@ def resume_buttons(workspace: Workspace, run: Run) -> None:
     key = f"go-on-{run.id}"
     if run.status != "completed":
         if run.budget is None:
-            actions.once(workspace, "Resume", resume, then, key, type="primary")
-        elif actions.button(workspace, "Resume", key=f"resume-{run.id}", type="primary"):
+            forms.once(workspace, "Resume", resume, then, key, type="primary")
+        elif forms.button(workspace, "Resume", key=f"resume-{run.id}", type="primary"):
             _resume_within_budget(workspace, run)
     if failed := run.failed + run.failed_outputs:
         retry = partial(resume, retry_failures=True)
-        actions.once(workspace, f"Retry {failed:,} failed", retry, then, key)
+        forms.once(workspace, f"Retry {failed:,} failed", retry, then, key)
 
 
 @forms.dialog("Resume")
@@ -118,7 +118,7 @@ def _resume_within_budget(workspace: Workspace, run: Run) -> None:
     usage = workspace.results.usage(run)
     st.text(f"{total(run, usage)} {forecast(run, usage)}")
     form = forms.Form(f"resume-{run.id}-{run.budget}")
-    resume = partial(workspace.runs.resume, run.id, budget=run_again.budget(form, run))
+    resume = partial(workspace.runs.resume, run.id, budget=starting.new_budget(form, run))
     form.submit("Resume run", resume, forms.done("The run goes on."), type="primary")
 
 
@@ -159,3 +159,12 @@ def refreshed(workspace: Workspace, run: Run) -> Run:
     if now.status != run.status or (now.done and not run.done):
         forms.refresh()
     return now
+
+
+def job_heading(workspace: Workspace, job: Run, title: str) -> None:
+    with layout.row():
+        st.markdown(f"**{text.plain(title)}**")
+        badge(job)
+        st.space("stretch")
+        buttons(workspace, job)
+    live_progress(workspace, job)

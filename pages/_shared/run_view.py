@@ -1,14 +1,18 @@
-"""What Results and the reader share: the run that the address names, its pass marks and files."""
+"""What several pages show of a run's results: pass marks, downloads, changes and corrections."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
-from pages._shared import layout, links
-from ragjudge_core.errors import NotFound
+from pages._shared import layout, links, text
+from ragjudge_core.errors import NotFound, UserError
+from ragjudge_core.features.compare import conclusions
+from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.review.corrections import METHOD, Correction
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.workspace import Workspace
 
@@ -54,3 +58,30 @@ def downloads(
             on_click="ignore",
             width="stretch",
         )
+
+
+def since_previous(workspace: Workspace, run: Run) -> bool:
+    """Draw the sentence and a link, and tell whether there was an earlier run to compare with."""
+    comparisons = Comparisons(workspace)
+    with suppress(UserError):
+        if previous := comparisons.previous(run):
+            st.markdown(
+                text.plain(conclusions.conclusion(comparisons.of(previous, run))), width="stretch"
+            )
+            links.to("compare", "See what changed", baseline=previous.id, run=run.id)
+            return True
+    return False
+
+
+def corrected(correction: Correction | None, run: Run, baseline: Run | None = None) -> None:
+    if not correction:
+        return
+    if correction.figures:
+        st.markdown(f"**{correction.headline}**", help=METHOD)
+    if correction.labels:
+        st.caption(correction.note)
+    if not correction.figures or correction.figures.more_labels:
+        query = {"run": run.id, "metric": correction.metric.name}
+        query |= {"with": baseline.id} if baseline else {}
+        offer = "Label more rows" if correction.labels else "Check this with people's labels"
+        links.to("review", f":gray[:small[{offer}]]", **query)

@@ -1,7 +1,8 @@
-"""The sign-in page of a shared server, and the workspace of whoever is past it."""
+"""Who the visitor is: the sign-in page of a shared server, or a name that is asked for once."""
 
 import json
 from typing import NoReturn
+from urllib.parse import quote, unquote
 
 import streamlit as st
 
@@ -9,6 +10,7 @@ from pages._shared import text
 from ragjudge_core.auth.access import COOKIE, TICKET_SECONDS, Access
 from ragjudge_core.errors import Forbidden
 from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.names import MAX_NAME_LENGTH
 
 # The provider sends everyone back to the home page, so the tab keeps the link that was opened.
 KEEP_LINK = "sessionStorage.ragjudgeLink = location.href"
@@ -94,3 +96,24 @@ def _set_cookie(ticket: str, seconds: int) -> str:
 
 def _run_script(*statements: str) -> None:
     st.html(f"<script>{{{';'.join(statements)}}}</script>", unsafe_allow_javascript=True)
+
+
+REVIEWER_COOKIE = "ragjudge-reviewer"  # It outlasts a reload, and goes when the browser is closed.
+
+
+def reviewer(workspace: Workspace, key: str) -> str:
+    def keep() -> None:
+        st.session_state.reviewer = " ".join(st.session_state[key].split())
+
+    if workspace.person.name:
+        return workspace.person.name
+    remembered = unquote(st.context.cookies.get(REVIEWER_COOKIE, ""))
+    known: str = st.session_state.get("reviewer") or remembered
+    if not known:
+        label = "Your name, to go with your labels and notes"
+        st.text_input(label, max_chars=MAX_NAME_LENGTH, key=key, width=320, on_change=keep)
+        st.caption("Press Enter to go on.")
+    elif known != remembered:
+        cookie = f"{REVIEWER_COOKIE}={quote(known, safe='')}; path=/; samesite=strict"
+        st.html(f'<script>document.cookie = "{cookie}"</script>', unsafe_allow_javascript=True)
+    return known

@@ -1,13 +1,42 @@
-"""One card for each metric of a run."""
+"""A run's figures: a card for each metric, its groups and cost, and what people found."""
 
+from functools import partial
+
+import pandas as pd
 import streamlit as st
 
-from pages._parts.results import charts
-from pages._shared import corrected, layout, text
+from pages._shared import charts, choices, forms, layout, links, run_view, text
 from ragjudge_core.features.review.corrections import Corrections
-from ragjudge_core.records import Metric, Run, Summary
-from ragjudge_core.results import wording
+from ragjudge_core.features.review.mode_metrics import ModeMetrics
+from ragjudge_core.features.review.notes import Notes
+from ragjudge_core.records import FailureMode, Metric, Run, Summary, System
+from ragjudge_core.results import costs, wording
 from ragjudge_core.workspace import Workspace
+
+
+def system_answers(workspace: Workspace, run: Run, system: System) -> None:
+    answered = run.outputs - run.failed_outputs
+    line = f"**{text.plain(system.title)}** answered {answered:,} of {run.size:,} rows"
+    if latency := workspace.results.latency(run):
+        line += f", typically in {latency[0]:.2f} s. One in twenty took {latency[1]:.2f} s or more"
+    with layout.row():
+        st.markdown(f"{line}.", width="stretch")
+        if answered:
+            name = f"Answers of {run.name[:80]}, {text.when(run.created)}"
+            forms.once(
+                workspace,
+                "Save answers as a dataset",
+                lambda: workspace.runs.save_answers(run, name),
+                lambda dataset: links.go("new_run", dataset=dataset.id),
+                help="You can then judge them again without asking the system.",
+            )
+    if run.failed_outputs:
+        reason = workspace.results.first_reason(run, run.checks[0].metric, "unanswered")
+        st.warning(
+            f"The system failed on {run.failed_outputs:,}, which count as not applicable below. "
+            f"The first: {text.plain(reason)}"
+        )
+
 
 RANGE_HELP = (
     "The likely range is a 95% confidence interval: where the mean would probably land with many "
@@ -20,7 +49,7 @@ def show(workspace: Workspace, run: Run, summaries: list[Summary]) -> None:
         with card:
             _figures(summary)
             if summary.scored:
-                corrected.show(Corrections(workspace).of_run(run, summary.metric), run)
+                run_view.corrected(Corrections(workspace).of_run(run, summary.metric), run)
             if not run.active:
                 _reasons(workspace, run, summary)
 
@@ -63,3 +92,76 @@ def _reasons(workspace: Workspace, run: Run, summary: Summary) -> None:
         st.caption("This metric has no scale. The judge's comments are in the rows.")
     elif summary.not_applicable and not summary.scored:
         st.text(workspace.results.first_reason(run, metric, "not_applicable"))
+
+
+def spent(workspace: Workspace, run: Run) -> None:
+    usage = workspace.results.usage(run)
+    if not any(each.calls or each.cached for each in usage.values()):
+        st.info("This run has called no LLM, so it has cost nothing.")
+        return
+    st.markdown(f"**{text.plain(costs.total(run, usage))}**")
+    cells = [
+        (title, each.calls, each.cached, each.input_tokens, each.output_tokens, costs.of(each))
+        for title, each in usage.items()
+    ]
+    header = ["Metric", "Calls", "From the cache", "Tokens in", "Tokens out", "Cost"]
+    counts = dict.fromkeys(header[1:5], st.column_config.NumberColumn(format="localized"))
+    rows = [dict(zip(header, row, strict=True)) for row in cells]
+    st.dataframe(rows, hide_index=True, column_config=counts)
+
+
+MAX_CHARTED = 25
+
+
+def by_group(workspace: Workspace, run: Run, metrics: list[Metric], columns: list[str]) -> None:
+    column = choices.one("Break down by", {x: x for x in columns}, "by", columns[0], width=260)
+    if not column:
+        return
+    for metric in metrics:
+        groups = workspace.results.by_group(run, metric, column)
+        st.header(text.plain(metric.title), anchor=False)
+        table, chart = st.columns(2)
+        cells = [
+            (name, wording.headline(each), wording.likely_range(each), each.scored)
+            for name, each in groups.items()
+        ]
+        header = ["Group", "Result", "Likely range", "Rows scored"]
+        table.dataframe(pd.DataFrame(cells, columns=header), hide_index=True)
+        with_means = [(name, each) for name, each in groups.items() if each.mean is not None]
+        if with_means:
+            with chart:
+                charts.means(f"groups-{metric.name}", dict(with_means[:MAX_CHARTED]))
+
+
+def people_found(workspace: Workspace, run: Run) -> None:
+    notes = Notes(workspace)
+    if not (reading := notes.reading(run)).rows:
+        return
+    st.header("What people found", anchor=False)
+    links.to("rows", reading.sentence, **run_view.address(run), people="bad")
+    modes = {mode.name: mode for mode in notes.modes()}
+    for name, count in reading.modes:
+        mode = modes[name]
+        with layout.row(border=True):
+            label = f"**{text.plain(name)}** · {count:,} of {reading.rows:,} read"
+            links.to("rows", label, **run_view.address(run), mode=mode.id)
+            st.space("stretch")
+            if forms.button(workspace, "Make a metric", key=f"metric-{mode.id}"):
+                links.open_in_studio(ModeMetrics(workspace).draft(mode), mode=mode.id)
+            if forms.button(workspace, "Rename or merge", key=f"rename-{mode.id}"):
+                _rename_mode(notes, mode)
+
+
+@forms.dialog("Rename or merge a failure mode")
+def _rename_mode(notes: Notes, mode: FailureMode) -> None:
+    form = forms.Form(f"mode-{mode.id}")
+    st.text(f"“{mode.name}” changes in every run.")
+    name = st.selectbox(
+        "Type a new name, or choose the mode to merge it into",
+        [other.name for other in notes.modes() if other != mode],
+        None,
+        accept_new_options=True,
+        key=form.key("name"),
+    )
+    save = partial(notes.rename_mode, mode, name or "")
+    form.submit("Save", save, forms.done(f"“{mode.name}” is now “{name}”."), type="primary")

@@ -1,16 +1,17 @@
-"""The labelling tab, which shows one row and hides the judge's verdict and the version."""
+"""Labelling rows, one by one or in a spreadsheet, with the judge's verdict hidden."""
 
 import time
+from collections import Counter
 from functools import partial
 
 import streamlit as st
 
-from pages._parts.review import sheets
-from pages._shared import forms, layout, links, reviewer, row_detail, sign_in, text
+from pages._shared import choices, forms, layout, links, row_detail, sign_in, text
+from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
 from ragjudge_core.features.review.queue import Item
 from ragjudge_core.features.review.reviews import Reviews
-from ragjudge_core.records import Level, Metric, Run
+from ragjudge_core.records import Label, Level, Metric, Run
 from ragjudge_core.records.labels import CANNOT_SAY, review_scale
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
@@ -31,7 +32,7 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
     if not workspace.person.may("editor"):
         st.info("Editors label rows here. The other tabs show how the judge compares with them.")
         return
-    if not (name := reviewer.name(workspace, "queue")):
+    if not (name := sign_in.reviewer(workspace, "queue")):
         return
     form = forms.Form("-".join(["labels", metric.name, *(run.id for run in runs)]))
     item = Reviews(workspace).next_item(runs, metric, name)
@@ -51,8 +52,8 @@ def show(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
             undo = partial(_undo, form, runs, metric)
             st.button(f"Undo “{text.plain(last.level)}”", "undo", on_click=undo, shortcut="U")
         with st.popover("Spreadsheet"):
-            sheets.show(workspace, runs, metric, name, rows_left=item is not None)
-        sheets.removal(workspace, runs, metric, name)
+            _sheet(workspace, runs, metric, name, rows_left=item is not None)
+        _offer_removal(workspace, runs, metric, name)
     if item is None:
         st.success("There is no row left for you to label.")
         return
@@ -97,3 +98,56 @@ def _undo(form: forms.Form, runs: list[Run], metric: Metric) -> None:
     if last := st.session_state.pop(form.key("last"), None):
         with text.errors_shown():
             Reviews(sign_in.workspace()).undo_label(last, runs, metric)
+
+
+SHEET_ROWS = 100
+
+
+def _sheet(
+    workspace: Workspace, runs: list[Run], metric: Metric, name: str, *, rows_left: bool
+) -> None:
+    label_sheets = LabelSheets(workspace)
+    if rows_left:
+        st.download_button(
+            f"Download the next {SHEET_ROWS} rows",
+            partial(label_sheets.write, runs, metric, name, SHEET_ROWS),
+            f"label-{metric.name}-{runs[0].id}.xlsx",
+            on_click="ignore",
+        )
+    form = forms.Form(f"sheet-{metric.name}-{runs[0].id}")
+    prompt = "Upload them with the “label” column filled in"
+    if file := st.file_uploader(prompt, key=form.key("file")):
+        with text.errors_shown():
+            filled = label_sheets.read(runs, metric, name, file, file.name)
+            for warning in filled.warnings:
+                st.warning(text.plain(warning))
+            st.text(_tally([labels[0] for labels in filled.rows.values()]))
+            count = wording.counted(len(filled.rows), "label")
+            store, then = partial(label_sheets.store, filled), forms.done(f"Stored {count}.")
+            form.submit(f"Store {count}", store, then, type="primary")
+
+
+def _offer_removal(workspace: Workspace, runs: list[Run], metric: Metric, name: str) -> None:
+    groups = Reviews(workspace).removable(runs, metric, name)
+    if groups and st.button("Remove labels", type="tertiary"):
+        _remove(workspace, {"\n".join(key): labels for key, labels in groups.items()}, name)
+
+
+@forms.dialog("Remove labels")
+def _remove(workspace: Workspace, groups: dict[str, list[Label]], name: str) -> None:
+    titles = {
+        key: f"{first.reviewer}: {first.upload or 'labels given one by one, or in older uploads'}"
+        for key, (first, *_) in groups.items()
+    }
+    form = forms.Form(f"remove-labels-{hash(frozenset(groups))}")
+    if chosen := choices.one("Which labels", titles, form.key("group")):
+        labels = groups[chosen]
+        count = wording.counted(len(labels), "label")
+        st.text(f"{_tally(labels)}\nThis cannot be undone. Their rows can then be labelled again.")
+        remove = partial(Reviews(workspace).remove, labels, name)
+        form.submit(f"Remove {count}", remove, forms.done(f"Removed {count}."), type="primary")
+
+
+def _tally(labels: list[Label]) -> str:
+    counts = Counter(label.level for label in labels).most_common()
+    return ", ".join(f"{count:,} “{level}”" for level, count in counts) + "."

@@ -1,14 +1,14 @@
-"""The studio's right side: a draft tried on five rows, and the exact prompt."""
+"""The studio's right side: a draft tried on a few rows or on marked ones, and its exact prompt."""
 
 from dataclasses import dataclass
 
 import streamlit as st
 
-from pages._parts.studio import marked_rows
-from pages._shared import actions, pickers, row_detail, text
+from pages._shared import choices, forms, links, pickers, row_detail, text
 from pages._shared.forms import Form
+from ragjudge_core.features.review.mode_metrics import ModeMetrics, Trial
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import CODE, Check, Judge, Metric, Sample, Score
+from ragjudge_core.records import CODE, Check, FailureMode, Judge, Metric, Sample, Score
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.demo import bundled_samples
@@ -36,7 +36,7 @@ def show(workspace: Workspace, form: Form, draft: Metric, *, sound: bool) -> Non
         st.rerun()
 
     disabled, icon = not (sound and judge), ":material/play_arrow:"
-    actions.once(workspace, "Try it", attempt, show_verdicts, icon=icon, disabled=disabled)
+    forms.once(workspace, "Try it", attempt, show_verdicts, icon=icon, disabled=disabled)
     modes = Notes(workspace).modes()
     offered = {"Prompt": not draft.rule, "Verdicts": True, "Marked rows": modes}
     titles = [title for title, applies in offered.items() if applies]
@@ -45,7 +45,7 @@ def show(workspace: Workspace, form: Form, draft: Metric, *, sound: bool) -> Non
     tabs = dict(zip(titles, drawn, strict=True))
     if modes and tabs["Marked rows"].open:
         with tabs["Marked rows"]:
-            marked_rows.show(workspace, form, check, modes, ready=not disabled)
+            _marked_rows(workspace, form, check, modes, ready=not disabled)
     if tab := tabs.get("Prompt"):
         if sound:
             tab.caption(f"Exactly what the judge reads for row {samples[0].row}.")
@@ -112,3 +112,34 @@ def _edits(old: Check, new: Check) -> list[str]:
         "the judge": old.judge != new.judge,
     }
     return [part for part, changed in differs.items() if changed]
+
+
+def _marked_rows(
+    workspace: Workspace, form: Form, check: Check, modes: list[FailureMode], *, ready: bool
+) -> None:
+    titles = {mode.id: mode.name for mode in modes}
+    if not (chosen := choices.one("Failure mode", titles, "tried-mode", modes[0].id, param="mode")):
+        return
+    mode, trials = FailureMode(id=chosen, name=titles[chosen]), ModeMetrics(workspace)
+    tried: dict[str, Trial] = form.first("marked", {})
+    rows, _ = trials.rows_to_try(mode, check.metric)
+    forms.once(
+        workspace,
+        "Try it on the marked rows",
+        lambda: tried.update({chosen: trials.try_out(mode, check)}),
+        lambda _: st.rerun(),
+        disabled=not ready,
+    )
+    if not (trial := tried.get(chosen)):
+        st.caption(f"It judges {wording.counted(len(rows), 'row')}, and stores nothing.")
+        return
+    st.markdown(f"**{trial.sentence}**")
+    if trial.check != check:
+        st.caption("This is from before your latest edit.")
+    for marked, score in trial.mistakes:
+        with st.container(border=True, gap="xsmall"):
+            mistake = "Missed" if marked.bad else "Flagged"
+            outcome = mistake if score.status == "scored" else wording.outcome(score)
+            question = text.plain(marked.row.sample.query[:100])
+            links.to_row(marked.run, marked.row, f"**{outcome}:** {question}")
+            st.text(score.rationale)

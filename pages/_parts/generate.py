@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from pages._shared import actions, forms, layout, links, run_controls, sign_in, text, upload
+from pages._shared import forms, layout, links, run_controls, sign_in, text, upload
 from ragjudge_core.datasets import writing
 from ragjudge_core.features.generate.generation import KINDS, Generation, reviewed
 from ragjudge_core.records import Dataset, Run, Sample
@@ -48,7 +48,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
         if st.button("Stop", disabled=job.status == "stopping"):
             consequence = "Questions so far are kept, and you can resume later."
             stop = partial(workspace.runs.stop, job.id)
-            actions.confirm(
+            forms.confirm(
                 "Stop this job?", consequence, "Stop job", stop, forms.done("The job is stopping.")
             )
         return
@@ -61,7 +61,7 @@ def _buttons(workspace: Workspace, job: Run) -> None:
 
         consequence = "It moves to the trash with its questions. Datasets saved from it stay."
         delete = partial(workspace.runs.delete, job.id)
-        actions.confirm("Delete this job?", consequence, "Delete job", delete, leave)
+        forms.confirm("Delete this job?", consequence, "Delete job", delete, leave)
 
 
 def _outcome(workspace: Workspace, job: Run) -> None:

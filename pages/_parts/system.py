@@ -1,10 +1,13 @@
-"""The fields of each kind of system."""
+"""The fields of each kind of system, a clash with someone else's edit, and a test call."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
 
 import streamlit as st
 
-from pages._shared import choices, library_picker, pickers, text
+from pages._shared import choices, conflicts, forms, pickers, row_detail, text
 from pages._shared.forms import Form
-from ragjudge_core.records import BedrockBase, Generator, Search, Service, System
+from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
 from ragjudge_core.systems.service import exposed_headers
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.systems import CHUNK_SIZES
@@ -120,9 +123,7 @@ def _bedrock(form: Form, start: BedrockBase) -> BedrockBase:
 
 
 def _search(workspace: Workspace, form: Form, start: Search | None) -> Search | None:
-    library = library_picker.pick(
-        workspace, form.key("library"), start.library_id if start else None
-    )
+    library = pickers.library(workspace, form.key("library"), start.library_id if start else None)
     if library is None:
         form.refuse("Choose the documents, or upload some and press Add the documents.")
         return None
@@ -187,3 +188,99 @@ def _required(form: Form, label: str, value: int, least: int, most: int) -> int:
     if typed is None:
         form.refuse(f"“{label}” needs a number.")
     return value if typed is None else typed
+
+
+TITLES = {
+    "url": "URL",
+    "body": "JSON body",
+    "headers": "Plain headers",
+    "answer_path": "Answer at",
+    "passages_path": "Passages at",
+    "citations_path": "Citations at",
+    "first_number": "Citations count from",
+    "results": "Passages to retrieve",
+    "model_arn": "Model that answers",
+    "library_id": "Documents",
+    "method": "Search by",
+    "instructions": "System prompt",
+}
+
+
+def overruled(workspace: Workspace, form: Form, saved: System, draft: System) -> bool:
+    """Show the differences, and tell whether the visitor has chosen to save over them."""
+    st.warning("This system was saved elsewhere after you opened it.")
+    theirs, mine = _settings(workspace, saved), _settings(workspace, draft)
+    conflicts.differences(("as saved now", "as you have it"), theirs, mine)
+    if st.button("Drop my edits and load the saved one"):
+        form.discard()
+        st.rerun()
+    return st.checkbox("Save mine over it", **form.kept(f"overrule-{saved.version}"))
+
+
+def _settings(workspace: Workspace, system: System) -> dict[str, str]:
+    found: dict[str, Any] = {"name": system.name}
+    for part in filter(None, (system.service, system.bedrock, system.search, system.generator)):
+        found |= part.model_dump()
+    if search := system.search:
+        names = {library.id: library.name for library in workspace.libraries.all()}
+        found["library_id"] = f"{names.get(search.library_id, 'Deleted')} ({search.library_id})"
+        found["method"] = METHODS[search.method]
+    if to := system.connection:
+        found["connection"] = f"{to.name} ({to.model})"
+    return {
+        TITLES.get(field, field.replace("_", " ").capitalize()): str(value)
+        for field, value in found.items()
+        if value is not None
+    }
+
+
+class Trial:
+    """The call has a thread of its own, so that a click neither cuts it short nor repeats it."""
+
+    def __init__(self, workspace: Workspace, system: System, question: str) -> None:
+        self.system, self.question = system, question
+        self.step: tuple[str, float | None] = ("Asking", None)
+        pool = ThreadPoolExecutor(1)
+        self.call = pool.submit(workspace.systems.test, system, question, self._note)
+        pool.shutdown(wait=False)
+
+    def _note(self, line: str, fraction: float | None) -> None:
+        """Note progress for the page to draw. Any thread may report it, and only one may draw."""
+        self.step = (line, fraction)
+
+
+def follow(trial: Trial) -> None:
+    st.session_state["system-trial"] = trial
+    st.query_params["edit"] = trial.system.id or ""
+    forms.say(f"“{trial.system.name}” is saved.")
+    st.rerun()
+
+
+def show_trial(system: System) -> None:
+    """Show the test of this version of the system, if there is one, waiting for it if need be."""
+    trial: Trial | None = st.session_state.get("system-trial")
+    if not trial or trial.system != system:
+        return
+    bar = st.empty()
+    while wait([trial.call], timeout=0.2).not_done:
+        line, fraction = trial.step
+        bar.progress(fraction or 0.0, text.plain(line))
+    bar.empty()
+    with text.errors_shown():
+        _outcome(system, trial.question, trial.call.result())
+
+
+def _outcome(system: System, question: str, output: Output) -> None:
+    if output.status == "failed":
+        st.error(text.plain(output.reason))
+    else:
+        st.success(text.plain(f"{system.title} answered in {output.seconds or 0:.2f} s."))
+    if output.note:
+        st.info(text.plain(output.note))
+    picked, raw = st.columns(2) if output.reply else (st.container(), st.container())
+    if output.status == "answered":
+        with picked:
+            row_detail.texts(output.into(Sample(row=1, query=question)), [])
+    if output.reply:
+        raw.markdown("**Raw reply**")
+        raw.code(output.reply[:20_000], language=None, wrap_lines=True)

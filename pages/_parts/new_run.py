@@ -1,18 +1,18 @@
-"""The checkboxes that choose a new run's metrics."""
+"""The choice of a new run's metrics, and of the datasets that run together with it."""
 
 from collections.abc import Collection
 
 import streamlit as st
 
-from pages._shared import text
+from pages._shared import choices, links, text
 from pages._shared.forms import Form
-from ragjudge_core.records import Check, Dataset
+from ragjudge_core.records import Check, Dataset, Run
 from ragjudge_core.workspace.runs import data_obstacle, judge_obstacle
 
 ACROSS = 4
 
 
-def show(
+def metric_ticks(
     form: Form, groups: dict[str, list[Check]], dataset: Dataset, at_first: Collection[str]
 ) -> list[Check]:
     """Draw a checkbox for each metric that can be scored, and list the others with the reason."""
@@ -49,3 +49,23 @@ def _tick(form: Form, check: Check, ticked: bool, changed: dict[str, bool]) -> b
         key=key,
         on_change=lambda: changed.update({metric.name: st.session_state[key]}),
     )
+
+
+def other_datasets(datasets: list[Dataset], first: Dataset | None, key: str) -> list[Dataset]:
+    """Offer the other systems' datasets, if this one was split from a file."""
+    if not (first and first.part):
+        return []
+    column = first.part[0]
+    offered = {x.id: x for x in datasets if x.part and x.part[0] == column and x != first}
+    linked = st.query_params.get_all("also")
+    if first.id in linked:
+        choices.choose(key, *(x for x in linked if x != first.id), param="also")
+    titles = {id: dataset.name for id, dataset in offered.items()}
+    chosen = choices.several("Together with", titles, key, param="also", placeholder="No other")
+    return [offered[id] for id in chosen]
+
+
+def open_runs(runs: list[Run]) -> None:
+    if len(runs) == 1:
+        links.open_run(runs[0])
+    links.go("compare", baseline=runs[0].id, run=[run.id for run in runs[1:]])
