@@ -11,20 +11,13 @@ from ragjudge_core import api
 from ragjudge_core.api.guard import Guard, HostNames
 from ragjudge_core.auth import oidc
 from ragjudge_core.auth.access import Access
-from ragjudge_core.features.bedrock_jobs import BedrockJobs
-from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
 
 
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
-    workspace = Workspace()
-    with (
-        workspace.working_in_background(),
-        BedrockJobs(workspace).working_in_background(),
-        Topics(workspace).working_in_background(),
-    ):
+    with Workspace().working_in_background():
         yield
 
 

@@ -31,7 +31,7 @@ from ragjudge_core import records
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import Passage, Sample, Score, Turn
-from ragjudge_core.records.run_settings import DEFAULT_METRICS
+from ragjudge_core.records.runs import DEFAULT_METRICS
 from ragjudge_core.results.causes import Finding
 
 CASES = Path(__file__).parents[1] / "tests" / "fixtures" / "answers.jsonl"

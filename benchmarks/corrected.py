@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from ragjudge_core.stats.corrected import corrected
+from ragjudge_core.features.review.statistics import corrected
 from ragjudge_core.stats.means import mean_interval
 
 TRIALS = 2000

@@ -26,10 +26,10 @@ from xml.sax.saxutils import escape
 from ragjudge_core.datasets import read
 from ragjudge_core.datasets.limits import MAX_CELL, MB
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS
-from ragjudge_core.workspace.demo import bundled_samples
 from ragjudge_core.workspace.imports import usable
 
 HEADER = ["id", "query", "llm_answer", "contexts", "reference", "category"]

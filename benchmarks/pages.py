@@ -10,6 +10,7 @@ import tempfile
 import time
 from statistics import median
 
+from ragjudge_core.features.demo import Demo
 from ragjudge_core.workspace import Workspace
 from tests.support.browser import chromium, settle, visitor
 from tests.support.product import ROOT, answers, free_port, serving, wait_until
@@ -48,7 +49,7 @@ def start(profile, port):
 
 def main():
     workspace = Workspace()
-    a, b = workspace.demo.both_versions()
+    a, b = Demo(workspace).both_versions()
     for run in (a, b):
         workspace.runs.work(run.id)
     paths = ["", "datasets", "generate", "metrics", "studio", "runs", "new_run"]

@@ -19,12 +19,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ragjudge_core.features.documents.answering import Retriever
+from ragjudge_core.features.documents.index import Index
+from ragjudge_core.features.documents.store import LibraryStore
 from ragjudge_core.metrics.text import is_english, sentences
 from ragjudge_core.records import Sample, Search
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
-from ragjudge_core.systems.documents.answerer import Retriever
-from ragjudge_core.systems.documents.index import Index
 
 CHUNKS = 10_000
 
@@ -53,10 +54,15 @@ def speed(store, passages, questions):
     pool = [text[a:b] for text in filter(is_english, passages) for a, b in sentences(text)]
     pick = random.Random(0)
     texts = [" ".join(pick.choices(pool, k=30))[:800] for _ in range(CHUNKS)]
-    library = store.libraries.add("speed", "", [(str(n), x) for n, x in enumerate(texts)])
+    library = LibraryStore(store.engine).add(
+        "speed", "", [(str(n), x) for n, x in enumerate(texts)]
+    )
     search = Search(library_id=library.id)
     long = [(str(n), "\n\n".join(texts[n : n + 100])) for n in range(0, CHUNKS, 100)]
-    for title, each in ("short", library), ("long", store.libraries.add("long", "", long)):
+    for title, each in (
+        ("short", library),
+        ("long", LibraryStore(store.engine).add("long", "", long)),
+    ):
         index = Index(store, each.id, search.chunk_size, search.overlap)
         seconds = timed(index.prepare, quiet, threading.Event())
         print(f"Keyword index, {len(index.passages):,} chunks of {title} files: {seconds:.1f} s")
@@ -69,7 +75,9 @@ def speed(store, passages, questions):
 
 def recall(store, passages, questions, rerank):
     names = {text: str(n) for n, text in enumerate(passages)}
-    library = store.libraries.add("recall", "", [(name, text) for text, name in names.items()])
+    library = LibraryStore(store.engine).add(
+        "recall", "", [(name, text) for text, name in names.items()]
+    )
     print(f"{len(questions)} questions, {len(passages):,} passages")
     hits = {}
     for method in ("keyword", "semantic", "hybrid"):

@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
-from ragjudge_core.cli import app
+from ragjudge_core.cli import COMMANDS, application
 from ragjudge_core.metrics import catalogue, scoring
 from ragjudge_core.records import title_of
 from ragjudge_core.settings import Settings
@@ -27,7 +27,7 @@ def table(header, rows):
 
 
 def commands(command=None, name="ragjudge"):
-    command = command or get_command(app)
+    command = command or get_command(application(COMMANDS))
     yield f"## `{name}`"
     yield inspect.cleandoc(command.help)
     if command.params:

@@ -1,6 +1,7 @@
 import streamlit as st
 
 from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text
+from ragjudge_core.features.demo import Demo, is_sample
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.regressions.checks import Checks, tally
 from ragjudge_core.features.regressions.keeping import is_regression_set
@@ -8,7 +9,6 @@ from ragjudge_core.records import Run
 from ragjudge_core.results import wording
 from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.demo import is_sample
 
 
 def welcome(workspace: Workspace, samples: list[Run]) -> None:
@@ -47,14 +47,14 @@ def _sample(workspace: Workspace) -> None:
         forms.once(
             workspace,
             "Evaluate the sample",
-            workspace.demo.both_weeks,
+            Demo(workspace).both_weeks,
             lambda runs: links.open_run(runs[1]),
             type="primary",
         )
         forms.once(
             workspace,
             "Compare two versions",
-            workspace.demo.both_versions,
+            Demo(workspace).both_versions,
             lambda runs: links.go("compare", baseline=runs[0].id, run=runs[1].id),
             help="Two versions of the bot answer the same 40 test questions.",
         )

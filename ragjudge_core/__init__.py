@@ -1,20 +1,22 @@
 """Evaluate RAG and LLM applications. Only the names below are public; no module inside is."""
 
-from ragjudge_core.errors import UserError
-from ragjudge_core.runs import extensions as _extensions
-from ragjudge_core.scripting import (
-    BrokenRows,
-    Difference,
-    Run,
-    Summary,
-    Unfinished,
-    compare,
-    evaluate,
-    load_run,
-    rank,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-_extensions.REGISTRY["generation"] = "ragjudge_core.features.generate.question_set"
+from ragjudge_core.errors import UserError
+
+if TYPE_CHECKING:
+    from ragjudge_core.scripting import (
+        BrokenRows,
+        Difference,
+        Run,
+        Summary,
+        Unfinished,
+        compare,
+        evaluate,
+        load_run,
+        rank,
+    )
 
 __all__ = [
     "BrokenRows",
@@ -28,3 +30,10 @@ __all__ = [
     "load_run",
     "rank",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Load the Python interface when it is first used, since every command passes through here."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("ragjudge_core.scripting"), name)

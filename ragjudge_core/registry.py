@@ -1,6 +1,7 @@
 """The lists through which features join the core.
 
-An entry is a module's name. It is imported when first needed, so a job loads only what it uses.
+An entry names a module, or something in one. It is imported when it is first needed, so the core
+never depends on a feature, and `ragjudge --help` loads none.
 """
 
 # Shapes of record that are not one question each, in the order in which they are tried.
@@ -8,3 +9,67 @@ READERS = [
     "ragjudge_core.features.logs.readers",
     "ragjudge_core.features.exchange.readers",
 ]
+
+# By kind of system, the function that makes its `systems.Answerer`.
+SYSTEMS = {"documents": "ragjudge_core.features.documents.answering:answerer"}
+
+# By purpose, the `runs.plan.Extension` of a job that does more than score its rows.
+JOBS = {"generation": "ragjudge_core.features.generate.question_set"}
+
+# By purpose, what `ragjudge resume` does with a job in place of printing its scores.
+JOB_ENDINGS = {"generation": "ragjudge_core.features.generate.commands:finish"}
+
+# What shares a run's rows among machines, when the store is PostgreSQL.
+QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
+
+# The kinds of `runs.background.Work` that the server does besides runs.
+BACKGROUND = [
+    "ragjudge_core.features.topics.topics:WaitingGroupings",
+    "ragjudge_core.features.bedrock_jobs.life_cycle:ActiveJobs",
+]
+
+# Lists of `api.endpoints.Endpoint`.
+ROUTES = [
+    "ragjudge_core.features.exchange.routes:ENDPOINTS",
+    "ragjudge_core.features.bedrock_jobs.routes:ENDPOINTS",
+]
+
+# Each command's function, and its line of help.
+COMMANDS = {
+    "compare": (
+        "ragjudge_core.features.compare.commands:compare",
+        "Compare two runs, as B minus A.",
+    ),
+    "rank": (
+        "ragjudge_core.features.compare.commands:rank",
+        "Set several systems side by side, and say which are tied for best.",
+    ),
+    "report": (
+        "ragjudge_core.features.exchange.commands:report",
+        "Write a run or a comparison as one HTML file, to send or print.",
+    ),
+    "export": (
+        "ragjudge_core.features.exchange.commands:export",
+        "Write a run's rows and scores to a file.",
+    ),
+    "import": (
+        "ragjudge_core.features.exchange.commands:import_results",
+        "Bring in a results file as a finished run.",
+    ),
+    "topics": (
+        "ragjudge_core.features.topics.commands:topics",
+        "Group a run's questions by subject, and say what to write.",
+    ),
+    "generate": (
+        "ragjudge_core.features.generate.commands:generate",
+        "Write questions and reference answers from documents.",
+    ),
+    "job": (
+        "ragjudge_core.features.bedrock_jobs.commands:job",
+        "Carry out a Bedrock evaluation job. Its s3Uri fields may be paths, from FILE's folder.",
+    ),
+    "worker": (
+        "ragjudge_core.features.workers.commands:worker",
+        "Score rows for the servers and commands that share a PostgreSQL database.",
+    ),
+}

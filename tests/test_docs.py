@@ -8,7 +8,7 @@ import pytest
 
 import ragjudge_core
 from docs import references
-from ragjudge_core.workspace.demo import WEEKS
+from ragjudge_core.features.demo import WEEKS
 from tests.support.examples import commands, run_and_check
 from tests.support.product import FIXTURES, ROOT, in_process
 from tests.support.stand_in import Response, StandIn, obliging

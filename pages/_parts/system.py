@@ -7,6 +7,7 @@ import streamlit as st
 
 from pages._shared import choices, conflicts, forms, pickers, row_detail, text
 from pages._shared.forms import Form
+from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
 from ragjudge_core.systems.service import exposed_headers
 from ragjudge_core.workspace import Workspace
@@ -144,7 +145,7 @@ def _search(workspace: Workspace, form: Form, start: Search | None) -> Search | 
         overlap=overlap,
         rerank=rerank,
     )
-    if caveat := workspace.libraries.caveat(search):
+    if caveat := Libraries(workspace).caveat(search):
         st.info(text.plain(caveat))
     return search
 
@@ -222,7 +223,7 @@ def _settings(workspace: Workspace, system: System) -> dict[str, str]:
     for part in filter(None, (system.service, system.bedrock, system.search, system.generator)):
         found |= part.model_dump()
     if search := system.search:
-        names = {library.id: library.name for library in workspace.libraries.all()}
+        names = {library.id: library.name for library in Libraries(workspace).all()}
         found["library_id"] = f"{names.get(search.library_id, 'Deleted')} ({search.library_id})"
         found["method"] = METHODS[search.method]
     if to := system.connection:

@@ -8,11 +8,13 @@ import streamlit as st
 
 from pages._shared import choices, connection_form, forms, text
 from ragjudge_core.datasets.limits import MB
-from ragjudge_core.records import Dataset, Judge, Library, RowNotice, Run, System
+from ragjudge_core.features.documents.libraries import Libraries
+from ragjudge_core.features.documents.reading import MAX_BYTES
+from ragjudge_core.features.documents.store import Library
+from ragjudge_core.records import Dataset, Judge, RowNotice, Run, System
 from ragjudge_core.results import wording
-from ragjudge_core.systems.documents.reading import MAX_BYTES
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
 NO_SYSTEM, NEW_LIBRARY = "none", "new"
@@ -106,7 +108,7 @@ def _judge_title(judge: Judge) -> str:
 
 def library(workspace: Workspace, key: str, first: str | None = None) -> Library | None:
     """Draw the picker, starting on the library whose id is `first`."""
-    saved = {library.id: library for library in workspace.libraries.all()}
+    saved = {library.id: library for library in Libraries(workspace).all()}
     titles = {x.id: f"{x.name} ({text.when(x.created)})" for x in saved.values()}
     titles[NEW_LIBRARY] = "Upload new documents"
     chosen = choices.one("Documents", titles, key, first or next(iter(titles)))
@@ -139,7 +141,7 @@ def _upload_documents(workspace: Workspace, key: str) -> None:
         st.rerun()
 
     contents = ((file.name, file.getvalue()) for file in files)
-    add = partial(workspace.libraries.add, name.strip() or usual, contents)
+    add = partial(Libraries(workspace).add, name.strip() or usual, contents)
     form.submit("Add the documents", add, choose, type="primary")
 
 
@@ -159,6 +161,6 @@ def _describe_documents(workspace: Workspace, library: Library, key: str) -> Non
                 "Delete these documents?",
                 f"“{library.name}” will be gone for good, since documents do not go to the trash.",
                 "Delete for good",
-                partial(workspace.libraries.delete, library.id),
+                partial(Libraries(workspace).delete, library.id),
                 choose_none,
             )

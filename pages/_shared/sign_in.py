@@ -10,7 +10,7 @@ from pages._shared import text
 from ragjudge_core.auth.access import COOKIE, TICKET_SECONDS, Access
 from ragjudge_core.errors import Forbidden
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 # The provider sends everyone back to the home page, so the tab keeps the link that was opened.
 KEEP_LINK = "sessionStorage.ragjudgeLink = location.href"

@@ -1,22 +1,49 @@
 """What every route shares: the token, the limit on size, a thread to work in, and errors."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
-from ragjudge_core.api import errors
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.datasets.json_file import MAX_BYTES
 from ragjudge_core.datasets.limits import MB
-from ragjudge_core.errors import Forbidden, NotFound, UserError
+from ragjudge_core.errors import Conflict, Forbidden, NotFound, StoreUnavailable, UserError
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
+
+
+class TooLarge(UserError):
+    pass
+
+
+KINDS: list[tuple[type[Exception], int, str]] = [
+    (NotFound, 404, "ResourceNotFoundException"),
+    (Forbidden, 403, "AccessDeniedException"),
+    (Conflict, 400, "ConflictException"),
+    (TooLarge, 413, "ValidationException"),
+    (StoreUnavailable, 500, "InternalServerException"),
+    (UserError, 400, "ValidationException"),
+    (Exception, 500, "InternalServerException"),
+]
+
+
+def kind_of(error: Exception) -> tuple[int, str]:
+    return next((status, name) for kind, status, name in KINDS if isinstance(error, kind))
+
+
+def error_response(error: Exception) -> JSONResponse:
+    """Give an error in the form that boto3 reads."""
+    status, name = kind_of(error)
+    said = str(error) if isinstance(error, UserError) else "ragjudge failed. Its log says why."
+    return JSONResponse({"__type": name, "message": said}, status, {"x-amzn-errortype": name})
+
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +56,16 @@ class Call:
     body: BinaryIO
 
 
-def endpoint(
-    handle: Callable[[Call], Response], settings: Settings, max_bytes: int = MAX_BYTES
-) -> Callable[[Request], Awaitable[Response]]:
+class Endpoint(NamedTuple):
+    method: str
+    path: str  # Under /api.
+    handle: Callable[[Call], Response]
+    max_bytes: int = MAX_BYTES
+
+
+def route(endpoint: Endpoint, prefix: str, settings: Settings) -> Route:
+    method, path, handle, max_bytes = endpoint
+
     async def answer(request: Request) -> Response:
         try:
             workspace = await run_in_threadpool(_workspace, request, settings)
@@ -48,13 +82,13 @@ def endpoint(
         except Exception as error:
             if not isinstance(error, UserError | ClientDisconnect):
                 log.exception("The route %s failed", handle.__name__)
-            return errors.response(error)
+            return error_response(error)
 
-    return answer
+    return Route(prefix + path, answer, methods=[method])
 
 
 async def not_found(_request: Request) -> Response:
-    return errors.response(NotFound("ragjudge has no such route. Check the path and the method."))
+    return error_response(NotFound("ragjudge has no such route. Check the path and the method."))
 
 
 def _workspace(request: Request, settings: Settings) -> Workspace:
@@ -71,7 +105,7 @@ def _workspace(request: Request, settings: Settings) -> Workspace:
 
 
 async def _receive(request: Request, file: BinaryIO, max_bytes: int) -> None:
-    too_large = errors.TooLarge(f"The request is over the limit of {max_bytes // MB} MB.")
+    too_large = TooLarge(f"The request is over the limit of {max_bytes // MB} MB.")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
     async for chunk in request.stream():

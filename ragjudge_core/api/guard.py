@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ragjudge_core.api import errors
+from ragjudge_core.api import endpoints
 from ragjudge_core.auth.access import COOKIE, Access
 from ragjudge_core.errors import Forbidden, UserError
 from ragjudge_core.settings import Settings, listed
@@ -71,7 +71,7 @@ class Guard:
             if scope["type"] != "http":
                 answer = WebSocketClose(1008)
             elif f"{scope['path']}/".startswith(self._api):
-                answer = errors.response(Forbidden(reason))
+                answer = endpoints.error_response(Forbidden(reason))
             else:
                 answer = PlainTextResponse(reason, 403)
         await answer(scope, receive, send)

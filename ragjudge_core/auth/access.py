@@ -7,15 +7,19 @@ import secrets
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.auth import oidc
 from ragjudge_core.errors import Forbidden, Invalid, UserError
-from ragjudge_core.records import Person, Role
-from ragjudge_core.records.base import Record
+from ragjudge_core.records import Person, Record, Role
 from ragjudge_core.settings import Settings
-from ragjudge_core.store.sign_outs import SignOutStore
+from ragjudge_core.store.database import read_column, write
+from ragjudge_core.store.tables import schema
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.names import checked_name
+from ragjudge_core.workspace.use_cases import checked_name
 
 COOKIE = "ragjudge_ticket"
 TICKET_SECONDS = 7 * 24 * 3600
@@ -23,6 +27,14 @@ TRIES, TRIES_SECONDS = 5, 300
 
 _failures: dict[str, list[float]] = {}
 _one_try_at_a_time = threading.Lock()
+
+
+sign_outs = sa.Table(
+    "sign_outs",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("until", sa.Float, nullable=False),  # The ticket would have ended then anyway.
+)
 
 
 class _Ticket(Record):
@@ -42,7 +54,7 @@ class _Ticket(Record):
 class Access:
     def __init__(self, workspace: Workspace) -> None:
         self._vault = workspace.store.vault
-        self._sign_outs = SignOutStore(workspace.store.engine)
+        self._engine = workspace.store.engine
         self._settings = settings = workspace.settings
         self._digests = {role: _digest(given) for role, given in settings.passwords.items()}
         self._provider = _digest(f"{settings.oidc_issuer} {settings.oidc_client_id}", "provider")
@@ -76,7 +88,7 @@ class Access:
 
     def holder(self, sealed: str) -> Person | None:
         ticket = self._unseal(sealed)
-        if not ticket or time.time() > ticket.until or self._sign_outs.holds(ticket.id):
+        if not ticket or time.time() > ticket.until or self._is_signed_out(ticket):
             return None
         if ticket.proof == self._provider:
             role = oidc.role_of(ticket.name, self._settings, of_its_domain=ticket.of_its_domain)
@@ -86,7 +98,14 @@ class Access:
 
     def sign_out(self, sealed: str) -> None:
         if ticket := self._unseal(sealed):
-            self._sign_outs.add(ticket.id, ticket.until)
+            write(self._engine, sign_outs.delete().where(sign_outs.c.until < time.time()))
+            with suppress(IntegrityError):
+                write(self._engine, sign_outs.insert().values(id=ticket.id, until=ticket.until))
+
+    def _is_signed_out(self, ticket: _Ticket) -> bool:
+        return bool(
+            read_column(self._engine, sign_outs.select().where(sign_outs.c.id == ticket.id))
+        )
 
     def _unseal(self, sealed: str) -> _Ticket | None:
         try:

@@ -1,39 +1,68 @@
 """The tokens that scripts use for the routes under /api."""
 
+import hashlib
 import secrets
+from datetime import datetime
 
-from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Person, Role
-from ragjudge_core.records.api_tokens import ApiToken
-from ragjudge_core.store.api_tokens import ApiTokenStore
-from ragjudge_core.store.tables import now
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+
+from ragjudge_core.errors import Invalid, NotFound
+from ragjudge_core.records import Person, Record, Role
+from ragjudge_core.store.database import read_records, write
+from ragjudge_core.store.tables import now, schema
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
+
+tokens = sa.Table(
+    "tokens",
+    schema,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+
+
+class ApiToken(Record):
+    """An API token, without its secret."""
+
+    name: str
+    role: Role
+    creator: str
+    created: datetime
 
 
 class ApiTokens(Feature):
-    @property
-    def _table(self) -> ApiTokenStore:
-        return ApiTokenStore(self._store.engine)
-
     def holder(self, secret: str) -> Person | None:
-        token = self._table.find(secret)
-        return Person(name=f"{token.name} (token)", role=token.role) if token else None
+        found = self._select(tokens.c.digest == _digest(secret))
+        return Person(name=f"{found[0].name} (token)", role=found[0].role) if found else None
 
     @needs("admin")
     def all(self) -> list[ApiToken]:
-        return self._table.all()
+        return self._select(sa.true())
 
     @needs("admin")
     def issue(self, name: str, role: Role) -> str:
         """Create a token and return its secret, which cannot be read again."""
         name, secret = checked_name(name, "token"), f"rj_{secrets.token_urlsafe(32)}"
         token = ApiToken(name=name, role=role, creator=self._person.name, created=now())
-        self._table.add(token, secret)
+        row = {"name": name, "digest": _digest(secret), "body": token.model_dump_json()}
+        try:
+            write(self._store.engine, tokens.insert().values(row))
+        except IntegrityError:
+            raise Invalid({"name": f"There is already a token named {name}."}) from None
         return secret
 
     @needs("admin")
     def revoke(self, name: str) -> None:
-        if not self._table.delete(name):
+        if not write(self._store.engine, tokens.delete().where(tokens.c.name == name)):
             raise NotFound(f"There is no token named {name}.")
+
+    def _select(self, condition: sa.ColumnElement[bool]) -> list[ApiToken]:
+        query = sa.select(tokens.c.body).where(condition).order_by(tokens.c.name)
+        return read_records(self._store.engine, query, ApiToken)
+
+
+def _digest(secret: str) -> str:
+    """Hash a secret. It is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -6,12 +6,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ragjudge_core.datasets import DatasetReader, ReadOptions
+from ragjudge_core.datasets import DatasetReader
 from ragjudge_core.errors import NotFound, UserError
+from ragjudge_core.features.documents.libraries import Libraries
+from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.records import (
     Connection,
     Dataset,
     Generator,
+    ReadOptions,
     RunSettings,
     Sample,
     Search,
@@ -41,8 +44,6 @@ def source(paths: list[Path], options: ReadOptions, skip: bool) -> DatasetFile:
 
 def with_answers(workspace: Workspace, cases: DatasetFile | None, path: Path) -> DatasetFile:
     """Give the cases the answers in another file, to which the options for reading apply."""
-    from ragjudge_core.features.regressions.checks import Checks
-
     if not cases:
         raise UserError("Give the questions too, as in: ragjudge run cases.jsonl --answers new.csv")
     answers = remembering(workspace, dataset_file(path, cases.options, cases.policy))
@@ -134,6 +135,6 @@ def _search_system(
     found = System(name=name, kind="documents", search=search, generator=writer)
     require_sound(found)
     search = search.replace(library_id=files.library(workspace, documents).id)
-    if caveat := workspace.libraries.caveat(search):
+    if caveat := Libraries(workspace).caveat(search):
         console.tell(caveat)
     return found.replace(search=search)

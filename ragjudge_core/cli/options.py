@@ -69,3 +69,6 @@ MaxFailed = Annotated[
 ]
 Markdown = Annotated[Path | None, Option(help="Write a summary for a pull request here.")]
 Junit = Annotated[Path | None, Option(help="Write JUnit XML here.")]
+Unpaired = Annotated[
+    bool, Option("--unpaired", help="Compare all rows, for runs whose questions differ.")
+]

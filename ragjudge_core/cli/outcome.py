@@ -4,18 +4,17 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
 
 from ragjudge_core.errors import Conflict
+from ragjudge_core.features.gate.ci_files import junit, markdown
+from ragjudge_core.features.gate.gate import Bound, Gate, bound, of_run
+from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.records import Check, Estimate, Run
-from ragjudge_core.results import costs, failures, wording
+from ragjudge_core.results import costs, summary, wording
 from ragjudge_core.terminal import console, files, runner
 from ragjudge_core.workspace import Workspace
-
-if TYPE_CHECKING:
-    from ragjudge_core.features.gate.gate import Bound, Gate
 
 
 @dataclass
@@ -29,8 +28,8 @@ class Outcome:
     markdown: Path | None = None
     junit: Path | None = None
     _status: int = field(default=0, init=False)
-    _gates: list["Gate"] = field(default_factory=list, init=False)
-    _bounds: list["Bound"] = field(default_factory=list, init=False)
+    _gates: list[Gate] = field(default_factory=list, init=False)
+    _bounds: list[Bound] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         for path, kind in ((self.markdown, "md"), (self.junit, "xml")):
@@ -39,8 +38,6 @@ class Outcome:
 
     def set_bounds(self, checks: Sequence[Check]) -> None:
         if self.fail_under or self.fail_over:
-            from ragjudge_core.features.gate.gate import bound
-
             metrics = [check.metric for check in checks]
             self._bounds = [bound("under", each, metrics) for each in self.fail_under or []]
             self._bounds += [bound("over", each, metrics) for each in self.fail_over or []]
@@ -55,22 +52,20 @@ class Outcome:
                 files.export(workspace, run, out)
             except Conflict as kept:
                 console.tell(str(kept))
-                self._status = failures.UNFINISHED
+                self._status = summary.UNFINISHED
         runner.warn_of_failures(workspace, run)
         summaries = workspace.results.summaries(run)
         if self._bounds or self.markdown or self.junit:
-            from ragjudge_core.features.gate.gate import of_run
-
             self.add_gate(of_run(run, summaries, self._bounds, self.max_failed))
         else:
-            for fault in failures.faults(run, summaries, self.max_failed):
+            for fault in summary.faults(run, summaries, self.max_failed):
                 console.tell(fault)
-                self._status = failures.UNFINISHED
+                self._status = summary.UNFINISHED
         if run.status != "completed":
             console.tell(f"Carry on with: ragjudge resume {run.id}")
         return run
 
-    def add_gate(self, gate: "Gate") -> None:
+    def add_gate(self, gate: Gate) -> None:
         self._gates.append(gate)
         self._status = max(self._status, gate.exit_status)
         for line in gate.conclusion:
@@ -78,8 +73,6 @@ class Outcome:
 
     def exit(self) -> None:
         if self._gates:
-            from ragjudge_core.features.gate.ci_files import junit, markdown
-
             for path, kind, text in ((self.markdown, "md", markdown), (self.junit, "xml", junit)):
                 if path:
                     files.write(path, text(self._gates), kind)
@@ -89,8 +82,6 @@ class Outcome:
 
 def print_summary(workspace: Workspace, run: Run, as_json: bool) -> None:
     if as_json:
-        from ragjudge_core.features.review.corrections import Corrections
-
         console.print_json(json.dumps(Corrections(workspace).run_json(run), ensure_ascii=False))
         return
     summaries = workspace.results.summaries(run)

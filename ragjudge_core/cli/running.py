@@ -2,12 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ragjudge_core.cli import options
+from ragjudge_core import registry
+from ragjudge_core.cli import arguments, options
+from ragjudge_core.cli.outcome import Outcome, print_estimate
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.compare.commands import print_ranking
+from ragjudge_core.terminal import console, files, runner
+from ragjudge_core.terminal.source import find_metric, remembering, store
+from ragjudge_core.workspace.splitting import part_name
 
 
 def run(
@@ -97,13 +104,6 @@ def run(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Import a file and evaluate it. The run appears in the dashboard."""
-    from ragjudge_core.cli import arguments, comparing
-    from ragjudge_core.cli.outcome import Outcome, print_estimate
-    from ragjudge_core.terminal import files, runner
-    from ragjudge_core.terminal.source import find_metric, remembering, store
-    from ragjudge_core.workspace.splitting import part_name
-
     workspace = runner.open_workspace()
     files.check_output_path(out, [*(file or []), *filter(None, [answers])])
     outcome = Outcome(as_json, fail_under, fail_over, max_failed, markdown, junit)
@@ -171,7 +171,7 @@ def run(
         and not as_json
         and any(x.metric.can_pass for x in prepared.checks)
     ):
-        comparing.print_ranking(workspace, completed)
+        print_ranking(workspace, completed)
     outcome.exit()
 
 
@@ -186,11 +186,6 @@ def resume(
     out: options.Out = None,
     as_json: options.Json = False,
 ) -> None:
-    """Do what a run is missing. On a completed run, that is its failed scores."""
-    from ragjudge_core.cli import generating
-    from ragjudge_core.cli.outcome import Outcome
-    from ragjudge_core.terminal import console, files, runner
-
     workspace = runner.open_workspace()
     files.check_output_path(out)
     found = workspace.runs.get(run)
@@ -200,31 +195,8 @@ def resume(
     workspace.runs.resume(run, retry_failures=retry, background=False, budget=budget)
     for change in workspace.runs.get(run).changes:
         console.tell(change)
-    if found.purpose == "generation":
-        generating.finish(workspace, found, out)
+    if ending := registry.JOB_ENDINGS.get(found.purpose):
+        resolve_name(ending)(workspace, found, out)
     else:
         outcome.run_to_end(workspace, found, out)
         outcome.exit()
-
-
-def job(
-    file: Annotated[Path, Argument(help="A CreateEvaluationJob request, as JSON.")],
-    as_json: Annotated[bool, Option("--json", help="Print JSON, a line for each run.")] = False,
-) -> None:
-    """Carry out a Bedrock evaluation job. Its s3Uri fields may be paths, from FILE's folder."""
-    from ragjudge_core.cli.outcome import Outcome
-    from ragjudge_core.features.bedrock_jobs import BedrockJobs
-    from ragjudge_core.records import Run
-    from ragjudge_core.terminal import console, files, runner
-
-    workspace = runner.open_workspace()
-
-    def work(started: Run) -> None:
-
-        outcome = Outcome(as_json)
-        outcome.run_to_end(workspace, started, None)
-        outcome.exit()
-
-    BedrockJobs(workspace).run_in_terminal(
-        files.read_json_bytes(file), file.parent, work, lambda where: console.tell(f"Wrote {where}")
-    )

@@ -9,7 +9,10 @@ from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlsplit
+
+from typer import Exit, Option
 
 from ragjudge_core.api.guard import HostNames
 from ragjudge_core.auth import access
@@ -44,7 +47,7 @@ def serve(host: str, port: int, no_sign_in: bool) -> None:
     runpy.run_module("streamlit", run_name="__main__")
 
 
-def answers(port: int) -> bool:
+def _answers(port: int) -> bool:
     path = f"{urlsplit(Settings().site).path}/_stcore/health"
     with suppress(OSError), closing(HTTPConnection("127.0.0.1", port, timeout=10)) as server:
         server.request("GET", path)
@@ -66,3 +69,8 @@ def _require_free_port(host: str, port: int) -> None:
         raise UserError(
             f"Cannot serve on {host}, port {port}: {error.strerror}. Try another --host or --port."
         ) from None
+
+
+def health(port: Annotated[int, Option(min=1, max=65535, help="Its port.")] = 8501) -> None:
+    if not _answers(port):
+        raise Exit(1)

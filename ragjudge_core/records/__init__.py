@@ -15,26 +15,24 @@ from ragjudge_core.records.datasets import (
     title_of,
 )
 from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge, JudgeKind, ListPrice
-from ragjudge_core.records.labels import Label
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
 from ragjudge_core.records.people import Kind, Person, Role, Trashed
-from ragjudge_core.records.remarks import FailureMode, Note, Opinion, Remarks
-from ragjudge_core.records.run_settings import DEFAULT_METRICS, RunSettings
 from ragjudge_core.records.runs import (
     ACTIVE,
+    DEFAULT_METRICS,
     NO_FUNCTIONS,
     Check,
     Estimate,
     Functions,
     Heartbeat,
     Origin,
-    Purpose,
     Range,
     Row,
     RowFilter,
     Run,
     RunFilter,
     RunOptions,
+    RunSettings,
     RunStatus,
 )
 from ragjudge_core.records.scores import (
@@ -51,7 +49,6 @@ from ragjudge_core.records.scores import (
 from ragjudge_core.records.systems import (
     BedrockBase,
     Generator,
-    Library,
     Output,
     Search,
     Service,

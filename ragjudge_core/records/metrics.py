@@ -65,6 +65,12 @@ class Metric(Record):
         values = [x.value for x in self.levels if x.value is not None and not x.not_applicable]
         return (min(values), max(values)) if values else (0, 1)
 
+    @property
+    def rated_levels(self) -> list[Level]:
+        """List the levels that count as a score, the lowest first."""
+        rated = (level for level in self.levels if not level.not_applicable)
+        return sorted(rated, key=lambda level: level.value or 0)
+
     def answers_to(self, name: str) -> bool:
         return name.casefold() in map(str.casefold, [self.name, *self.aliases])
 

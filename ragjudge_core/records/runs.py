@@ -3,9 +3,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from ragjudge_core.records.base import Record
 from ragjudge_core.records.datasets import Sample
-from ragjudge_core.records.judges import Judge
+from ragjudge_core.records.judges import Connection, Judge
 from ragjudge_core.records.metrics import Metric
 from ragjudge_core.records.scores import Score
 from ragjudge_core.records.systems import Output, System
@@ -20,8 +22,6 @@ class Check(Record):
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
 ACTIVE: tuple[RunStatus, ...] = ("queued", "running", "stopping")
-# Other jobs are runs too, so that they share pacing, budgets, stopping and resuming.
-Purpose = Literal["evaluation", "generation", "head_to_head", "checkup", "rubric_test", "rescoring"]
 Origin = Literal["page", "command", "python", "api", "import"]
 
 
@@ -80,7 +80,7 @@ class Run(Record):
     dataset_id: str
     size: int
     checks: list[Check]
-    purpose: Purpose = "evaluation"
+    purpose: str = "evaluation"  # A feature's job is a run too, to share budgets and resuming.
     about: list[str] = []  # A job, such as a check-up, looks into these runs.
     system: System | None = None  # Without one, the answers are the dataset's.
     edits: dict[int, dict[str, str | bool | None]] = {}  # People made these to written questions.
@@ -125,7 +125,7 @@ class Run(Record):
 
 
 class RunFilter(Record):
-    purpose: Purpose = "evaluation"
+    purpose: str | None = "evaluation"  # None takes jobs too.
     search: str = ""
     tag: str | None = None
     creator: str | None = None
@@ -153,3 +153,27 @@ class RowFilter(Record):
     show: Literal["all", "failing", "passing", "not_applicable", "failed", "unanswered"] = "all"
     label: str | None = None
     order: Literal["worst", "best", "file"] = "worst"
+
+
+DEFAULT_METRICS = ("groundedness", "context_relevancy")
+
+
+class RunSettings(Record):
+    """What a run is asked to do. Text names something; a record is the thing itself.
+
+    Users keep these as JSON files, so a field is never renamed.
+    """
+
+    name: str | None = None
+    description: str = ""
+    tags: list[str] = []
+    dataset: str | None = None  # This stored dataset is used when no file is given.
+    metrics: list[str | Metric] = list(DEFAULT_METRICS)
+    judge: str | Connection = "embedded"
+    custom_judge: str | Connection | None = None
+    language: str | None = None
+    system: str | System | None = None
+    retrieve_only: bool = False
+    concurrency: int | None = Field(None, ge=1, le=512)
+    cache: bool = True
+    budget: float | None = Field(None, ge=0)

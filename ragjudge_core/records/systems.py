@@ -1,4 +1,3 @@
-from datetime import datetime
 from typing import Literal
 
 from ragjudge_core.records.base import Record
@@ -40,17 +39,6 @@ class BedrockBase(Record):
     model_arn: str = ""
 
 
-class Library(Record):
-    """A library is a set of documents that were uploaded together. They never change."""
-
-    id: str
-    name: str
-    documents: list[str]
-    characters: int
-    creator: str
-    created: datetime
-
-
 class Search(Record):
     library_id: str
     chunk_size: int = 800  # This and the overlap are in characters.
@@ -65,7 +53,7 @@ class System(Record):
 
     id: str | None = None  # Only saved systems have one.
     name: str
-    kind: Literal["model", "service", "bedrock", "documents", "writer", "function"]
+    kind: str  # model, service, bedrock, function, or a feature's kind.
     creator: str = ""
     version: int = 0  # This counts its saves, so that an edit of an older one is refused.
     retrieve_only: bool = False

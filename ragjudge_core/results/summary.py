@@ -2,12 +2,14 @@
 
 import time
 from collections import Counter, defaultdict
+from functools import lru_cache
 from math import inf
 from typing import Any
 
 from ragjudge_core.records import Metric, Run, Summary, Usage
 from ragjudge_core.stats.means import design_effect, mean_interval
 from ragjudge_core.store import Store
+from ragjudge_core.store.datasets import MAX_GROUP_LENGTH
 from ragjudge_core.store.results import BINS, BLANK, Tally
 
 MAX_CACHED = 1000
@@ -101,3 +103,41 @@ def _add_up(metric: Metric, tallies: list[Tally], clustering: float) -> Summary:
         labels={label: labels[label] for label in rated} if any(map(labels.get, rated)) else {},
         **figures,
     )
+
+
+UNFINISHED = 3  # The exit status of a command whose run has such faults.
+# The share of a metric's rows that may fail, unless the user gives one.
+MAX_FAILED_GATED, MAX_FAILED_UNGATED = 0.05, 0.5
+
+
+def faults(run: Run, summaries: list[Summary], failing: float | None) -> list[str]:
+    failing = MAX_FAILED_UNGATED if failing is None else failing
+    if run.status != "completed":
+        return [f"The run is {run.status}. {run.reason}".strip()]
+    found = []
+    for each in summaries:
+        failed = each.failed + run.failed_outputs  # A system's failure leaves a row unscored too.
+        if failed and (not each.scored or failed / (failed + each.scored) > failing):
+            found.append(
+                f"Too many rows failed on {each.metric.name}: {failed:,}, against "
+                f"{each.scored:,} scored. The limit is {100 * failing:g}%."
+            )
+    return found
+
+
+MAX_GROUPS = 50
+LOOKED_AT = 2000
+
+
+@lru_cache(maxsize=16)
+def of_dataset(store: Store, dataset_id: str) -> list[str]:
+    """List the columns whose first rows fall into groups, leaving out ids, dates and prose."""
+    rows = [sample.columns for sample in store.datasets.samples(dataset_id, 0, LOOKED_AT)]
+    filled = {}
+    for column in store.datasets.get(dataset_id).columns:
+        cells = [x for row in rows if 0 < len(x := row.get(column, "")) <= MAX_GROUP_LENGTH]
+        kinds = len(set(cells))
+        divides = kinds > 1 or len(rows) == LOOKED_AT or len(cells) < len(rows)
+        if (cells and column == "category") or (divides and kinds < min(len(cells), MAX_GROUPS)):
+            filled[column] = (column == "category", len(cells), kinds > 2)
+    return sorted(filled, key=filled.__getitem__, reverse=True)

@@ -3,7 +3,6 @@
 import math
 
 from ragjudge_core.records import TOLERANCE, Dataset, Metric, Run, Score, Summary
-from ragjudge_core.records.labels import review_scale
 
 SUMMARY_HEADER = ["Metric", "Result", "Likely range", "Rows"]
 
@@ -55,7 +54,7 @@ def pass_mark(metric: Metric) -> str:
 def passing(summary: Summary) -> str:
     """Say what it takes to pass, as a label if the judge picked labels."""
     metric = summary.metric
-    levels = [level for level in review_scale(metric) if level.label in metric.passing_labels]
+    levels = [level for level in metric.rated_levels if level.label in metric.passing_labels]
     if not (summary.labels and levels):
         return pass_mark(metric)
     least = levels[0 if metric.higher_is_better else -1]
@@ -109,7 +108,9 @@ def progress(run: Run) -> tuple[float, str]:
     """Return how full a progress bar should be, and what it should say."""
     if run.status == "running" and run.pulse.activity:
         return run.pulse.fraction or 0, run.pulse.activity
-    outputs, scores = ("drafts", "checks") if run.purpose == "generation" else ("answers", "scores")
+    outputs, scores = ("answers", "scores")
+    if run.system and run.purpose != "evaluation":  # A job's system writes the rows themselves.
+        outputs, scores = "drafts", "checks"
     text = f"{run.done:,} of {run.total:,} {scores}"
     if run.system and run.outputs < run.size:
         text = f"{run.outputs:,} of {run.size:,} {outputs}, {text}"

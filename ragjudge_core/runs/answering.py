@@ -1,7 +1,9 @@
 """This module builds an answerer from a system's frozen settings."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 
+from ragjudge_core import registry
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Sample, System, Turn
@@ -9,7 +11,11 @@ from ragjudge_core.records.long_histories import MAX_WRITTEN_OUT
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.store import Store
 from ragjudge_core.systems import Answerer
+from ragjudge_core.systems.bedrock import BedrockAnswerer
+from ragjudge_core.systems.model import ModelAnswerer
+from ragjudge_core.systems.service import ServiceAnswerer
 
+KINDS = ("model", "service", "bedrock", *registry.SYSTEMS)
 Answer = Callable[[Sample, Output | None], Output]
 
 
@@ -24,29 +30,16 @@ def answerer(
     """Build the answerer. With `keep_reply`, an answer has its raw reply, as any failure does."""
     match system.kind:
         case "model":
-            from ragjudge_core.systems.model import ModelAnswerer
-
             assert system.generator
             chat = chat_model(store, system.generator.connection, policy)
             return ModelAnswerer(chat, system.generator, keep_reply=keep_reply)
         case "service":
-            from ragjudge_core.systems.service import ServiceAnswerer
-
             secrets = store.systems.secret_headers(system)
             return ServiceAnswerer(system, secrets, policy, keep_reply=keep_reply)
         case "bedrock":
-            from ragjudge_core.systems.bedrock import BedrockAnswerer
-
             return BedrockAnswerer(system, policy, keep_reply=keep_reply)
-        case "documents" if system.search:
-            from ragjudge_core.systems.documents.answerer import CitingAnswerer, Retriever
-
-            retriever = Retriever(store, system.search, progress, policy.cancelled)
-            if not (system.generator and system.connection):
-                return retriever
-            chat = chat_model(store, system.connection, policy)
-            return CitingAnswerer(retriever, chat, system.generator)
-    raise NotImplementedError
+    made: Answerer = resolve_name(registry.SYSTEMS[system.kind])(store, system, policy, progress)
+    return made
 
 
 def answer(ask: Answer, sample: Sample, previous: Output | None) -> Output:

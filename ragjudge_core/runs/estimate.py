@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 
 from ragjudge_core.metrics import scoring
@@ -16,18 +17,22 @@ from ragjudge_core.records import (
     Output,
     Passage,
     Range,
+    Run,
     RunOptions,
     Sample,
+    Score,
     Search,
     System,
 )
-from ragjudge_core.runs.earlier_usage import EarlierUsage, earlier_usage
+from ragjudge_core.records.long_histories import is_shortened
 from ragjudge_core.runs.judges import current
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
 
 ROWS = 200
+RUNS_REMEMBERED = 20
+SCORES_READ = 40  # This many are read for each metric.
 # These ranges, from the least to the most, are assumed for a model that has not been used yet.
 OUTPUT_TOKENS = (40, 600)
 CALLS_A_SECOND = (1.0, 30.0)
@@ -36,6 +41,13 @@ CODE_SCORES_A_SECOND = (2000.0, 10000.0)
 # These are shares of what an earlier run measured, since other rows will differ.
 MEASURED_INPUT, MEASURED_OUTPUT = (0.9, 1.15), (0.6, 2.0)
 USUAL_ANSWER, USUAL_PASSAGE = 500, 1000  # In characters.
+
+
+@dataclass
+class EarlierUsage:
+    input_ratio: float | None = None  # The model counted this many tokens for each one estimated.
+    output_tokens: dict[str, float] = field(default_factory=dict)  # By metric, or for SYSTEM.
+    calls_a_second: Range | None = None
 
 
 def estimate(
@@ -125,7 +137,7 @@ def _add_system(
         ]
         tokens = round(scale * sum(prompt.tokens for prompt in sent))
         add_calls(store, found, current(store, system.connection), calls, tokens, [SYSTEM])
-    elif system.kind != "documents":
+    elif not system.search:
         found.unpriced.append(system.name)
         _extend_time(found, calls, *CALLS_A_SECOND)
 
@@ -194,3 +206,42 @@ def _local_speed(judge: Judge) -> Range:
 def _extend_time(found: Estimate, count: int, slow: float, fast: float) -> None:
     """Raise the estimated time if need be. Judges work side by side, so the slowest sets it."""
     found.seconds = (max(found.seconds[0], count / fast), max(found.seconds[1], count / slow))
+
+
+def earlier_usage(store: Store, connection: Connection) -> EarlierUsage:
+    """Take each figure from the latest run that has it. A second ask's tokens are included."""
+    found = EarlierUsage()
+    counted = estimated = 0
+    for run in store.runs.newest(RUNS_REMEMBERED):
+        tasks = _tasks_of(run, connection)
+        usage = store.scores.usage(run.id) if tasks else {}
+        tasks = [task for task in tasks if task in usage and usage[task].calls]
+        if tasks and run.pulse.per_second and not found.calls_a_second:
+            calls = sum(usage[task].calls for task in tasks)
+            rate = run.pulse.per_second * calls / max(1, run.done)
+            headroom = 8 if calls < 200 else 1.5  # A short run ends before it is up to speed.
+            found.calls_a_second = rate / 1.5, rate * headroom
+        for task in tasks:
+            if task in found.output_tokens or not usage[task].input_tokens:
+                continue
+            if task == SYSTEM:
+                found.output_tokens[task] = usage[task].output_tokens / max(1, run.outputs)
+            elif paid := _paid_scores(store, run, task):
+                found.output_tokens[task] = fmean(score.output_tokens for score in paid)
+                for score in paid:
+                    if score.prompt and not is_shortened(score.prompt):
+                        counted += score.input_tokens
+                        estimated += Prompt("", score.prompt).tokens
+    found.input_ratio = counted / estimated if estimated else None
+    return found
+
+
+def _tasks_of(run: Run, connection: Connection) -> list[str]:
+    used = {check.metric.name: check.judge.connection for check in run.checks}
+    if run.system and run.purpose == "evaluation":
+        used[SYSTEM] = run.system.connection
+    return [task for task, each in used.items() if each and each.endpoint == connection.endpoint]
+
+
+def _paid_scores(store: Store, run: Run, metric: str) -> list[Score]:
+    return [x for x in store.scores.first(run.id, metric, SCORES_READ) if x.input_tokens]

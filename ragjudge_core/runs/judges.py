@@ -2,23 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import PRESETS, from_environment, may_use_environment
+from ragjudge_core.providers.prices import list_price
 from ragjudge_core.records import Check, Connection, Judge, System
 from ragjudge_core.store import Store
 
-if TYPE_CHECKING:
-    from ragjudge_core.providers.chat import ChatModel
 
-
-def chat_model(
-    store: Store, connection: Connection, policy: CallPolicy | None = None
-) -> "ChatModel":
-    from ragjudge_core.providers.chat import ChatModel
-
+def chat_model(store: Store, connection: Connection, policy: CallPolicy | None = None) -> ChatModel:
     if connection.id and store.trash.holds("connection", connection.id):
         raise JudgeUnavailable(
             f"The connection {connection.name} is in the trash. Restore it, or choose another."
@@ -42,8 +36,6 @@ def _saved(store: Store, frozen: Connection) -> Connection:
 
 
 def with_list_price(connection: Connection) -> Connection:
-    from ragjudge_core.providers.prices import list_price
-
     return connection.replace(list_price=None if connection.own_prices else list_price(connection))
 
 

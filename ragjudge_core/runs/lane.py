@@ -6,7 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from queue import SimpleQueue
 
-from ragjudge_core.errors import Cancelled, JudgeFailed, JudgeUnavailable, StoreUnavailable
+from ragjudge_core.errors import (
+    Cancelled,
+    JudgeUnavailable,
+    StoreUnavailable,
+    UserError,
+)
 from ragjudge_core.providers.pacing import Caller
 from ragjudge_core.records import Output, Score
 
@@ -85,12 +90,13 @@ class Lane:
             self.met_outage |= isinstance(error, StoreUnavailable)
             self.cancelled.set()
             return None
-        except JudgeFailed as error:
-            return task.fail(str(error))
         except Exception as error:
-            log.exception("Row %s failed on %s", task.position + 1, task.name)
-            return task.fail(unexpected(error))
+            return task.fail(reason_for(error))
 
 
-def unexpected(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
+    """Say why work failed. An error that was not written for users goes to the log instead."""
+    if isinstance(error, UserError):
+        return str(error)
+    log.error("Work failed", exc_info=error)
     return f"ragjudge met an unexpected {type(error).__name__}. The log has the details."

@@ -66,7 +66,7 @@ def _successor(old: Connection, new: Connection, notes: list[str], *, used: bool
 def _system(store: Store, frozen: System, notes: list[str], *, used: bool) -> System:
     if frozen.id and store.trash.holds("system", frozen.id):
         raise UserError(f"The system {frozen.name} is in the trash. Restore it first.")
-    saved = next((each for each in store.systems.all() if each.id == frozen.id), frozen)
+    saved = store.systems.get(frozen.id) or frozen
     wanted = saved.replace(name=frozen.name, retrieve_only=frozen.retrieve_only)
     taken = wanted
     if used:

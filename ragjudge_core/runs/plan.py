@@ -3,23 +3,24 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import Protocol
 
+from ragjudge_core import registry
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.metrics import scoring
+from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.pacing import Budget, Caller, CallPolicy
 from ragjudge_core.providers.pacing.caller import PATIENCE
 from ragjudge_core.records import Functions, Judge, Output, Run, Sample, Score, System
-from ragjudge_core.runs import answering, extensions
+from ragjudge_core.runs import answering
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.runs.lane import Lane, Task
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
-
-if TYPE_CHECKING:
-    from ragjudge_core.providers.chat import ChatModel
+from ragjudge_core.systems import Answerer
 
 PAGE = 25
 SYSTEM_PAGE = 500
@@ -28,6 +29,20 @@ MAX_NEIGHBOURS = 5
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 Stored = set[tuple[int, str]]
+
+
+class Extension(Protocol):
+    """What a feature's job adds to a plan. Most jobs need none."""
+
+    def answerer(self, store: Store, system: System, policy: CallPolicy) -> Answerer:
+        """Give what answers the job's rows."""
+
+    def grow(self, store: Store, run: Run) -> bool:
+        """Add rows to a job that has done all that it has, and say whether any were added."""
+
+
+def extension_of(run: Run) -> Extension | None:
+    return resolve_name(registry.JOBS[run.purpose]) if run.purpose in registry.JOBS else None
 
 
 def is_spread(run: Run) -> bool:
@@ -96,7 +111,7 @@ class Plan:
         if function := self._functions.system:
             tasks = self._output_tasks(lambda sample, _: function(sample))
             return self._function_lane(tasks, policy)
-        if extension := extensions.of(self._run):
+        if extension := extension_of(self._run):
             live = extension.answerer(self._store, system, policy)
         else:
             live = answering.answerer(self._store, system, policy, self._report)
@@ -134,7 +149,7 @@ class Plan:
                 yield Task(at, SYSTEM, partial(answering.answer, live, samples[at], previous), fail)
 
     def _score_tasks(
-        self, judge: Judge, model: "ChatModel | Models | Functions"
+        self, judge: Judge, model: ChatModel | Models | Functions
     ) -> Iterator[Task | None]:
         run, scores = self._run, self._store.scores
         checks = [check for check in run.checks if check.judge == judge]

@@ -7,11 +7,9 @@ from collections import deque
 from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 
-from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.errors import StoreUnavailable
 from ragjudge_core.records import NO_FUNCTIONS, Functions, Heartbeat, Run, Score
-from ragjudge_core.runs import extensions
 from ragjudge_core.runs.lane import Lane, TaskResult
-from ragjudge_core.runs.lease import TAKEN, lease
 from ragjudge_core.runs.plan import Plan
 from ragjudge_core.store import Store
 from ragjudge_core.store.scores import Finished
@@ -22,45 +20,6 @@ RATE_BEATS = 60
 STOP_SECONDS = 20  # A stop waits this long for the calls in flight, since one may hang.
 STORE_RETRY_SECONDS = 1
 STORE_RETRIES_IN_A_COMMAND = 3
-
-
-def work_alone(
-    store: Store, run_id: str, shutdown: threading.Event, functions: Functions = NO_FUNCTIONS
-) -> None:
-    # Someone who only looks at the lease holds it for an instant, so wait a little.
-    with lease(store, run_id, wait=1) as held:
-        if not held:
-            raise UserError(TAKEN)
-        store.runs.count_lost_calls(store.runs.get(run_id))
-        if store.runs.move(run_id, "running", only_from=["queued", "running"]):
-            conclude(store, run_id, _run_all(store, run_id, shutdown, functions))
-        store.runs.move(run_id, "stopped", only_from=["stopping"])
-
-
-def _run_all(store: Store, run_id: str, shutdown: threading.Event, functions: Functions) -> str:
-    """Work through the run, and again whenever it grows. Give the reason for any pause."""
-    run = store.runs.get(run_id)
-    while True:
-        fault = Worker(store, run, shutdown).work(range(run.size), functions)
-        if not grow(store, run_id) or fault or shutdown.is_set():
-            return fault
-        if (run := store.runs.get(run_id)).status != "running":
-            return fault
-
-
-def grow(store: Store, run_id: str) -> bool:
-    """Let a job add rows once it has done those that it has."""
-    run = store.runs.get(run_id)
-    extension = extensions.of(run)
-    return bool(extension and run.done >= run.total and extension.grow(store, run))
-
-
-def conclude(store: Store, run_id: str, fault: str) -> None:
-    run = store.runs.get(run_id)
-    if run.done == run.total:
-        store.runs.move(run_id, "completed", only_from=["running", "stopping"])
-    elif fault:
-        store.runs.move(run_id, "paused", only_from=["running"], reason=fault)
 
 
 class Worker:

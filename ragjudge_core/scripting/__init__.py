@@ -1,18 +1,24 @@
-"""The Python interface. It imports its work late, so that importing it is quick."""
+"""The Python interface."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, cast
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
+import pandas as pd
+
+from ragjudge_core import records
 from ragjudge_core.errors import UserError
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ragjudge_core import records
-    from ragjudge_core.workspace import Workspace
+from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.compare.ranking import Rankings
+from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.gate import broken_rows
+from ragjudge_core.results import wording
+from ragjudge_core.scripting import evaluating, frames
+from ragjudge_core.terminal import files, runner
+from ragjudge_core.terminal.runner import make_comparable, open_workspace
+from ragjudge_core.workspace import Workspace
 
 Function = Callable[..., Any]
 Figures = TypeVar("Figures")
@@ -44,14 +50,12 @@ class Difference(TypedDict):
 class Run:
     """An evaluation in the data folder, as `evaluate` and `load_run` give it."""
 
-    def __init__(self, workspace: "Workspace", id: str, functions: Sequence[Function] = ()) -> None:
+    def __init__(self, workspace: Workspace, id: str, functions: Sequence[Function] = ()) -> None:
         self.id = id
         self._workspace = workspace
         self._functions = functions
 
     def __repr__(self) -> str:
-        from ragjudge_core.results import wording
-
         run = self._workspace.runs.get(self.id)
         headlines = wording.headlines(self._workspace.results.summaries(run))
         return f"<Run {self.id}, {run.status}: {', '.join(headlines)}>"
@@ -66,18 +70,13 @@ class Run:
         run = self._workspace.runs.get(self.id)
         return _by_metric(Summary, self._workspace.results.as_json(run))
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """A row for each sample, in input order, with its scores and their reasons."""
-        from ragjudge_core.scripting import frames
-
         run = self._workspace.runs.get(self.id)
         return frames.of_run(run, self._workspace.results.each_row(run))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the rows to a .csv, .xlsx or .jsonl file, or the report to an .html file."""
-        from ragjudge_core.features.exchange.result_files import ResultFiles
-        from ragjudge_core.terminal import files
-
         out, run = Path(path), self._workspace.runs.get(self.id)
         if files.format_of(out) == "html":
             files.write(out, ResultFiles(self._workspace).report(run))
@@ -90,8 +89,6 @@ class Run:
 
         Functions are not stored, so a run from `load_run` needs its own again.
         """
-        from ragjudge_core.scripting import evaluating
-
         self._functions = functions or self._functions
         evaluating.resume(self._workspace, self.id, self._functions, budget)
         return self._completed()
@@ -120,7 +117,7 @@ class BrokenRows(UserError):
 
 
 def evaluate(
-    data: "pd.DataFrame | Iterable[Mapping[str, Any]] | str | PathLike[str]",
+    data: pd.DataFrame | Iterable[Mapping[str, Any]] | str | PathLike[str],
     metrics: Sequence[str | PathLike[str] | Function] | None = None,
     *,
     judge: str = "embedded",
@@ -147,9 +144,6 @@ def evaluate(
 
     Raises UserError for bad input, and Unfinished if the run pauses. Ctrl-C stops it cleanly.
     """
-    from ragjudge_core.scripting import evaluating, frames
-    from ragjudge_core.terminal.runner import open_workspace
-
     workspace = open_workspace()
     source = frames.source(data, columns or {}, skip_bad_rows)
     connection = workspace.connections.judge(judge, base_url, price).connection
@@ -164,8 +158,6 @@ def evaluate(
 
 def load_run(run: str | PathLike[str]) -> Run:
     """A run by its id, or from its results as a .jsonl file."""
-    from ragjudge_core.terminal import files, runner
-
     workspace = runner.open_workspace()
     return Run(workspace, files.find_run(workspace, Path(run)).id)
 
@@ -185,10 +177,6 @@ def compare(
     fail_on_broken_rows: raise BrokenRows if a row that passed now fails, has no answer, or
         could not be judged.
     """
-    from ragjudge_core.features.compare.comparisons import Comparisons
-    from ragjudge_core.features.gate import broken_rows
-    from ragjudge_core.terminal.runner import make_comparable
-
     if unpaired and fail_on_broken_rows:
         raise UserError("fail_on_broken_rows follows each question, so leave out unpaired.")
     with _found(baseline, candidate) as (workspace, [ours, theirs]):
@@ -208,17 +196,13 @@ def rank(*runs: Run | str | PathLike[str]) -> dict[str, list[str]]:
 
     Each run may be given as for `load_run`. The list is empty where the runs were not judged alike.
     """
-    from ragjudge_core.features.compare.ranking import Rankings
-
     with _found(*runs) as (workspace, found):
         metrics = Rankings(workspace).of(found).as_json()["metrics"]
     return {name: figures["best"] for name, figures in metrics.items()}
 
 
 @contextmanager
-def _found(*runs: Run | str | PathLike[str]) -> Iterator[tuple["Workspace", list["records.Run"]]]:
-    from ragjudge_core.terminal import files, runner
-
+def _found(*runs: Run | str | PathLike[str]) -> Iterator[tuple[Workspace, list[records.Run]]]:
     opened = (each._workspace for each in runs if isinstance(each, Run))
     workspace = next(opened, None) or runner.open_workspace()
     given = (each.id if isinstance(each, Run) else Path(each) for each in runs)

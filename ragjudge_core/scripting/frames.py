@@ -10,10 +10,9 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
-from ragjudge_core.datasets import ReadOptions
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange import sheets
-from ragjudge_core.records import Row, Run, Sample
+from ragjudge_core.records import ReadOptions, Row, Run, Sample
 from ragjudge_core.terminal.source import dataset_file, reporting
 from ragjudge_core.workspace.imports import DatasetFile
 

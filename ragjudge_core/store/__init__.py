@@ -1,11 +1,9 @@
-"""This package holds all the SQL. Each table has a small class that takes and gives records."""
+"""The core's SQL. Each table has a small class that takes and gives records."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ragjudge_core.records import Connection
-from ragjudge_core.store.connections import ConnectionStore
+from ragjudge_core.store.connections import ConnectionStore, SystemStore
 from ragjudge_core.store.database import open_database
 from ragjudge_core.store.datasets import DatasetStore
 from ragjudge_core.store.metrics import MetricStore
@@ -13,14 +11,8 @@ from ragjudge_core.store.rate_limits import SharedRateLimits
 from ragjudge_core.store.results import ResultStore
 from ragjudge_core.store.runs import RunStore
 from ragjudge_core.store.scores import ScoreStore
-from ragjudge_core.store.systems import SystemStore
 from ragjudge_core.store.trash import TrashStore
 from ragjudge_core.store.vault import Vault
-
-if TYPE_CHECKING:
-    from ragjudge_core.store.labels import LabelStore
-    from ragjudge_core.store.libraries import LibraryStore
-    from ragjudge_core.store.remarks import RemarkStore
 
 
 class Store:
@@ -38,24 +30,6 @@ class Store:
         self.scores = ScoreStore(self.engine)
         self.trash = TrashStore(self.engine)
         self.results = ResultStore(self.engine, self.scores)
-
-    @cached_property
-    def labels(self) -> "LabelStore":
-        from ragjudge_core.store.labels import LabelStore
-
-        return LabelStore(self.engine)
-
-    @cached_property
-    def remarks(self) -> "RemarkStore":
-        from ragjudge_core.store.remarks import RemarkStore
-
-        return RemarkStore(self.engine)
-
-    @cached_property
-    def libraries(self) -> "LibraryStore":
-        from ragjudge_core.store.libraries import LibraryStore
-
-        return LibraryStore(self.engine)
 
     def rate_limits(self, connection: Connection) -> SharedRateLimits | None:
         capped = connection.requests_per_minute or connection.tokens_per_minute

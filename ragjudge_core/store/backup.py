@@ -6,7 +6,7 @@ So the migrations that upgrade a store also upgrade an old backup, and gzip's ch
 import gzip
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Reversible
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,10 +24,11 @@ from ragjudge_core.whole_files import PRIVATE, replacing
 BATCH_ROWS = 200
 SQLITE = b"SQLite format 3\0"
 HEAD_BYTES = 1_000_000  # The names of the tables come within this many.
+LIBRARIES_TABLES = ("alembic_", "procrastinate_")
 LEFT_OUT = ""  # This stands in for a key, so that a restore can tell who had one.
 
 
-def write(engine: sa.Engine, file: Path, schema: sa.MetaData = tables.schema) -> None:
+def write(engine: sa.Engine, file: Path) -> None:
     """Back up the store as it is at one moment. The file appears whole or not at all."""
     try:
         _require_replaceable(file)
@@ -35,9 +36,9 @@ def write(engine: sa.Engine, file: Path, schema: sa.MetaData = tables.schema) ->
             plain = Path(folder, "plain")
             with _snapshot(engine) as db, _open_scratch_database(plain) as copy:
                 revisions.upgrade(copy, str(revisions.current(db)))
-                _clear(copy, schema)
-                for table in schema.sorted_tables:
-                    if table.name != tables.tokens.name:  # A restore would undo their revoking.
+                _clear(copy, every := _tables_of(copy).values())
+                for table in every:
+                    if table.name != "tokens":  # A restore would undo their revoking.
                         _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
             _pack(plain, file)
     except (OSError, DatabaseError) as error:
@@ -55,15 +56,13 @@ def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict
                 "This store is not empty. Restore into a new one, or give --replace to lose "
                 "all that it holds."
             )
-        keyless = _remove_keys(source)
-        runs, jobs = tables.runs, tables.bedrock_jobs
+        keyless, every = _remove_keys(source), _tables_of(source)
+        runs, sign_outs = every["runs"], every["sign_outs"]
         source.execute(runs.update().where(runs.c.status.in_(ACTIVE)).values(status="stopped"))
-        active = jobs.c.status.in_(tables.ACTIVE_JOB)
-        source.execute(jobs.update().where(active).values(status="Stopped"))
         # A restore must not let back in whoever has signed out since the backup.
-        _copy(db, tables.sign_outs.select(), source, tables.sign_outs, "OR REPLACE")
-        _clear(db, tables.schema)
-        for table in tables.schema.sorted_tables:
+        _copy(db, sign_outs.select(), source, sign_outs, "OR REPLACE")
+        _clear(db, every.values())
+        for table in every.values():
             _copy(source, table.select(), db, table)
         return keyless
 
@@ -74,7 +73,14 @@ def require_restorable(file: Path, home: Path) -> None:
 
 
 def is_empty(db: sa.Connection) -> bool:
-    return not any(db.scalar(sa.select(t.select().exists())) for t in tables.schema.sorted_tables)
+    return not any(db.scalar(sa.select(each.select().exists())) for each in _tables_of(db).values())
+
+
+def _tables_of(db: sa.Connection) -> dict[str, sa.Table]:
+    """Give a store's tables, owners first. They are read from it, so no feature need be known."""
+    found = sa.MetaData()
+    found.reflect(db, only=lambda name, _: not name.startswith(LIBRARIES_TABLES))
+    return {table.name: table for table in found.sorted_tables}
 
 
 @contextmanager
@@ -144,8 +150,8 @@ def _copy(
             db.execute(insert, [dict(zip(to.c.keys(), row, strict=True)) for row in batch])
 
 
-def _clear(db: sa.Connection, schema: sa.MetaData) -> None:
-    for table in reversed(schema.sorted_tables):
+def _clear(db: sa.Connection, every: Reversible[sa.Table]) -> None:
+    for table in reversed(every):
         db.execute(table.delete())
 
 

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
 
 from ragjudge_core.errors import StoreDamaged, StoreUnavailable, UserError, cause_of, needs_extra
 from ragjudge_core.records import Record
-from ragjudge_core.store import revisions
+from ragjudge_core.store import backup, revisions
 from ragjudge_core.store.locks import locked
 
 R = TypeVar("R", bound=Record)
@@ -30,7 +30,7 @@ def open_database(home: Path, database_url: str | None = None) -> sa.Engine:
 
 def _open_postgres(home: Path, database_url: str) -> sa.Engine:
     try:
-        from ragjudge_core.store import postgres
+        from ragjudge_core.store import postgres  # It needs an extra.
     except ImportError:
         raise UserError(needs_extra("PostgreSQL", "team")) from None
     engine = postgres.postgres_engine(database_url)
@@ -151,11 +151,8 @@ def _migrate(engine: sa.Engine) -> None:
     if current is not None and current not in known:
         raise UserError("This store was written by a newer ragjudge. Upgrade to open it.")
     if current is not None and engine.name == "sqlite":
-        from ragjudge_core.store import backup
-
-        (as_it_is := sa.MetaData()).reflect(engine, only=lambda name, _: name != "alembic_version")
         file = Path(str(engine.url.database)).with_name(f"before-{known[-1]}.backup")
-        backup.write(engine, file, as_it_is)
+        backup.write(engine, file)
     try:
         with engine.begin() as db:
             if engine.name == "sqlite":

@@ -182,9 +182,9 @@ def _described(run: Run) -> dict[str, str]:
 def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
     asked = [
         (wanted.search, runs.c.search.contains(wanted.search.casefold(), autoescape=True)),
+        (wanted.purpose, runs.c.purpose == wanted.purpose),
         (wanted.tag, runs.c.tags.contains(f"\n{wanted.tag}\n", autoescape=True)),
         (wanted.creator, runs.c.creator == wanted.creator),
         (wanted.status, runs.c.status == wanted.status),
     ]
-    always = [runs.c.purpose == wanted.purpose, kept("run", runs.c.id)]
-    return always + [condition for given, condition in asked if given]
+    return [kept("run", runs.c.id), *(condition for given, condition in asked if given)]

@@ -1,18 +1,17 @@
-"""The tables as they are today. A change here needs a file in migrations/versions.
+"""The core's tables. A change here, or to a feature's table, needs a file in migrations/versions.
 
 A record is stored whole as JSON in `body`; other columns exist to be filtered, sorted or changed.
 """
 
 import secrets
 from datetime import UTC, datetime
-from typing import Final
 
 import sqlalchemy as sa
 
 schema = sa.MetaData()
 
 
-def _owner_key(name: str, table: str) -> sa.Column[str]:
+def owner_key(name: str, table: str) -> sa.Column[str]:
     """Make the key column that ties a row to its owner, with which it is deleted."""
     owner = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
     return sa.Column(name, sa.Text, owner, primary_key=True)
@@ -30,7 +29,7 @@ datasets = sa.Table(
 samples = sa.Table(
     "samples",
     schema,
-    _owner_key("dataset_id", "datasets"),
+    owner_key("dataset_id", "datasets"),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("own_id", sa.Text),  # This and the next two pair the rows of two runs.
     sa.Column("question", sa.Text, nullable=False),
@@ -67,29 +66,6 @@ systems = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
-libraries = sa.Table(
-    "libraries",
-    schema,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("created", sa.Text, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
-)
-
-documents = sa.Table(
-    "documents",
-    schema,
-    _owner_key("library_id", "libraries"),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("text", sa.Text, nullable=False),
-)
-
-embeddings = sa.Table(
-    "embeddings",
-    schema,
-    sa.Column("key", sa.Text, primary_key=True),  # This is a hash of the model and the text.
-    sa.Column("vector", sa.LargeBinary, nullable=False),
-)
 
 runs = sa.Table(
     "runs",
@@ -115,7 +91,7 @@ runs = sa.Table(
 scores = sa.Table(
     "scores",
     schema,
-    _owner_key("run_id", "runs"),
+    owner_key("run_id", "runs"),
     sa.Column("metric", sa.Text, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("status", sa.Text, nullable=False),
@@ -127,7 +103,7 @@ scores = sa.Table(
 score_bodies = sa.Table(
     "score_bodies",
     schema,
-    _owner_key("run_id", "runs"),
+    owner_key("run_id", "runs"),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("metric", sa.Text, primary_key=True),
     sa.Column("cache_key", sa.Text, index=True),
@@ -137,7 +113,7 @@ score_bodies = sa.Table(
 outputs = sa.Table(
     "outputs",
     schema,
-    _owner_key("run_id", "runs"),
+    owner_key("run_id", "runs"),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("seconds", sa.Float),
@@ -152,97 +128,12 @@ _COUNTS = ("done", "failed", "calls", "cached", "unpriced", "input_tokens", "out
 totals = sa.Table(
     "totals",
     schema,
-    _owner_key("run_id", "runs"),
+    owner_key("run_id", "runs"),
     sa.Column("metric", sa.Text, primary_key=True),
     *(sa.Column(name, sa.BigInteger, nullable=False, default=0) for name in _COUNTS),
     sa.Column("cost", sa.Float, nullable=False, default=0),
 )
 
-labels = sa.Table(
-    "labels",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("metric", sa.Text, primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("reviewer", sa.Text, primary_key=True),
-    sa.Column("random", sa.Boolean, primary_key=True),
-    sa.Column("level", sa.Text, nullable=False),
-    sa.Column("note", sa.Text, nullable=False),
-    sa.Column("created", sa.Text, nullable=False),
-    sa.Column("upload", sa.Text, nullable=False, server_default=""),
-)
-
-label_claims = sa.Table(
-    "label_claims",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("metric", sa.Text, primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("reviewer", sa.Text, primary_key=True),
-    sa.Column("in_sheet", sa.Boolean, primary_key=True),
-    sa.Column("until", sa.Float, nullable=False),
-)
-
-notes = sa.Table(
-    "notes",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("body", sa.Text, nullable=False),
-)
-
-failure_modes = sa.Table(
-    "failure_modes",
-    schema,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("folded_name", sa.Text, nullable=False, unique=True),
-)
-
-failure_mode_rows = sa.Table(
-    "failure_mode_rows",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("position", sa.Integer, primary_key=True),
-    _owner_key("mode_id", "failure_modes"),
-    sa.Column("author", sa.Text, nullable=False),
-)
-
-groupings = sa.Table(
-    "groupings",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("body", sa.Text, nullable=False),
-)
-
-topics = sa.Table(
-    "topics",
-    schema,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("family", sa.Text, nullable=False),
-    sa.Column("scope", sa.Text, nullable=False),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("shown_as", sa.Text, nullable=False),
-)
-
-topic_rows = sa.Table(
-    "topic_rows",
-    schema,
-    _owner_key("run_id", "runs"),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("topic_id", sa.Text, sa.ForeignKey("topics.id"), nullable=False),
-)
-
-# A vector is the sum of those of one run's questions on the topic.
-topic_centres = sa.Table(
-    "topic_centres",
-    schema,
-    _owner_key("run_id", "runs"),
-    _owner_key("topic_id", "topics"),
-    sa.Column("vector", sa.LargeBinary, nullable=False),
-)
 
 # What is listed here stays in its own table, unseen, until the trash is emptied.
 trash = sa.Table(
@@ -259,35 +150,6 @@ caps = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("requests_at", sa.Float, nullable=False),  # The next call may start then.
     sa.Column("tokens_at", sa.Float, nullable=False),
-)
-
-ACTIVE_JOB: Final = ("InProgress", "Stopping")
-bedrock_jobs = sa.Table(
-    "bedrock_jobs",
-    schema,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("client_token", sa.Text, unique=True),
-    sa.Column("created", sa.Float, nullable=False, index=True),
-    sa.Column("modified", sa.Text, nullable=False),
-    sa.Column("application", sa.Text, nullable=False),
-    sa.Column("status", sa.Text, nullable=False, index=True),
-    sa.Column("body", sa.Text, nullable=False),
-)
-
-tokens = sa.Table(
-    "tokens",
-    schema,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("digest", sa.Text, nullable=False, unique=True),
-    sa.Column("body", sa.Text, nullable=False),
-)
-
-sign_outs = sa.Table(
-    "sign_outs",
-    schema,
-    sa.Column("id", sa.Text, primary_key=True),
-    sa.Column("until", sa.Float, nullable=False),  # The ticket would have ended then anyway.
 )
 
 

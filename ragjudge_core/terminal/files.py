@@ -6,12 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import Conflict, UserError
-from ragjudge_core.records import Library, Run
+from ragjudge_core.features.documents.libraries import Libraries
+from ragjudge_core.features.documents.reading import MAX_BYTES
+from ragjudge_core.features.documents.store import Library
+from ragjudge_core.features.exchange.exports import FORMATS
+from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.records import Run
 from ragjudge_core.terminal.console import tell
 from ragjudge_core.whole_files import is_stream, replacing
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 SIGNATURES = {b"SQLite format 3": "db", b"\x1f\x8b": "gz", b"PK\x03\x04": "xlsx", b"%PDF-": "pdf"}
 DATA_ENDINGS = {"csv", "tsv", "xls", "json", "jsonl", "parquet", "key"}
@@ -23,8 +29,6 @@ def found_runs(workspace: Workspace, *given: str | Path) -> Iterator[list[Run]]:
 
     If the block fails, what was imported for it is not kept.
     """
-    from ragjudge_core.features.exchange.result_files import ResultFiles
-
     results = ResultFiles(workspace)
 
     def find(path: Path) -> Run:
@@ -44,8 +48,6 @@ def find_run(workspace: Workspace, given: str | Path) -> Run:
 
 def library(workspace: Workspace, folder: Path) -> Library:
     """Store the documents in and below a folder, except hidden files and Word's lock files."""
-    from ragjudge_core.systems.documents.reading import MAX_BYTES
-
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the folder that holds the documents.")
 
@@ -59,7 +61,7 @@ def library(workspace: Workspace, folder: Path) -> Library:
                 except OSError as error:
                     tell(f"{name} was skipped: it cannot be read ({error.strerror}).")
 
-    stored, problems = workspace.libraries.add(folder.resolve().name[:MAX_NAME_LENGTH], contents())
+    stored, problems = Libraries(workspace).add(folder.resolve().name[:MAX_NAME_LENGTH], contents())
     for problem in problems:
         tell(problem.message)
     return stored
@@ -74,8 +76,6 @@ def opened(path: Path) -> BinaryIO:
 
 def read_json_bytes(path: Path) -> bytes:
     """Read a JSON file up to one byte past its limit, so that its reader can refuse it."""
-    from ragjudge_core.datasets import json_file
-
     with opened(path) as file:
         return file.read(json_file.MAX_BYTES + 1)
 
@@ -90,8 +90,6 @@ def check_output_path(
     """Refuse a bad path for results before the run is paid for."""
     if out is None:
         return
-    from ragjudge_core.features.exchange.exports import FORMATS
-
     if format is not None and format not in FORMATS:
         raise UserError(f"--format {format} should be one of: {', '.join(FORMATS)}.")
     endings = dict.fromkeys(f".{FORMATS[x].extension}" for x in ([format] if format else FORMATS))
@@ -125,8 +123,6 @@ def _kind_of(path: Path) -> str | None:
 
 
 def export(workspace: Workspace, run: Run, out: Path, format: str | None = None) -> None:
-    from ragjudge_core.features.exchange.result_files import ResultFiles
-
     if run.done == run.failed and _has_content(out):
         raise Conflict(f"The run has no scores, so {out} was left as it is.")
     write(out, ResultFiles(workspace).export(run, format or format_of(out)))

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 
 from ragjudge_core.errors import StoreUnavailable, UserError
+from ragjudge_core.features.compare.rescoring import Rescoring
 from ragjudge_core.records import NO_FUNCTIONS, Functions, Run
 from ragjudge_core.results import wording
 from ragjudge_core.terminal import console
@@ -63,8 +64,6 @@ def _watch(workspace: Workspace, run_id: str, outcome: Future[None]) -> None:
 
 def make_comparable(workspace: Workspace, baseline: Run, candidate: Run) -> None:
     """Score again the rows of a run that an older embedded method scored."""
-    from ragjudge_core.features.compare.rescoring import Rescoring
-
     for job in Rescoring(workspace).start(baseline, candidate, origin="command"):
         console.tell(f"Scoring “{job.name}” again, with today's method of the embedded judge.")
         workspace.runs.resume(job.id, background=False)

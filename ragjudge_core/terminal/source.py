@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-from ragjudge_core.datasets import DatasetReader, ReadOptions
+from ragjudge_core.datasets import DatasetReader
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Dataset, Metric, RowNotice, Sample
+from ragjudge_core.records import Dataset, Metric, ReadOptions, RowNotice, Sample
 from ragjudge_core.terminal import console, files
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.imports import DatasetFile, RowPolicy, usable
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
 from ragjudge_core.workspace.splitting import MODEL, pooling
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 SHOWN_WARNINGS = 20
 

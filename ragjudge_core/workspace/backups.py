@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.runs.background import every_kind
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import backup, database, locks
 from ragjudge_core.store.tables import now
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import UseCases, needs
 
 IN_USE = (
     "A ragjudge server, worker or run is using this store. Stop it, and then restore. "
@@ -30,11 +31,15 @@ class Backups(UseCases):
         """Restore a backup, and name the `connections` and `systems` that need keys again."""
         if locks.is_in_use(self._store.home, self._store.engine):
             raise UserError(IN_USE)
-        return backup.restore(self._store.engine, file, self._store.home, replace=replace)
+        keyless = backup.restore(self._store.engine, file, self._store.home, replace=replace)
+        for kind in every_kind(self._store):
+            kind.after_restore()
+        return keyless
 
 
-def require_sound(settings: Settings) -> None:
-    """Refuse a damaged SQLite store. This reads all of it, so it is for after a failure."""
+def require_sound() -> None:
+    """Refuse a damaged SQLite store. It reads all of it, so it is for after a failure."""
+    settings = Settings()
     if not settings.database_url and database.is_damaged(settings.home.expanduser()):
         raise database.damage_error("a record is garbled")
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from ragjudge_core.errors import Invalid, JudgeFailed, JudgeUnavailable, NotFound
 from ragjudge_core.metrics import catalogue, scoring
 from ragjudge_core.providers import addresses
+from ragjudge_core.providers.model_list import model_names
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import PRESETS, signs
 from ragjudge_core.records import EMBEDDED, Check, Connection, Judge, Sample, Score
 from ragjudge_core.runs.judges import chat_model, environment_key, with_list_price
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
 
 NO_KEY = "No key"
 TEST_SECONDS = 30
@@ -87,8 +87,6 @@ class Connections(UseCases):
     @needs("admin")
     def models(self, draft: Connection, key: str = "") -> list[str]:
         """Ask the provider for its models, with the key that the draft would have once saved."""
-        from ragjudge_core.providers.model_list import model_names
-
         draft = _as_if_saved(draft.replace(base_url=_address(draft.provider, draft.base_url)))
         key = _checked_key(key) or self._store.connections.key(draft) or environment_key(draft)[1]
         return model_names(draft, key or None)

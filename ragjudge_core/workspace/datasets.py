@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import Conflict
 from ragjudge_core.records import FIELD_TITLES, Dataset, Sample
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
 
 PREVIEW_ROWS = 50
 PROGRESS_ROWS = 1000
@@ -24,8 +24,6 @@ class Datasets(UseCases):
     def export(
         self, dataset: Dataset, format: str, positions: Sequence[int] | None = None
     ) -> bytes:
-        from ragjudge_core.datasets.writing import write
-
         rows = self.each_sample(dataset) if positions is None else self.at(dataset, positions)
         return write(rows, format)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from typing import Any, BinaryIO, Self
 
-from ragjudge_core.datasets import DatasetReader, ReadOptions, UnmappedColumns, read
+from ragjudge_core.datasets import DatasetReader, UnmappedColumns, read
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import (
     DEFAULT_METRICS,
@@ -16,6 +16,7 @@ from ragjudge_core.records import (
     Check,
     Dataset,
     Range,
+    ReadOptions,
     RowNotice,
     RunOptions,
     Sample,
@@ -23,8 +24,8 @@ from ragjudge_core.records import (
 )
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, PROGRESS_ROWS, Datasets
 from ragjudge_core.workspace.metrics import Metrics
-from ragjudge_core.workspace.roles import UseCases, needs
 from ragjudge_core.workspace.splitting import UNNAMED, Census, part_name
+from ragjudge_core.workspace.use_cases import UseCases, needs
 
 MAX_LISTED_NOTICES = 500
 

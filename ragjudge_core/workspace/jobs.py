@@ -6,7 +6,6 @@ from ragjudge_core.records import (
     Check,
     Estimate,
     Origin,
-    Purpose,
     Run,
     RunFilter,
     RunOptions,
@@ -14,15 +13,15 @@ from ragjudge_core.records import (
     System,
 )
 from ragjudge_core.runs.estimate import ROWS, from_rows
-from ragjudge_core.runs.lease import settled
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.runs.lifecycle import settled
 from ragjudge_core.workspace.runs import Runs
+from ragjudge_core.workspace.use_cases import UseCases, needs
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
-    purpose: Purpose
+    purpose: str
     about: list[str]
     samples: list[Sample]
     checks: list[Check]
@@ -32,7 +31,7 @@ class Job:
 
 
 class Jobs(UseCases):
-    def about(self, purpose: Purpose, *runs: Run) -> list[Run]:
+    def about(self, purpose: str, *runs: Run) -> list[Run]:
         """List the jobs of this purpose that are about these runs, the newest first."""
         jobs = self._store.runs.newest(wanted=RunFilter(purpose=purpose))
         return [settled(self._store, job) for job in jobs if job.about == [r.id for r in runs]]

@@ -5,11 +5,11 @@ from functools import partial
 from itertools import count
 
 from ragjudge_core.errors import Conflict, Invalid, NotFound
-from ragjudge_core.metrics import catalogue, custom, scoring
+from ragjudge_core.metrics import catalogue, custom, metric_file, scoring
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Judge, JudgeKind, Metric, Sample, Score, columns_in
 from ragjudge_core.runs.judges import chat_model
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import UseCases, needs
 
 TRIED_ROWS = 5
 COPIED_NAME = 55  # A copy keeps this much of the name.
@@ -66,8 +66,6 @@ class Metrics(UseCases):
         return draft.replace(name=name, title=f"Copy of {metric.title}")
 
     def from_json(self, data: bytes, source: str) -> Metric:
-        from ragjudge_core.metrics import metric_file
-
         return metric_file.from_json(data, source)
 
     def columns(self) -> list[str]:

@@ -1,16 +1,14 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Summary, Usage
 from ragjudge_core.results import summary
+from ragjudge_core.results.diagnosis import Diagnosis, diagnose
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
-
-if TYPE_CHECKING:
-    from ragjudge_core.results.diagnosis import Diagnosis
 
 
 class Results:
@@ -47,17 +45,13 @@ class Results:
     def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
         return summary.by_group(self._store, run, metric, column)
 
-    def diagnosis(self, run: Run, metrics: Sequence[Metric] = ()) -> "Diagnosis":
-        from ragjudge_core.results.diagnosis import diagnose
-
+    def diagnosis(self, run: Run, metrics: Sequence[Metric] = ()) -> Diagnosis:
         return diagnose(self._store, with_pass_marks(run, metrics))
 
     def group_columns(self, run: Run) -> list[str]:
         """List the columns that divide the rows into a few groups, the fullest first."""
 
-        from ragjudge_core.results import group_columns
-
-        return group_columns.of_dataset(self._store, run.dataset_id)
+        return summary.of_dataset(self._store, run.dataset_id)
 
     def groups(self, run: Run, column: str) -> list[str]:
         return self._store.results.groups(run, column)

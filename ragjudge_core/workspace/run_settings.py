@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import custom
 from ragjudge_core.records import (
@@ -21,6 +22,7 @@ from ragjudge_core.records import (
     System,
     columns_in,
 )
+from ragjudge_core.runs.answering import KINDS
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.runs import Runs, make_check, require_scorable
@@ -144,10 +146,8 @@ def _unsaved(judge: Judge | None) -> Connection | None:
 
 
 def from_file(data: bytes, source: str) -> RunSettings:
-    from ragjudge_core.datasets import json_file
-
     settings = checked(json_file.read(data, source), source)
-    if isinstance(settings.system, System) and settings.system.kind in ("function", "writer"):
+    if isinstance(settings.system, System) and settings.system.kind not in KINDS:
         raise UserError(f"The system of {source} cannot be run from a file.")
 
     def finished(metric: Metric) -> Metric:

@@ -19,7 +19,6 @@ from ragjudge_core.records import (
     Judge,
     Metric,
     Origin,
-    Purpose,
     Run,
     RunFilter,
     RunOptions,
@@ -27,13 +26,12 @@ from ragjudge_core.records import (
     System,
     title_of,
 )
-from ragjudge_core.runs.dispatch import work
+from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.judges import current, priced_today, unpriced
-from ragjudge_core.runs.lease import settled
+from ragjudge_core.runs.lifecycle import settled, work
 from ragjudge_core.runs.mending import mended
 from ragjudge_core.store.runs import EVERY_RUN
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH, checked_name
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, UseCases, checked_name, needs
 
 MAX_PICKER_RUNS = 100
 NewBudget = float | Literal["unlimited"] | None  # None keeps the one that the run has.
@@ -106,7 +104,7 @@ class Runs(UseCases):
         system: System | None = None,
         origin: Origin = "page",
         run_id: str | None = None,
-        purpose: Purpose = "evaluation",
+        purpose: str = "evaluation",
         about: Sequence[str] = (),
         size: int | None = None,
         changes: Sequence[str] = (),
@@ -170,8 +168,6 @@ class Runs(UseCases):
         options: RunOptions | None = None,
         system: System | None = None,
     ) -> Estimate:
-        from ragjudge_core.runs.estimate import estimate
-
         return estimate(self._store, dataset, checks, options or RunOptions(), system)
 
     def dataset_to_repeat(self, run: Run) -> Dataset | None:

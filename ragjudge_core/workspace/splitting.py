@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ragjudge_core.datasets.column_names import lookup_name
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Dataset, Sample
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 MODEL = "model"
 UNNAMED, BLANK = "unnamed model", "blank"

@@ -3,8 +3,8 @@ from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Role, Sample, System
 from ragjudge_core.runs.answering import answerer
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.systems import bedrock, service
+from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
 
 CHUNK_SIZES = (100, 10_000)
 
@@ -63,8 +63,6 @@ def require_question(question: str) -> None:
 
 
 def require_sound(system: System) -> None:
-    from ragjudge_core.systems import bedrock, service
-
     problems: dict[str, str] = {}
     if system.service:
         problems |= service.problems(system.service)

@@ -1,11 +1,12 @@
 from collections.abc import Callable
-from typing import get_args
 
-from ragjudge_core.records import Kind, Purpose, Run, RunFilter, Trashed
+from ragjudge_core.records import Kind, Run, RunFilter, Trashed
 from ragjudge_core.results.wording import counted
-from ragjudge_core.workspace.roles import UseCases, needs
+from ragjudge_core.workspace.use_cases import UseCases, needs
 
 MAX_NAMED = 3
+RUNS_AND_JOBS = RunFilter(purpose=None)
+GOES_WITH_A_RUN = "Its scores, and people's labels and notes, go with it. Its dataset stays."
 
 
 class Trash(UseCases):
@@ -14,7 +15,7 @@ class Trash(UseCases):
 
     def consequence(self, kind: Kind, id: str) -> str:
         """Say what depends on an item, for whoever is about to delete it."""
-        lines = [self._labels_of(id)] if kind == "run" else [self._runs_using(kind, id)]
+        lines = [GOES_WITH_A_RUN if kind == "run" else self._runs_using(kind, id)]
         if kind == "connection":
             systems = self._store.systems.all()
             names = [s.name for s in systems if s.generator and s.generator.connection.id == id]
@@ -46,17 +47,17 @@ class Trash(UseCases):
 
     def _delete_run(self, run_id: str) -> None:
         """Delete a run with the jobs about it, since they hold copies of its rows."""
-        for job in self._runs_and_jobs():
+        for job in self._store.runs.newest(wanted=RUNS_AND_JOBS):
             if run_id in job.about:
                 self._store.runs.delete(job.id)
         self._store.runs.delete(run_id)
 
-    def _runs_and_jobs(self) -> list[Run]:
-        filters = (RunFilter(purpose=purpose) for purpose in get_args(Purpose))
-        return [run for wanted in filters for run in self._store.runs.newest(wanted=wanted)]
-
     def _runs_using(self, kind: Kind, id: str) -> str:
-        runs = [run for run in self._runs_and_jobs() if id in _used_by(run)[kind]]
+        runs = [
+            run
+            for run in self._store.runs.newest(wanted=RUNS_AND_JOBS)
+            if id in _used_by(run)[kind]
+        ]
         if not runs:
             return "No run uses it."
         line = f"{_count_with_names([run.name for run in runs], 'run')} used it. Their scores stay."
@@ -64,11 +65,6 @@ class Trash(UseCases):
         if unfinished and kind in ("connection", "system"):
             line += f" {counted(unfinished, 'unfinished run')} cannot go on without its key."
         return line
-
-    def _labels_of(self, run_id: str) -> str:
-        checks = self._store.runs.get(run_id).checks
-        count = sum(len(self._store.labels.of(run_id, check.metric.name)) for check in checks)
-        return f"Its scores and {counted(count, 'label')} go with it. Its dataset stays."
 
 
 def _used_by(run: Run) -> dict[Kind, list[str | None]]:

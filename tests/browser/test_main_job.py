@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from ragjudge_core.datasets.templates import template
+from ragjudge_core.features.demo import Demo
 from tests.support.browser import (
     choose,
     download,
@@ -38,7 +39,7 @@ def test_upload_evaluate_read_and_download(page, url):
 
 
 def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, workspace):
-    workspace.demo.dataset()
+    Demo(workspace).dataset()
     visit(page, f"{url}/connections", "No connections yet")
     press(page, "Add connection")
     fill(page, "Name", "Local")

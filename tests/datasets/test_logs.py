@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ragjudge_core import datasets
-from ragjudge_core.datasets import ReadOptions, UnmappedColumns, feedback, paths, separators, times
+from ragjudge_core.datasets import UnmappedColumns, feedback, paths, separators, times
 from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.review.opinions import Opinions
-from ragjudge_core.records import CODE, Sample
+from ragjudge_core.records import CODE, ReadOptions, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import DatasetFile
 from tests.support.product import evaluate

@@ -11,7 +11,7 @@ import pytest
 
 from ragjudge_core.auth import oidc
 from ragjudge_core.errors import JudgeUnavailable, UserError
-from ragjudge_core.features.bedrock_jobs.s3 import S3
+from ragjudge_core.features.bedrock_jobs.locations import S3
 from ragjudge_core.providers import http, network
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.settings import Settings

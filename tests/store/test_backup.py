@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from ragjudge_core.errors import Forbidden, UserError
+from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.records import CODE, Person
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store, backup, locks, revisions, tables
@@ -62,7 +63,7 @@ def change(database, statement):
 
 @pytest.fixture
 def run(workspace, llm):
-    workspace.libraries.add("Notes", [("a.txt", "Ünïcode, 日本語.".encode())])
+    Libraries(workspace).add("Notes", [("a.txt", "Ünïcode, 日本語.".encode())])
     return evaluate(workspace, numbered_samples(5), ["correctness", "exact_match"], llm)
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from ragjudge_core import load_run
 from ragjudge_core.auth.api_tokens import ApiTokens
+from ragjudge_core.features.documents.libraries import Libraries
+from ragjudge_core.features.documents.store import LibraryStore
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import Person
 from ragjudge_core.store import Store, revisions
@@ -52,8 +54,8 @@ def test_data_folder_opens_with_its_keys_and_its_runs_go_on(
     assert ApiTokens(workspace).holder(expected["token"]) == Person(
         name="nightly (token)", role="editor"
     )
-    (library,) = workspace.libraries.all()
-    assert "thirty days" in str(list(store.libraries.documents(library.id)))
+    (library,) = Libraries(workspace).all()
+    assert "thirty days" in str(list(LibraryStore(store.engine).documents(library.id)))
     assert b"What to fix" in ResultFiles(workspace).report(workspace.runs.get(expected["run"]))
 
     workspace.connections.save(connection.replace(base_url=stand_in.url), KEY)

@@ -5,8 +5,8 @@ import json
 
 from openpyxl import Workbook
 
-from ragjudge_core.datasets import ReadOptions, read
-from ragjudge_core.records import RowNotice, Sample
+from ragjudge_core.datasets import read
+from ragjudge_core.records import ReadOptions, RowNotice, Sample
 
 
 def opened(data, name="tickets.csv", **options):

@@ -7,7 +7,10 @@ from pydantic_core import to_jsonable_python
 
 from ragjudge_core.auth.access import Access
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
+from ragjudge_core.features.bedrock_jobs.store import JobFilter
 from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.demo import bundled_samples
+from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.generate.generation import Generation
 from ragjudge_core.features.regressions.checks import Checks
@@ -34,9 +37,7 @@ from ragjudge_core.records import (
     Turn,
 )
 from ragjudge_core.settings import Settings
-from ragjudge_core.store.api_jobs import JobFilter
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.demo import bundled_samples
 from tests.support.bedrock_jobs import job_request
 from tests.support.product import FIXTURES, evaluate, numbered_samples, queue_run, wait_until
 from tests.support.rag_service import DOCUMENTS, SECRETS
@@ -85,7 +86,7 @@ def fill(workspace, stand_in, service):
     fair = workspace.metrics.save(first.replace(description="Is it fair?"), new=False)
     brief = workspace.metrics.save(BRIEF, new=True)
     files = [(name, text.encode()) for name, text in DOCUMENTS.items()]
-    library, _ = workspace.libraries.add("Help pages", files)
+    library, _ = Libraries(workspace).add("Help pages", files)
     writer = Generator(connection=connection, instructions="Be brief.")
     search = Search(library_id=library.id)
     systems = [
@@ -119,7 +120,7 @@ def fill(workspace, stand_in, service):
     Generation(workspace).start("Questions", library, 2, llm)
     request = job_request("nightly", f"ragjudge://{run.dataset_id}", "exact_match")
     job = BedrockJobs(workspace).create(json.dumps(request).encode())
-    with workspace.working_in_background(), BedrockJobs(workspace).working_in_background():
+    with workspace.working_in_background():
         wait_until(lambda: BedrockJobs(workspace).get(job.id).status == "Completed")
         wait_until(lambda: not any(each.active for each in every_run(workspace)))
     add_a_weeks_work(workspace, run)
@@ -163,7 +164,7 @@ def contents(workspace):
             "metrics": [each for each in workspace.metrics.all() if not each.built_in],
             "connections": workspace.connections.all(),
             "systems": workspace.systems.all(),
-            "libraries": workspace.libraries.all(),
+            "libraries": Libraries(workspace).all(),
             "runs": runs,
             "rows": [list(workspace.results.each_row(run)) for run in runs],
             "usage": [workspace.results.usage(run) for run in runs],

@@ -9,7 +9,8 @@ from pages._shared import charts, choices, forms, layout, links, run_view, text
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import FailureMode, Metric, Run, Summary, System
+from ragjudge_core.features.review.records import FailureMode
+from ragjudge_core.records import Metric, Run, Summary, System
 from ragjudge_core.results import costs, wording
 from ragjudge_core.workspace import Workspace
 

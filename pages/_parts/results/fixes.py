@@ -7,9 +7,9 @@ import streamlit as st
 
 from pages._shared import choices, forms, layout, links, run_view, text
 from ragjudge_core.features.topics.advice import GAPS, NOTHING, Advice, Item, Standing, question_of
+from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import SHOWN_TO_MODEL, Topics
 from ragjudge_core.records import Metric, Run
-from ragjudge_core.records.topics import Topic
 from ragjudge_core.results import wording
 from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace

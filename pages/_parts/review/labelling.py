@@ -10,9 +10,9 @@ from pages._shared import choices, forms, layout, links, row_detail, sign_in, te
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
 from ragjudge_core.features.review.queue import Item
+from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
 from ragjudge_core.features.review.reviews import Reviews
-from ragjudge_core.records import Label, Level, Metric, Run
-from ragjudge_core.records.labels import CANNOT_SAY, review_scale
+from ragjudge_core.records import Level, Metric, Run
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
 

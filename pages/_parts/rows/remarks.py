@@ -11,9 +11,9 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.features.regressions.editing import Editing, with_typed
 from ragjudge_core.features.regressions.keeping import Keeping, is_regression_set
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH, Notes
+from ragjudge_core.features.review.records import Note, Opinion, Remarks, review_scale
 from ragjudge_core.features.review.reviews import Reviews, reviewable
-from ragjudge_core.records import Dataset, Metric, Note, Opinion, Remarks, Row, Run, Sample
-from ragjudge_core.records.labels import review_scale
+from ragjudge_core.records import Dataset, Metric, Row, Run, Sample
 from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace
 

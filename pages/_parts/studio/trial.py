@@ -6,12 +6,13 @@ import streamlit as st
 
 from pages._shared import choices, forms, links, pickers, row_detail, text
 from pages._shared.forms import Form
+from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.review.mode_metrics import ModeMetrics, Trial
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import CODE, Check, FailureMode, Judge, Metric, Sample, Score
+from ragjudge_core.features.review.records import FailureMode
+from ragjudge_core.records import CODE, Check, Judge, Metric, Sample, Score
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.demo import bundled_samples
 from ragjudge_core.workspace.metrics import TRIED_ROWS
 
 

@@ -8,16 +8,16 @@ from streamlit.typing import UploadedFile
 
 from pages._shared import forms, layout, links, samples, text
 from pages._shared.upload import checked, fixes, options, split
-from ragjudge_core.datasets import FIELDS, Outline, ReadOptions, UnmappedColumns
+from ragjudge_core.datasets import FIELDS, Outline, UnmappedColumns
 from ragjudge_core.datasets.columns import mapped_twice, quoted_list
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
-from ragjudge_core.records import Dataset, Run
+from ragjudge_core.records import Dataset, ReadOptions, Run
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import missing_fields_advice
 from ragjudge_core.workspace.imports import DatasetFile, Preview
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 LARGE = 1000  # With more rows than this, a sample is suggested.
 SUGGESTED_SAMPLE = 300

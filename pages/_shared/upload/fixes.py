@@ -4,8 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import text
-from ragjudge_core.datasets import ReadOptions
-from ragjudge_core.records import RowNotice
+from ragjudge_core.records import ReadOptions, RowNotice
 from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import Preview
 

@@ -5,8 +5,9 @@ from datetime import date
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ragjudge_core.datasets import FIELDS, Outline, ReadOptions, separators
+from ragjudge_core.datasets import FIELDS, Outline, separators
 from ragjudge_core.datasets.columns import by_field
+from ragjudge_core.records import ReadOptions
 
 LEAVE_OUT = "(leave out)"
 LAYOUT = ["sheet", "header_row", "separator"]

@@ -1,42 +1,36 @@
-"""Amazon Bedrock's evaluation jobs, carried out as ordinary runs.
-
-shapes, request   read the request strictly
-translation       turns it into a job, with `sources` for its models and `locations` for its files
-parts             holds one dataset's steps, which the server and the command share
-life_cycle        does the server's work on a stored job
-"""
+"""Amazon Bedrock's evaluation jobs, carried out as ordinary runs."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ragjudge_core.errors import Conflict, NotFound
-from ragjudge_core.features.bedrock_jobs.life_cycle import advance, dataset_field
+from ragjudge_core.features.bedrock_jobs.life_cycle import dataset_field
 from ragjudge_core.features.bedrock_jobs.locations import Locations
 from ragjudge_core.features.bedrock_jobs.parts import Parts, every_row
-from ragjudge_core.features.bedrock_jobs.records import BedrockJob, job_store
-from ragjudge_core.features.bedrock_jobs.request import Request
-from ragjudge_core.features.bedrock_jobs.shapes import located_at, parsed
+from ragjudge_core.features.bedrock_jobs.request import Request, located_at, parsed
+from ragjudge_core.features.bedrock_jobs.store import (
+    ACTIVE_JOB,
+    BedrockJob,
+    JobFilter,
+    JobStore,
+)
+from ragjudge_core.features.bedrock_jobs.store import JobStatus as JobStatus
 from ragjudge_core.features.bedrock_jobs.translation import translate
 from ragjudge_core.records import Dataset, Run
-from ragjudge_core.runs.background import supervising
-from ragjudge_core.settings import listed
-from ragjudge_core.store.api_jobs import JobFilter, JobStatus
-from ragjudge_core.store.tables import ACTIVE_JOB
+from ragjudge_core.runs.background import supervising as supervising
+from ragjudge_core.settings import listed as listed
 from ragjudge_core.workspace import Feature, Workspace
 from ragjudge_core.workspace.imports import DatasetFile
-from ragjudge_core.workspace.roles import needs
-
-__all__ = ["BedrockJobs", "JobFilter", "JobStatus"]
+from ragjudge_core.workspace.use_cases import needs
 
 
 class BedrockJobs(Feature):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._table = job_store(self._store)
-        self._locations = partial(Locations, self._store, listed(workspace.settings.s3_buckets))
+        self._table = JobStore(self._store.engine)
 
     def get(self, job_id: str) -> BedrockJob:
         if job := self._table.find(job_id):
@@ -53,8 +47,8 @@ class BedrockJobs(Feature):
         token = Request.read(given).client_request_token
         if earlier := self._job_with_token(token, given):
             return earlier
-        job = translate(self._store, self._person, self._locations(), given)
-        if self._table.add(job, job.application, token):
+        job = translate(self._store, self._person, Locations(self._store), given)
+        if self._table.add(job, token):
             return job
         if earlier := self._job_with_token(token, given):  # A retry overtook this call.
             return earlier
@@ -93,7 +87,7 @@ class BedrockJobs(Feature):
 
         The job itself is not stored. So the server never sees a path, and a file can be run again.
         """
-        locations = self._locations(folder)
+        locations = Locations(self._store, folder)
         job = translate(self._store, self._person, locations, parsed(data))
         steps, parts = Parts(self._store, locations, job), []
         for number, part in enumerate(job.parts):
@@ -107,11 +101,6 @@ class BedrockJobs(Feature):
                 run = self._store.runs.get(run.id)
                 if run.status == "completed" and (where := steps.deliver(part, run)):
                     wrote(where)
-
-    @needs("admin")
-    def working_in_background(self) -> AbstractContextManager[None]:
-        advance_job = partial(advance, self._store, self._locations())
-        return supervising(self._table.active, advance_job)
 
     def _job_with_token(self, token: str | None, given: dict[str, Any]) -> BedrockJob | None:
         earlier = self._table.with_client_token(token) if token else None

@@ -1,35 +1,53 @@
 """What the server does for a stored job. Each call does what is missing, as for a run."""
 
-import logging
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from ragjudge_core.errors import Cancelled, StoreUnavailable, UserError
 from ragjudge_core.features.bedrock_jobs.locations import Locations
 from ragjudge_core.features.bedrock_jobs.parts import Parts
-from ragjudge_core.features.bedrock_jobs.records import BedrockJob, Part, job_store
-from ragjudge_core.features.bedrock_jobs.shapes import located_at
+from ragjudge_core.features.bedrock_jobs.request import located_at
+from ragjudge_core.features.bedrock_jobs.store import (
+    ACTIVE_JOB,
+    BedrockJob,
+    JobStatus,
+    JobStore,
+    Part,
+)
 from ragjudge_core.features.bedrock_jobs.translation import AUTOMATED
 from ragjudge_core.records import Run, Sample
-from ragjudge_core.runs.lane import unexpected
-from ragjudge_core.runs.lease import lease, settled
+from ragjudge_core.runs.background import Work
+from ragjudge_core.runs.lifecycle import lease, settled
 from ragjudge_core.store import Store
-from ragjudge_core.store.api_jobs import JobStatus
-from ragjudge_core.store.tables import ACTIVE_JOB
 from ragjudge_core.workspace.datasets import PROGRESS_ROWS
 from ragjudge_core.workspace.results import Results
 from ragjudge_core.workspace.runs import Runs
 
-log = logging.getLogger(__name__)
 MAX_FAILURES, MAX_FAILURE_LENGTH = 20, 2048  # These are Bedrock's own limits.
 _importing = threading.Semaphore(2)  # Each import holds its file in memory.
 
 
-def advance(store: Store, locations: Locations, job_id: str, shutdown: threading.Event) -> None:
-    with suppress(StoreUnavailable, Cancelled), lease(store, f"job-{job_id}") as held:
-        if held and (job := job_store(store).find(job_id)) and job.status in ACTIVE_JOB:
-            _JobRunner(store, locations, job, shutdown).advance()
+class ActiveJobs(Work):
+    def waiting(self) -> list[str]:
+        return JobStore(self._store.engine).active()
+
+    def attend(self, id: str, shutdown: threading.Event) -> None:
+        with lease(self._store, f"job-{id}") as held:
+            if held and (runner := self._runner(id)):
+                runner.advance(shutdown)
+
+    def fail(self, id: str, reason: str) -> None:
+        if runner := self._runner(id):
+            runner.stop_runs()
+            runner.end("Failed", [reason])
+
+    def after_restore(self) -> None:
+        for id in self.waiting():
+            JobStore(self._store.engine).move(id, "Stopped", only_from=ACTIVE_JOB)
+
+    def _runner(self, id: str) -> "_JobRunner | None":
+        job = JobStore(self._store.engine).find(id)
+        return _JobRunner(self._store, job) if job and job.status in ACTIVE_JOB else None
 
 
 def dataset_field(number: int) -> str:
@@ -37,32 +55,22 @@ def dataset_field(number: int) -> str:
 
 
 class _JobRunner:
-    def __init__(
-        self, store: Store, locations: Locations, job: BedrockJob, shutdown: threading.Event
-    ) -> None:
+    def __init__(self, store: Store, job: BedrockJob) -> None:
         self._store = store
-        self._table = job_store(store)
+        self._table = JobStore(store.engine)
         self._job = job
-        self._shutdown = shutdown
-        self._parts = Parts(store, locations, job)
+        self._parts = Parts(store, Locations(store), job)
 
-    def advance(self) -> None:
-        try:
-            if self._job.status == "Stopping":
-                self._stop_runs()
-            elif not self._job.parts[-1].started:
-                self._start_runs()
-            started = (self._store.runs.get(x.run_id) for x in self._job.parts if x.started)
-            runs = [settled(self._store, run) for run in started]
-            if not any(run.active for run in runs):
-                self._deliver_and_end(runs)
-        except (StoreUnavailable, Cancelled):
-            raise
-        except Exception as error:
-            if not isinstance(error, UserError):
-                log.exception("Job %s failed", self._job.id)
-            self._stop_runs()
-            self._end("Failed", [str(error) if isinstance(error, UserError) else unexpected(error)])
+    def advance(self, shutdown: threading.Event) -> None:
+        self._shutdown = shutdown
+        if self._job.status == "Stopping":
+            self.stop_runs()
+        elif not self._job.parts[-1].started:
+            self._start_runs()
+        started = (part.run_id for part in self._job.parts if part.started)
+        runs = [settled(self._store, self._store.runs.get(run_id)) for run_id in started]
+        if not any(run.active for run in runs):
+            self._deliver_and_end(runs)
 
     def _start_runs(self) -> None:
         """Import every dataset before starting any run, so that a bad file costs nothing."""
@@ -83,13 +91,13 @@ class _JobRunner:
                 self._parts.start(number, part, "api")
                 self._save_part(number, part.replace(started=True))
 
-    def _stop_runs(self) -> None:
+    def stop_runs(self) -> None:
         for part in self._job.parts:
             Runs(self._store, self._job.creator).stop(part.run_id)
 
     def _deliver_and_end(self, runs: list[Run]) -> None:
         if self._job.status == "Stopping":
-            return self._end("Stopped", [])
+            return self.end("Stopped", [])
         failed, messages = False, []
         for part, run in zip(self._job.parts, runs, strict=True):
             if run.status == "paused":
@@ -107,7 +115,7 @@ class _JobRunner:
                     failed = True
                     messages.insert(0, f"{error} The results are kept, in run {run.id}.")
         stopped = any(run.status == "stopped" for run in runs)
-        return self._end("Failed" if failed else "Stopped" if stopped else "Completed", messages)
+        return self.end("Failed" if failed else "Stopped" if stopped else "Completed", messages)
 
     def _failure_messages(self, part: Part, run: Run) -> Iterator[tuple[str, bool]]:
         """Yield a message for each kind of failure, with whether every row failed."""
@@ -125,7 +133,7 @@ class _JobRunner:
         self._job = self._job.replace(parts=parts)
         self._table.save(self._job)
 
-    def _end(self, status: JobStatus, messages: list[str]) -> None:
+    def end(self, status: JobStatus, messages: list[str]) -> None:
         failures = [message[:MAX_FAILURE_LENGTH] for message in messages[:MAX_FAILURES]]
         self._table.save(self._job.replace(failures=failures))
         self._table.move(self._job.id, status, only_from=[self._job.status])

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from ragjudge_core import datasets
 from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.bedrock_jobs.locations import HERE, Locations
-from ragjudge_core.features.bedrock_jobs.records import BedrockJob, InferenceSource, Part
+from ragjudge_core.features.bedrock_jobs.store import BedrockJob, InferenceSource, Part
 from ragjudge_core.features.bedrock_jobs.translation import TITLES
 from ragjudge_core.features.exchange import bedrock_output
 from ragjudge_core.records import Dataset, Origin, Row, RowNotice, Run, Sample

@@ -10,14 +10,13 @@ from ragjudge_core.features.compare.instruments import comparable, shared_checks
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.rescoring import Rescoring
 from ragjudge_core.features.compare.unpaired import UnpairedComparison
+from ragjudge_core.features.demo import is_sample
 from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.demo import is_sample
 from ragjudge_core.workspace.jobs import Job
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
-from ragjudge_core.workspace.roles import needs
 from ragjudge_core.workspace.runs import MAX_PICKER_RUNS
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, needs
 
 PAGE = 500
 FEW_LEFT_OUT = 0.1

@@ -8,9 +8,9 @@ import numpy as np
 from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.changes import PROBLEMS, Change, direction
 from ragjudge_core.features.compare.comparison import Comparison
+from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Run
-from ragjudge_core.records.topics import Topic
 from ragjudge_core.workspace import Feature
 
 MAX_NAMED = 3

@@ -8,9 +8,9 @@ from ragjudge_core.results.wording import counted
 from ragjudge_core.runs.estimate import from_rows
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.imports import DatasetFile, Preview
-from ragjudge_core.workspace.roles import needs
 from ragjudge_core.workspace.runs import NewBudget, data_obstacle
 from ragjudge_core.workspace.splitting import pooling
+from ragjudge_core.workspace.use_cases import needs
 
 
 def read_as(earlier: Dataset, file: DatasetFile, sample: int | None = None) -> DatasetFile:

@@ -6,8 +6,8 @@ from typing import Any
 
 from ragjudge_core.records import Check, Dataset, Estimate, Run, RunOptions, System
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.roles import needs
 from ragjudge_core.workspace.splitting import part_name
+from ragjudge_core.workspace.use_cases import needs
 
 
 class Together(Feature):

@@ -9,14 +9,16 @@ from ragjudge_core.datasets.formats.json.own_results import RunHeader
 from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
 from ragjudge_core.datasets.writing import jsonl_bytes
 from ragjudge_core.features.exchange import bedrock_output, sheets
-from ragjudge_core.records import Connection, Judge, Metric, Remarks, Row, Run, Sample, System
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.features.review.store import RemarkStore
+from ragjudge_core.features.topics.store import TopicStore
+from ragjudge_core.records import Connection, Judge, Metric, Row, Run, Sample, System
 from ragjudge_core.records.long_histories import RecentRows, shortened_prompt
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.results.causes import Finding
 from ragjudge_core.results.summary import summarise
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import PAGE
-from ragjudge_core.store.topics import TopicStore
 
 
 class Export(NamedTuple):
@@ -43,7 +45,7 @@ class Export(NamedTuple):
             yield from self.store.datasets.samples(self.run.dataset_id, start, PAGE)
 
     def remarks(self) -> dict[int, Remarks]:
-        return self.store.remarks.of(self.run.id)
+        return RemarkStore(self.store.engine).of(self.run.id)
 
     def topics(self) -> dict[int, str]:
         """Give the name of the topic at each position, if the run is grouped."""

@@ -12,7 +12,8 @@ from ragjudge_core.datasets.formats.json.own_results import RunHeader, ScoredLin
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.inferred_metrics import BedrockResults
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import Remarks, Run, Sample
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.records import Run, Sample
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.store.scores import Finished
 from ragjudge_core.store.tables import SYSTEM

@@ -12,9 +12,8 @@ from ragjudge_core.features.exchange import exports
 from ragjudge_core.features.exchange.importing import import_run
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import checked_name
 from ragjudge_core.workspace.results import with_pass_marks
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
 
 
 class ResultFiles(Feature):

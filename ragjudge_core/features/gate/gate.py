@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import TOLERANCE, Metric, Run, Summary
 from ragjudge_core.results import wording
-from ragjudge_core.results.failures import MAX_FAILED_GATED, UNFINISHED, faults
+from ragjudge_core.results.summary import MAX_FAILED_GATED, UNFINISHED, faults
 
 if TYPE_CHECKING:
     from ragjudge_core.features.compare.changes import Change

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ragjudge_core.errors import Invalid, NotFound, UserError
+from ragjudge_core.features.documents.chunking import chunks
+from ragjudge_core.features.documents.store import Library, LibraryStore
 from ragjudge_core.features.generate import writer
 from ragjudge_core.features.generate.question_set import CHECKS, ORIGIN, QuestionSet, collect
 from ragjudge_core.metrics import scoring
@@ -13,7 +15,6 @@ from ragjudge_core.records import (
     Estimate,
     Generator,
     Judge,
-    Library,
     Origin,
     Run,
     Sample,
@@ -21,11 +22,9 @@ from ragjudge_core.records import (
 )
 from ragjudge_core.runs.estimate import add_calls
 from ragjudge_core.runs.judges import current
-from ragjudge_core.systems.documents import chunks
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.jobs import Job
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
 
 MAX_QUESTIONS = 1000
 DRAFTS_A_QUESTION = 3
@@ -93,7 +92,9 @@ class Generation(Feature):
     def _drafts(self, library: Library, count: int) -> list[Sample]:
         if not 1 <= count <= MAX_QUESTIONS:
             raise Invalid({"count": f"Ask for 1 to {MAX_QUESTIONS:,} questions."})
-        passages = chunks(self._store.libraries.documents(library.id), PASSAGE_CHARACTERS, 0)
+        passages = chunks(
+            LibraryStore(self._store.engine).documents(library.id), PASSAGE_CHARACTERS, 0
+        )
         if not passages:
             raise UserError(f"{library.name} holds no text to write questions from.")
         return writer.drafts(passages, count * DRAFTS_A_QUESTION)

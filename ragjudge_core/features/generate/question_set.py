@@ -1,6 +1,6 @@
 """Which of a generation job's drafts are kept, and when it needs more.
 
-This module is the job's `runs.extensions.Extension`.
+This module is the job's `runs.plan.Extension`.
 """
 
 from collections import Counter, defaultdict

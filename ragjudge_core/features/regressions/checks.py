@@ -12,8 +12,7 @@ from ragjudge_core.records.systems import LOGGED_FIELDS, SYSTEM_FIELDS
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store.datasets import question_key
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import MAX_NAME_LENGTH
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, needs
 
 MAX_RUNS = 20  # A case that last passed longer ago than this counts as still failing.
 MAX_NAMED = 10

@@ -7,7 +7,7 @@ from ragjudge_core.errors import Conflict, Invalid, NotFound, UserError
 from ragjudge_core.records import Dataset, Passage, Sample
 from ragjudge_core.store.datasets import question_key
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import needs
 
 MAX_TRIES = 10
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from ragjudge_core.features.regressions.editing import Editing, numbered
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import COLUMN, Dataset, Metric, Remarks, Row, Run, Sample
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.records import COLUMN, Dataset, Metric, Row, Run, Sample
 from ragjudge_core.results.causes import Finding
 from ragjudge_core.results.diagnosis import CAUSES, GAP
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import needs
 
 # These are ordinary columns, so that a set is still one after it is downloaded and uploaded.
 SOURCE, REASON, NOTES = "kept_from", "kept_because", "kept_notes"

@@ -6,10 +6,11 @@ from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
-from ragjudge_core.records import Label, Level, Metric, Row, Run, Score
-from ragjudge_core.records.labels import review_scale
+from ragjudge_core.features.review.records import Label, review_scale
+from ragjudge_core.features.review.statistics import balanced_accuracy, best_cut, kappa
+from ragjudge_core.features.review.store import LabelStore
+from ragjudge_core.records import Level, Metric, Row, Run, Score
 from ragjudge_core.results.wording import counted, share
-from ragjudge_core.stats.agreement import balanced_accuracy, best_cut, kappa
 from ragjudge_core.store import Store
 
 MIN_LABELS = 10
@@ -171,7 +172,7 @@ def level_of(metric: Metric, score: Score) -> Level:
 
 def _by_row(store: Store, run: Run, metric: Metric) -> dict[int, list[Label]]:
     by_row, values = defaultdict(list), _values(metric)
-    for label in store.labels.of(run.id, metric.name):
+    for label in LabelStore(store.engine).of(run.id, metric.name):
         if label.level in values:
             by_row[label.position].append(label)
     return by_row

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.review import planted_errors
+from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.metrics import kinds
 from ragjudge_core.records import TOLERANCE, Check, Metric, Row, Run, RunFilter, Sample, Score
 from ragjudge_core.store import Store
@@ -66,7 +67,9 @@ class Card:
 
 def samples(store: Store, run: Run, metric: Metric, count: int) -> list[Sample]:
     """Build a check-up's cases. Each names its row, its test and the case to compare with."""
-    rows = store.results.rows(run, [at for _, at in store.labels.queue(run, metric.name, count)])
+    rows = store.results.rows(
+        run, [at for _, at in LabelStore(store.engine).queue(run, metric.name, count)]
+    )
     if not rows:
         raise UserError(f"{run.name} has no row with a score on {metric.title} to check up on.")
     every = [row.sample for row in rows]

@@ -8,15 +8,17 @@ from typing import BinaryIO, NamedTuple
 
 from ragjudge_core import datasets
 from ragjudge_core.datasets.columns import find
+from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import Conflict, UserError
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
 from ragjudge_core.features.review.queue import Queue, blind
+from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
 from ragjudge_core.features.review.reviews import make_label, reviewable
-from ragjudge_core.records import Label, Level, Metric, Run, Sample
-from ragjudge_core.records.labels import CANNOT_SAY, review_scale
+from ragjudge_core.features.review.store import LabelStore
+from ragjudge_core.records import Level, Metric, Run, Sample
 from ragjudge_core.store.tables import now
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import needs
 
 NAMED_FAULTS = 10
 CHOICES, ABOUT = "labels to choose from", "sheet for"
@@ -30,8 +32,6 @@ class FilledSheet(NamedTuple):
 class LabelSheets(Feature):
     @needs("editor")
     def write(self, runs: Sequence[Run], metric: Metric, reviewer: str, rows: int) -> bytes:
-        from ragjudge_core.datasets.writing import write
-
         queue = Queue(self._store, runs, metric)
         items = list(islice(queue.distinct(queue.left_for(reviewer, in_sheet=True)), rows))
         queue.claim(items, reviewer, in_sheet=True)
@@ -82,7 +82,9 @@ class LabelSheets(Feature):
         # An older sheet may show an answer twice, once for each version. Each keeps its own label.
         copies = [copy for labels in sheet.rows.values() for copy in labels[1:]]
         given = [labels[0] for labels in sheet.rows.values()]
-        stale = self._store.labels.add({(x.run_id, x.position): x for x in copies + given}.values())
+        stale = LabelStore(self._store.engine).add(
+            {(x.run_id, x.position): x for x in copies + given}.values()
+        )
         if rows := [str(n) for n, labels in sheet.rows.items() if any(x in stale for x in labels)]:
             more = ", …" if rows[NAMED_FAULTS:] else ""
             raise Conflict(

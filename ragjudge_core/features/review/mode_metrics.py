@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import Check, FailureMode, Level, Metric, Row, Run, Score
+from ragjudge_core.features.review.records import FailureMode
+from ragjudge_core.features.review.store import RemarkStore
+from ragjudge_core.records import Check, Level, Metric, Row, Run, Score
 from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import needs
 
 MAX_QUOTED = 4
 MAX_TRIED = 20  # This many bad rows are tried, and as many good ones.
@@ -68,7 +70,7 @@ class Trial(NamedTuple):
 class ModeMetrics(Feature):
     def draft(self, mode: FailureMode) -> Metric:
         """Write a rubric. It quotes at most half the rows, to leave some for a trial."""
-        rows = self._marked(self._store.remarks.rows_with(mode), bad=True)
+        rows = self._marked(RemarkStore(self._store.engine).rows_with(mode), bad=True)
         quoted = [each.notes[0] for each in rows if each.notes][: min(MAX_QUOTED, len(rows) // 2)]
         notes = "".join(f"- {_as_quoted(note)}\n" for note in dict.fromkeys(quoted))
         instructions = INSTRUCTIONS.format(
@@ -88,7 +90,7 @@ class ModeMetrics(Feature):
 
     def rows_to_try(self, mode: FailureMode, metric: Metric) -> tuple[list[Marked], int]:
         """Give rows with the mode and good rows of the same runs, and how many are left out."""
-        bad = self._store.remarks.rows_with(mode)
+        bad = RemarkStore(self._store.engine).rows_with(mode)
         good = [
             (run_id, position)
             for run_id in sorted({run_id for run_id, _ in bad})

@@ -5,13 +5,20 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ragjudge_core.errors import Invalid, UserError
-from ragjudge_core.records import FailureMode, Label, Note, Opinion, Remarks, Run
-from ragjudge_core.records.remarks import WHOLE_ANSWER
+from ragjudge_core.features.review.records import (
+    WHOLE_ANSWER,
+    FailureMode,
+    Label,
+    Note,
+    Opinion,
+    Remarks,
+)
+from ragjudge_core.features.review.store import LabelStore, RemarkStore
+from ragjudge_core.records import Run
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store.tables import now
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
 
 MAX_NOTE_LENGTH = 2000
 
@@ -30,7 +37,7 @@ class Reading(NamedTuple):
 
 class Notes(Feature):
     def of(self, run: Run, positions: Collection[int] | None = None) -> dict[int, Remarks]:
-        return self._store.remarks.of(run.id, positions)
+        return RemarkStore(self._store.engine).of(run.id, positions)
 
     def reading(self, run: Run) -> Reading:
         read = self.of(run).values()
@@ -38,16 +45,16 @@ class Notes(Feature):
         return Reading(len(read), sum(x.opinion == "bad" for x in read), modes.most_common())
 
     def modes(self) -> list[FailureMode]:
-        return self._store.remarks.modes()
+        return RemarkStore(self._store.engine).modes()
 
     @needs("editor")
     def mark(self, run: Run, position: int, author: str, opinion: Opinion | None) -> None:
         """Set a person's mark on a row, or take it back. Other people's marks stay."""
         label = mark_label(run, position, self._author(run, author), opinion or "bad")
         if opinion:
-            self._store.labels.save([label])
+            LabelStore(self._store.engine).save([label])
         else:
-            self._store.labels.delete([label])
+            LabelStore(self._store.engine).delete([label])
 
     @needs("editor")
     def write(self, run: Run, position: int, author: str, text: str) -> None:
@@ -56,13 +63,13 @@ class Notes(Feature):
         note = Note(author=self._author(run, author), text=text, created=now())
         there = self.of(run, [position]).get(position, Remarks()).notes
         if text and not any((x.author, x.text) == (note.author, text) for x in there):
-            self._store.remarks.add_note(run.id, position, note)
+            RemarkStore(self._store.engine).add_note(run.id, position, note)
 
     @needs("editor")
     def delete(self, run: Run, note: Note, author: str) -> None:
         if note.author.casefold() != self._author(run, author).casefold():
             raise UserError(f"Only {note.author} can delete this note.")
-        self._store.remarks.delete_note(run.id, note.id)
+        RemarkStore(self._store.engine).delete_note(run.id, note.id)
 
     @needs("editor")
     def set_modes(
@@ -71,23 +78,25 @@ class Notes(Feature):
         """Change a row's failure modes from those that were `seen`, keeping any added since."""
         author, wanted = self._author(run, author), [checked_name(x, "failure mode") for x in names]
         for name in set(seen) - set(wanted):
-            self._store.remarks.take_mode(run.id, position, name)
+            RemarkStore(self._store.engine).take_mode(run.id, position, name)
         for name in (x for x in wanted if x not in seen):
-            self._store.remarks.give_mode(run.id, position, name, author)
+            RemarkStore(self._store.engine).give_mode(run.id, position, name, author)
 
     @needs("editor")
     def rename_mode(self, seen: FailureMode, name: str) -> None:
         """Rename a failure mode in every run. The name of another mode merges the two."""
-        self._store.remarks.rename_mode(seen, checked_name(name, "failure mode"))
+        RemarkStore(self._store.engine).rename_mode(seen, checked_name(name, "failure mode"))
 
     @needs("editor")
     def restore(self, run: Run, position: int, remarks: Remarks) -> None:
         """Store the remarks that a results file holds, under their own authors."""
-        self._store.labels.save(mark_label(run, position, *mark) for mark in remarks.marks.items())
+        LabelStore(self._store.engine).save(
+            mark_label(run, position, *mark) for mark in remarks.marks.items()
+        )
         for note in remarks.notes:
-            self._store.remarks.add_note(run.id, position, note)
+            RemarkStore(self._store.engine).add_note(run.id, position, note)
         for name, author in remarks.modes.items():
-            self._store.remarks.give_mode(
+            RemarkStore(self._store.engine).give_mode(
                 run.id, position, checked_name(name, "failure mode"), author
             )
 

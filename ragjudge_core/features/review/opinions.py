@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ragjudge_core.features.review.store import RemarkStore
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Feature
@@ -42,7 +43,7 @@ class Match(NamedTuple):
 class Opinions(Feature):
     def of(self, run: Run) -> dict[int, bool]:
         """Map each position that people judged to whether they called it good."""
-        remarks = self._store.remarks.of(run.id).items()
+        remarks = RemarkStore(self._store.engine).of(run.id).items()
         marked = {at: x.opinion == "good" for at, x in remarks if x.opinion}
         return self._from_file(run) | marked
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Label, Metric, Run, Sample
+from ragjudge_core.features.review.records import Label
+from ragjudge_core.features.review.store import Claim, LabelStore
+from ragjudge_core.records import Metric, Run, Sample
 from ragjudge_core.store import Store
-from ragjudge_core.store.labels import Claim
 
 MAX_QUEUE = 2000
 SHUFFLE_BLOCK = 20  # Rows are shuffled in blocks, so two versions of an answer are not adjacent.
@@ -37,7 +38,11 @@ class Queue:
             self._by_question[item.question].append(item)
 
     def labels(self) -> list[Label]:
-        return [x for run in self._runs for x in self._store.labels.of(run.id, self._metric.name)]
+        return [
+            x
+            for run in self._runs
+            for x in LabelStore(self._store.engine).of(run.id, self._metric.name)
+        ]
 
     def left_for(self, reviewer: str, *, in_sheet: bool) -> list[Item]:
         """List the rows that a reviewer may label. Those that are out with someone come last."""
@@ -45,7 +50,7 @@ class Queue:
         by: dict[tuple[str, int], set[str]] = defaultdict(set)
         for label in self.labels():
             by[label.run_id, label.position].add(label.reviewer.casefold())
-        claims = self._store.labels.claims(self._runs, self._metric.name)
+        claims = LabelStore(self._store.engine).claims(self._runs, self._metric.name)
         theirs = {(x.run_id, x.position) for x in claims if x.reviewer != name}
         own = {(x.run_id, x.position) for x in claims if x.reviewer == name and x.in_sheet}
         free: list[Item] = []
@@ -67,7 +72,7 @@ class Queue:
             for item in items
             for x in (item, *self.identical(item))
         ]
-        self._store.labels.claim(claims)
+        LabelStore(self._store.engine).claim(claims)
 
     def identical(self, item: Item) -> list[Item]:
         """List the rows of another version that read the same."""
@@ -101,7 +106,7 @@ def _ordered(store: Store, runs: Sequence[Run], metric: Metric) -> list[Item]:
     found = [
         Item(_code(run, position), run, position, question)
         for run in runs
-        for question, position in store.labels.queue(run, metric.name, MAX_QUEUE)
+        for question, position in LabelStore(store.engine).queue(run, metric.name, MAX_QUEUE)
     ]
     items = sorted(found, key=lambda item: (item.question, item.code))
     if len(runs) == 1:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from ragjudge_core.errors import Invalid
 from ragjudge_core.features.review.agreement import Agreement, agreement
 from ragjudge_core.features.review.queue import Item, Queue, blind
-from ragjudge_core.records import Check, Label, Level, Metric, Run, Sample
-from ragjudge_core.records.labels import CANNOT_SAY, review_scale
+from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
+from ragjudge_core.features.review.store import LabelStore
+from ragjudge_core.records import Check, Level, Metric, Run, Sample
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
 
 
 class Reviews(Feature):
@@ -19,7 +19,9 @@ class Reviews(Feature):
 
     def labels(self, runs: Sequence[Run], metric: Metric, *, random: bool = True) -> list[Label]:
         return [
-            x for run in runs for x in self._store.labels.of(run.id, metric.name, random=random)
+            x
+            for run in runs
+            for x in LabelStore(self._store.engine).of(run.id, metric.name, random=random)
         ]
 
     @needs("editor")
@@ -30,7 +32,7 @@ class Reviews(Feature):
         for item in queue.left_for(reviewer, in_sheet=False):
             if given := [own[x.place] for x in queue.identical(item) if x.place in own]:
                 copy = given[0].replace(run_id=item.run.id, position=item.position)
-                self._store.labels.save([copy])
+                LabelStore(self._store.engine).save([copy])
                 continue
             queue.claim([item], reviewer, in_sheet=False)
             return item
@@ -42,7 +44,7 @@ class Reviews(Feature):
     @needs("editor")
     def label(self, item: Item, metric: Metric, reviewer: str, level: Level, note: str) -> Label:
         label = make_label(item.run, item.position, metric, reviewer, level, note, random=True)
-        self._store.labels.save([label])
+        LabelStore(self._store.engine).save([label])
         return label
 
     @needs("editor")
@@ -52,7 +54,7 @@ class Reviews(Feature):
         for item in queue.items if label.metric == metric.name else []:
             if item.place == (label.run_id, label.position):
                 rows = (item, *queue.identical(item))
-                self._store.labels.delete(
+                LabelStore(self._store.engine).delete(
                     label.replace(run_id=x.run.id, position=x.position) for x in rows
                 )
 
@@ -71,14 +73,14 @@ class Reviews(Feature):
     def remove(self, labels: Sequence[Label], reviewer: str) -> None:
         if not all(label.is_by(self._person.name or reviewer) for label in labels):
             self._person.require("admin")
-        self._store.labels.delete(labels)
+        LabelStore(self._store.engine).delete(labels)
 
     @needs("editor")
     def dispute(
         self, run: Run, position: int, metric: Metric, reviewer: str, level: Level, note: str
     ) -> None:
         label = make_label(run, position, metric, reviewer, level, note, random=False)
-        self._store.labels.save([label])
+        LabelStore(self._store.engine).save([label])
 
 
 def reviewable(run: Run) -> list[Check]:

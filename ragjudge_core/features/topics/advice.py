@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from ragjudge_core.datasets.spreadsheets import Cell, Sheet, xlsx_bytes
 from ragjudge_core.features.topics import documents
+from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
-from ragjudge_core.records.topics import Topic
 from ragjudge_core.results.diagnosis import CAUSES, GAP
 from ragjudge_core.results.wording import counted, share
 from ragjudge_core.workspace import Workspace

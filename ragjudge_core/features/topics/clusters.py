@@ -1,11 +1,7 @@
 """Finding groups among unit vectors. Nothing here is random. See docs/topics.md."""
 
 import numpy as np
-
-# Pages load this too, and two threads that enter SciPy by different modules can break each other.
-import scipy.special  # noqa: F401
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
 
 Vectors = NDArray[np.float32]
 Labels = NDArray[np.intp]
@@ -31,6 +27,10 @@ def unit(vectors: Vectors) -> Vectors:
 
 def find(rows: Vectors) -> Vectors:
     """Give the centres of the groups among these rows, which must come in a shuffled order."""
+    # Pages load the first too, and threads that enter SciPy by different modules break each other.
+    import scipy.special  # noqa: F401
+    from scipy.cluster.hierarchy import fcluster, linkage
+
     rows = rows[:MAX_CLUSTERED]
     if len(rows) < 2 * MIN_SIZE:
         return unit(rows.sum(axis=0, keepdims=True))[: int(len(rows) >= MIN_SIZE)]

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ragjudge_core.features.demo import is_sample
 from ragjudge_core.features.topics import clusters, naming
 from ragjudge_core.features.topics.clusters import OTHER, Labels, Vectors
+from ragjudge_core.features.topics.store import StoredTopic, TopicStore
 from ragjudge_core.features.topics.subjects import Subject, embed, model_for, subject_of
 from ragjudge_core.providers.embedded.catalog import EMBEDDER, Progress
 from ragjudge_core.records import Run
@@ -16,8 +18,6 @@ from ragjudge_core.store.datasets import question_key
 from ragjudge_core.store.locks import locked
 from ragjudge_core.store.results import PAGE
 from ragjudge_core.store.tables import new_id
-from ragjudge_core.store.topics import StoredTopic, TopicStore
-from ragjudge_core.workspace.demo import is_sample
 
 OTHER_NAME = "Other questions"
 MAX_NAMED_FROM = 5000

@@ -1,23 +1,22 @@
 """The use cases of topics. Grouping needs only a run's questions, and none of its scores."""
 
-import logging
 import math
 import threading
-from contextlib import AbstractContextManager, suppress
+from itertools import islice
 
 from ragjudge_core.errors import Cancelled, Invalid, UserError
+from ragjudge_core.features.topics import grouping, naming, subjects
+from ragjudge_core.features.topics.store import Grouping, Topic, TopicStore
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.records import Connection, Run
-from ragjudge_core.records.topics import Grouping, Topic
 from ragjudge_core.results.diagnosis import QUICK_ROWS
-from ragjudge_core.runs.lane import unexpected
-from ragjudge_core.runs.lease import lease
-from ragjudge_core.store.topics import TopicStore
+from ragjudge_core.runs.background import Work
+from ragjudge_core.runs.judges import chat_model
+from ragjudge_core.runs.lifecycle import lease
+from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.names import checked_name
-from ragjudge_core.workspace.roles import needs
+from ragjudge_core.workspace.use_cases import checked_name, needs
 
-log = logging.getLogger(__name__)
 MIN_ROWS = 20
 TOO_FEW = f"There are too few rows to group by topic. That takes at least {MIN_ROWS}."
 SHOWN_TO_MODEL = 15
@@ -49,11 +48,8 @@ class Topics(Feature):
 
     @needs("editor")
     def group(self, run: Run, progress: Progress = lambda line, fraction: None) -> list[Topic]:
-        """Group the run now, unless it is. The run before it goes first, to show what is new."""
         self._require_groupable(run)
-        if not self._is_grouped(run):
-            for each in filter(None, [self._before(run), run]):
-                self._group_once(each, progress)
+        _group(self._store, run, progress)
         return self._saved.of(run)
 
     @needs("editor")
@@ -74,9 +70,6 @@ class Topics(Feature):
     @needs("editor")
     def name_with(self, run: Run, connection: Connection) -> None:
         """Have an LLM name each of the run's topics from some of its questions, all or none."""
-        from ragjudge_core.features.topics import naming, subjects
-        from ragjudge_core.runs.judges import chat_model
-
         model = chat_model(self._store, connection)
         names: list[tuple[Topic, str]] = []
         for topic in (each for each in self.of(run) or [] if not each.is_other):
@@ -87,48 +80,44 @@ class Topics(Feature):
             names.append((topic, naming.unused(naming.from_model(model, asked), taken)))
         self._saved.rename(names)
 
-    def working_in_background(self) -> AbstractContextManager[None]:
-        from ragjudge_core.runs.background import supervising
-
-        return supervising(self._saved.waiting, self._attend)
-
     @property
     def _saved(self) -> TopicStore:
         return TopicStore(self._store.engine)
 
-    def _attend(self, run_id: str, shutdown: threading.Event) -> None:
-        def progress(line: str, fraction: float | None) -> None:
-            if shutdown.is_set():
-                raise Cancelled  # It still waits, so the next server takes it up.
-            self._saved.report(run_id, Grouping(message=line, fraction=fraction or 0))
-
-        try:
-            with suppress(Cancelled):
-                self.group(self._store.runs.get(run_id), progress)
-        except UserError as error:
-            self._saved.report(run_id, Grouping(state="failed", message=str(error)))
-        except Exception as error:
-            log.exception("Grouping run %s failed", run_id)
-            self._saved.report(run_id, Grouping(state="failed", message=unexpected(error)))
-
-    def _group_once(self, run: Run, progress: Progress) -> None:
-        from ragjudge_core.features.topics import grouping
-
-        with lease(self._store, f"topics-{run.id}", wait=math.inf):
-            if not self._is_grouped(run):
-                grouping.group(self._store, run, progress)
-
-    def _is_grouped(self, run: Run) -> bool:
-        return bool((grouping := self.progress(run)) and grouping.state == "done")
-
-    def _before(self, run: Run) -> Run | None:
-        """Find the latest earlier run with the same tags that is quick to group."""
-        earlier = (x for x in self._store.runs.newest() if x.created < run.created)
-        return next((x for x in earlier if {*x.tags} == {*run.tags} and _is_small_job(x)), None)
-
     def _require_groupable(self, run: Run) -> None:
         if obstacle := self.obstacle(run):
             raise UserError(obstacle)
+
+
+class WaitingGroupings(Work):
+    def waiting(self) -> list[str]:
+        return TopicStore(self._store.engine).waiting()
+
+    def attend(self, id: str, shutdown: threading.Event) -> None:
+        def progress(line: str, fraction: float | None) -> None:
+            if shutdown.is_set():
+                raise Cancelled
+            TopicStore(self._store.engine).report(
+                id, Grouping(message=line, fraction=fraction or 0)
+            )
+
+        _group(self._store, self._store.runs.get(id), progress)
+
+    def fail(self, id: str, reason: str) -> None:
+        TopicStore(self._store.engine).report(id, Grouping(state="failed", message=reason))
+
+
+def _group(store: Store, run: Run, progress: Progress) -> None:
+    """Group a run unless it is. The latest like it goes first, to show what is new."""
+    saved = TopicStore(store.engine)
+    if saved.is_grouped(run):
+        return
+    earlier = (each for each in store.runs.newest() if each.created < run.created)
+    alike = (each for each in earlier if {*each.tags} == {*run.tags} and _is_small_job(each))
+    for each in [*islice(alike, 1), run]:
+        with lease(store, f"topics-{each.id}", wait=math.inf):
+            if not saved.is_grouped(each):
+                grouping.group(store, each, progress)
 
 
 def _is_small_job(run: Run) -> bool:

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ragjudge_core.datasets import ReadOptions, read
+from ragjudge_core.datasets import read
 from ragjudge_core.datasets.formats.json import window
 from ragjudge_core.datasets.limits import MAX_CELL, MAX_FILE, MB
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Sample
+from ragjudge_core.records import ReadOptions, Sample
 from tests.datasets.formats.test_documents import LAYOUTS, ROWS
 from tests.support.dataset_files import jsonl, opened, samples, texts, xlsx
 

@@ -7,9 +7,8 @@ from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Invalid, NotFound, StoreUnavailable
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.bedrock_jobs.parts import Parts
+from ragjudge_core.features.bedrock_jobs.store import ACTIVE_JOB, JobFilter
 from ragjudge_core.records import Person
-from ragjudge_core.store.api_jobs import JobFilter
-from ragjudge_core.store.tables import ACTIVE_JOB
 from tests.support.bedrock_jobs import dataset_config, job_request
 from tests.support.product import numbered_samples, wait_until
 from tests.support.stand_in import completion, error, obliging
@@ -32,7 +31,7 @@ def create(workspace, request):
 
 
 def ended(workspace, *jobs):
-    with workspace.working_in_background(), BedrockJobs(workspace).working_in_background():
+    with workspace.working_in_background():
         wait_until(
             lambda: all(BedrockJobs(workspace).get(x.id).status not in ACTIVE_JOB for x in jobs)
         )

@@ -9,8 +9,8 @@ from ragjudge_core.features.compare.changes import PROBLEMS
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.topics.store import StoredTopic, TopicStore
 from ragjudge_core.records import Turn
-from ragjudge_core.store.topics import StoredTopic, TopicStore
 from tests.support.comparisons import compared, rows, scored, week
 from tests.support.product import in_process
 

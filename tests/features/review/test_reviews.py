@@ -5,7 +5,7 @@ import pytest
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.features.review.rubrics import Rubrics
-from ragjudge_core.stats.agreement import best_cut, kappa
+from ragjudge_core.features.review.statistics import best_cut, kappa
 from tests.support.product import evaluate, numbered_samples
 from tests.support.reviews import BAD, GOOD, label_rows
 

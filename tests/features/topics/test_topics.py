@@ -9,10 +9,10 @@ from ragjudge_core.errors import Conflict, Forbidden, Invalid, JudgeFailed, User
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.topics import grouping
+from ragjudge_core.features.topics.store import TopicStore
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import CODE, Person, Sample, Turn
 from ragjudge_core.settings import Settings
-from ragjudge_core.store.topics import TopicStore
 from ragjudge_core.workspace import Workspace
 from tests.support.product import evaluate, in_process, queue_run, wait_until
 from tests.support.stand_in import completion
@@ -117,7 +117,7 @@ def test_the_server_groups_for_an_editor_and_says_why_it_failed(workspace, monke
     def offline(*_):
         raise UserError("The model cannot be downloaded.")
 
-    with topics.working_in_background():
+    with workspace.working_in_background():
         with monkeypatch.context() as patch:
             patch.setattr(grouping, "embed", offline)
             topics.start_unasked(run)

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from ragjudge_core.datasets.rows import BadRow
-from ragjudge_core.records import Check, Output, Record, Remarks, Sample, Score, System
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.records import Check, Output, Record, Sample, Score, System
 
 
 class RunHeader(Record):

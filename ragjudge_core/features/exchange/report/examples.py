@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.paired import PairedComparison
-from ragjudge_core.records import Metric, Remarks, Row, RowFilter, Run, Score
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.features.review.store import RemarkStore
+from ragjudge_core.records import Metric, Row, RowFilter, Run, Score
 from ragjudge_core.results.causes import is_about_retrieval
 from ragjudge_core.results.diagnosis import Diagnosis
 from ragjudge_core.results.highlights import Mark, Piece, pieces
@@ -69,7 +71,7 @@ def chosen(
 
 def noted(store: Store, run: Run) -> list[tuple[Row, Remarks]]:
     """Choose rows that people wrote about, those that they found bad first."""
-    remarks = {at: said for at, said in store.remarks.of(run.id).items() if said.notes}
+    remarks = {at: said for at, said in RemarkStore(store.engine).of(run.id).items() if said.notes}
     positions = sorted(remarks, key=lambda at: (remarks[at].opinion != "bad", at))[:MAX_NOTED]
     return [(row, remarks[row.position]) for row in store.results.rows(run, positions)]
 

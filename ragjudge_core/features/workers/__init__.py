@@ -1,0 +1,1 @@
+"""Several machines on one run: with PostgreSQL, its rows are handed out in chunks."""
