@@ -5,8 +5,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ragjudge_core.providers import addresses, parameters
-from ragjudge_core.providers.pacing import caller, pacer
+from ragjudge_core.providers import addresses, chat, pacing
 from ragjudge_core.records import Connection
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Workspace
@@ -73,14 +72,14 @@ def workspace(home, empty_store):
 @pytest.fixture
 def no_long_waits(monkeypatch):
     """A failed call is tried again as often as ever, but almost at once."""
-    monkeypatch.setattr(caller, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(pacing, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture
 def stand_in(monkeypatch):
     # What was learnt of an earlier server on the same port does not hold for this one.
-    monkeypatch.setattr(pacer, "_pacers", {})
-    monkeypatch.setattr(parameters, "_learnt", {})
+    monkeypatch.setattr(pacing, "_pacers", {})
+    monkeypatch.setattr(chat, "_learnt", {})
     with StandIn() as server:
         yield server
 

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ragjudge_core.auth.api_tokens import ApiTokens
-from ragjudge_core.providers.embedded.fetching import fetch
+from ragjudge_core.providers.embedded import fetch
 from ragjudge_core.settings import Settings
 from ragjudge_core.terminal import console, runner
 from ragjudge_core.workspace.backups import set_damage_aside

@@ -1,7 +1,4 @@
-"""This module turns a pasted address into the base URL that a provider is called at.
-
-It also decides which hosts may be called at all.
-"""
+"""The base URL that a pasted address stands for, and the hosts that may be called at all."""
 
 import re
 import socket
@@ -17,8 +14,8 @@ AWS_REGION = re.compile(r"\b[a-z]{2,4}(?:-[a-z]+){1,2}-\d\b")
 BEDROCK_HOST = re.compile(
     rf"https://bedrock-runtime(?:-fips)?\.{AWS_REGION.pattern}\.amazonaws\.com"
 )
-# This gives what to take off a pasted path, and what an empty path stands for.
 CHAT = r"/chat/completions$"
+# What to take off a pasted path, and what an empty path stands for.
 PATHS = {
     "azure": (r"/(?:chat/completions|responses)$|/openai$", "/openai/v1"),
     "anthropic": (r"(?:/v1)?(?:/messages)?$", ""),
@@ -27,7 +24,7 @@ PATHS = {
     "openrouter": (rf"{CHAT}|^/api$", "/api/v1"),
     "ollama": (rf"{CHAT}|/api(?:/chat|/generate)?$", "/v1"),
 }
-# These IPv6 networks end in an IPv4 address: mapped, translated, compatible and the two of NAT64.
+# IPv6 networks that end in an IPv4 address: mapped, translated, compatible and the two of NAT64.
 WRAPPERS = [
     ip_network(prefix)
     for prefix in ("::ffff:0:0/96", "::ffff:0:0:0/96", "::/96", "64:ff9b::/96", "64:ff9b:1::/48")
@@ -59,7 +56,7 @@ def normalised(provider: str, url: str) -> str:
 
 def checked(provider: str, url: str) -> str:
     url = normalised(provider, url)
-    if not url.isprintable() or " " in url or not (parts := _web_address(url)):
+    if not (parts := web_address(url)):
         raise Invalid({"base_url": "The base URL should look like http://localhost:8000/v1."})
     names = {name for name, _ in parse_qsl(parts.query, keep_blank_values=True)}
     if parts.username or parts.password or names - {"api-version"}:
@@ -118,7 +115,7 @@ def _name(host: str) -> str:
 
 def _address(text: str) -> IPv4Address | IPv6Address | None:
     text = _name(text)
-    with suppress(OSError, ValueError):  # This reads decimal, hex, octal and short forms too.
+    with suppress(OSError, ValueError):  # It reads decimal, hex, octal and short forms too.
         return IPv4Address(socket.inet_aton(text))
     try:
         address = ip_address(text)
@@ -132,16 +129,16 @@ def _address(text: str) -> IPv4Address | IPv6Address | None:
 
 
 def same_server(url: str, other: str) -> bool:
-    one, two = _web_address(url), _web_address(other)
+    one, two = web_address(url), web_address(other)
     if not one or not two:
         return False
     return (one.scheme, one.netloc.lower()) == (two.scheme, two.netloc.lower())
 
 
-def _web_address(url: str) -> SplitResult | None:
+def web_address(url: str) -> SplitResult | None:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         return None
-    return parts if usable else None
+    return parts if usable and url.isprintable() and " " not in url else None

@@ -1,7 +1,6 @@
-"""Classify a provider's error by what to do about it.
+"""The meaning of a provider's error, by what is to be done about it.
 
-Throttled           wait, then send the same request
-Transient           send it again a few times
+Transient           send the same request again
 Rejected            send it with other parameters, or else fail this score
 └── Overflow        the prompt and the room for the reply do not fit together
 JudgeFailed         fail this score
@@ -9,20 +8,14 @@ JudgeUnavailable    pause the run
 """
 
 import json
-import math
 import re
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
+from ragjudge_core.providers import http
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import Connection
-
-if TYPE_CHECKING:
-    from ragjudge_core.providers.http import Response
 
 TOO_LONG = "The prompt is too long for the model. Use one with a larger context window."
 FILTERED = "The provider's content filter blocked this row."
@@ -50,22 +43,6 @@ WINDOW = re.compile(r"maximum context length is (\d{1,9})")
 PROMPT_TOKENS = re.compile(r"(\d{1,9}) (?:in the messages|input tokens|of text input)")
 # vLLM stops counting just past the limit, so its figure says nothing of the prompt's length.
 STOPPED_COUNTING = re.compile(r"(?:at least|upper bound for) \d+ input tokens")
-RETRY_DELAY = re.compile(r'"retryDelay": "([\d.]+s)"')
-DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)")
-SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-
-
-class Throttled(Exception):
-    def __init__(self, message: str, seconds: float | None) -> None:
-        super().__init__(message)
-        self.seconds = seconds
-
-
-class Transient(Exception):
-    def __init__(self, message: str, seconds: float | None = None, *, slow: bool = False) -> None:
-        super().__init__(message)
-        self.seconds = seconds
-        self.slow = slow  # It took minutes to fail, so it is not tried as often.
 
 
 class Rejected(JudgeFailed):
@@ -94,7 +71,7 @@ def error_in(body: Any) -> Any:
 
 
 def classify(
-    response: "Response", connection: Connection, clean: Callable[[str], str], *, keyless: bool
+    response: http.Response, connection: Connection, clean: Callable[[str], str], *, keyless: bool
 ) -> Exception:
     """Choose the exception for an error response. `clean` takes the key out of its message."""
     error = error_in(response.body) or response.body
@@ -102,15 +79,11 @@ def classify(
     whole = ECHO.sub("", json.dumps(error))
     clues = f"{whole} {response.headers.get('x-amzn-errortype', '')}".lower()
     status = _status_within(error) if response.status < 300 else response.status
-    said = f"(HTTP {status}: {' '.join(complaint.split())[:300] or 'no reason given'})"
+    said = http.describe(status, complaint)
+    passing = http.passing_fault(status, said, http.retry_after(response.headers, whole))
     name, url, model = connection.name, connection.base_url, connection.model
     key = f"the key, on the Connections page or in {PRESETS[connection.provider].key_variable}"
 
-    if 300 <= status < 400:
-        return JudgeUnavailable(
-            f"{url} redirects elsewhere (HTTP {status}), and redirects are not followed. "
-            "Give the final address as the base URL."
-        )
     if status == 402 or QUOTA_SPENT.search(clues) or (status == 429 and DAILY.search(clues)):
         return JudgeUnavailable(
             f"The quota or credit of {name} is spent {said}. "
@@ -118,8 +91,8 @@ def classify(
         )
     if status == 429 and "request too large" in clues:  # No wait would make it fit.
         return JudgeFailed(f"The prompt is larger than the account's limit for a minute {said}.")
-    if status == 429:
-        return Throttled(said, retry_after(response.headers, whole))
+    if isinstance(passing, http.Throttled):
+        return passing
     if status == 401 and keyless:
         return JudgeUnavailable(f"{name} wants an API key, and none was sent. Enter {key}.")
     if status == 401 or BAD_KEY.search(clues):  # Not quoted, since it may hold part of the key.
@@ -143,38 +116,14 @@ def classify(
             f"{url} is not the address of a model's API {said}. "
             "Check the base URL, above all its path, which often ends in /v1."
         )
-    if status in (404, 405, 410) or NO_MODEL.search(clues):
-        if "requested parameters" not in clues:
-            return JudgeUnavailable(
-                f"{url} does not serve the model {model} {said}. "
-                "Check the base URL and the model name."
-            )
-    elif status in (408, 409, 424) or (status >= 500 and "response_format" not in complaint):
-        return Transient(said, retry_after(response.headers, whole))
+    is_missing = status in (404, 405, 410) or NO_MODEL.search(clues)
+    if is_missing and "requested parameters" not in clues:
+        return JudgeUnavailable(
+            f"{url} does not serve the model {model} {said}. Check the base URL and the model name."
+        )
+    if passing and not is_missing and "response_format" not in complaint:
+        return passing
     return Rejected(f"The model rejected the request {said}.", complaint)
-
-
-def retry_after(headers: Mapping[str, str], body: str = "") -> float | None:
-    """Give the seconds that a provider asks us to wait, if it does."""
-    return next((wait for wait in _waits(headers, body) if 0 < wait < math.inf), None)
-
-
-def _waits(headers: Mapping[str, str], body: str) -> Iterator[float]:
-    with suppress(KeyError, ValueError):
-        yield float(headers["retry-after-ms"]) / 1000
-    with suppress(KeyError, ValueError):
-        yield float(headers["retry-after"])
-    with suppress(KeyError, ValueError, OverflowError):
-        yield parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    yield from map(_seconds, RETRY_DELAY.findall(body))
-    for kind in ("requests", "tokens"):
-        if headers.get(f"x-ratelimit-remaining-{kind}") == "0":
-            # This is the time until the whole rate limit is restored. Part of it comes sooner.
-            yield min(_seconds(headers.get(f"x-ratelimit-reset-{kind}", "")), 60)
-
-
-def _seconds(duration: str) -> float:
-    return sum(float(count) * SECONDS_IN[unit] for count, unit in DURATION.findall(duration))
 
 
 def _complaint(error: Any) -> str:

@@ -1,7 +1,4 @@
-"""Whom every outgoing connection trusts, and which proxy it takes.
-
-Judges, systems, sign-in, AWS and the model download all get their settings here.
-"""
+"""The certificates and the proxy of every outgoing call: judges, systems, sign-in, AWS, the hub."""
 
 import atexit
 import os
@@ -21,7 +18,6 @@ from ragjudge_core.errors import JudgeUnavailable
 
 BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE", "AWS_CA_BUNDLE")
 HAS_KEYCHAIN = sys.platform == "darwin"
-PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 def options(url: str) -> dict[str, Any]:
@@ -39,17 +35,16 @@ def bundle_file() -> str:
 
 
 def proxy_for(url: str) -> str | None:
+    """Choose the proxy. By itself, httpx takes one even to this machine, and knows no ranges."""
+    import httpx
+
     parts, proxies = urlsplit(url), getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
     if not proxy or _is_direct(parts.hostname or "", proxies) or proxy_bypass(parts.netloc):
         return None
     proxy = re.sub("^socks:", "socks5:", proxy if "://" in proxy else f"http://{proxy}")
-    with suppress(ValueError):
-        if (
-            (found := urlsplit(proxy)).scheme in PROXY_SCHEMES
-            and found.hostname
-            and found.port != 0
-        ):
+    with suppress(ValueError, httpx.InvalidURL):
+        if httpx.Proxy(proxy).url.host and urlsplit(proxy).port != 0:
             return proxy
     raise JudgeUnavailable(
         "The proxy's address cannot be used. Write HTTPS_PROXY and HTTP_PROXY like "
@@ -77,18 +72,18 @@ def proxy_refusal(url: str, status: int) -> JudgeUnavailable:
 
 def raise_if_blocked(error: BaseException, url: str) -> None:
     """Say what to do if a certificate or a proxy is in the way, since trying again cannot help."""
-    host, cause = urlsplit(url).hostname, error.__cause__ or error.__context__
+    import httpx
+
     if isinstance(error, ssl.SSLCertVerificationError):
         reason = str(getattr(error, "verify_message", None) or error).rstrip(".")
         raise JudgeUnavailable(
-            f"The certificate of {host} is not trusted ({reason}). If your company has its own "
-            "certificate authority, set REQUESTS_CA_BUNDLE to that authority's PEM file, and start "
-            "ragjudge again."
+            f"The certificate of {urlsplit(url).hostname} is not trusted ({reason}). If your "
+            "company has its own certificate authority, set REQUESTS_CA_BUNDLE to that "
+            "authority's PEM file, and start ragjudge again."
         ) from None
-    # The hub's client has its own copy of httpx, whose errors share only their names with ours.
-    if type(error).__name__ == "ProxyError" and (status := re.match("40[37]", str(error))):
+    if isinstance(error, httpx.ProxyError) and (status := re.match("40[37]", str(error))):
         raise proxy_refusal(url, int(status[0])) from None
-    if cause:
+    if cause := error.__cause__ or error.__context__:
         raise_if_blocked(cause, url)
 
 
@@ -133,7 +128,7 @@ def _trust(bundles: tuple[tuple[str, str], ...]) -> ssl.SSLContext:
         return _context(bundles)
     import truststore
 
-    # This context opens one connection at a time, so callers must not share it.
+    # Such a context opens one connection at a time, so callers must not share it.
     return _adding(truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT), bundles)
 
 

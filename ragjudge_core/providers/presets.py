@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
 
 from ragjudge_core.providers.addresses import BEDROCK_HOST, normalised, same_server
 from ragjudge_core.records import Connection
@@ -17,7 +16,6 @@ class Preset:
     other_key_variables: tuple[str, ...] = ()
     usual_url: str = ""
     url_variables: tuple[str, ...] = ()
-    dialect: Literal["openai", "anthropic", "bedrock"] = "openai"
     local: bool = False
 
     @property
@@ -64,7 +62,6 @@ _PRESETS = [
         key_variable="ANTHROPIC_API_KEY",
         usual_url="https://api.anthropic.com",
         url_variables=("ANTHROPIC_BASE_URL",),
-        dialect="anthropic",
     ),
     Preset(
         name="bedrock",
@@ -73,7 +70,6 @@ _PRESETS = [
         "the server's AWS credentials.",
         key_variable="AWS_BEARER_TOKEN_BEDROCK",
         url_variables=("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"),
-        dialect="bedrock",
     ),
     Preset(
         name="gemini",

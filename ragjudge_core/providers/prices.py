@@ -1,4 +1,4 @@
-"""Known models' prices come from the list inside genai-prices. Nothing is fetched."""
+"""The prices of known models, from the list inside genai-prices. Nothing is fetched."""
 
 import re
 from datetime import UTC, date, datetime, time

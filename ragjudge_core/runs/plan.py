@@ -11,8 +11,7 @@ from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.metrics import scoring
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.providers.pacing import Budget, Caller, CallPolicy
-from ragjudge_core.providers.pacing.caller import PATIENCE
+from ragjudge_core.providers.pacing import PATIENCE, Budget, Caller, CallPolicy
 from ragjudge_core.records import Functions, Judge, Output, Run, Sample, Score, System
 from ragjudge_core.runs import answering
 from ragjudge_core.runs.judges import chat_model

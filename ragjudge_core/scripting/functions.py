@@ -19,7 +19,7 @@ from ragjudge_core.metrics import custom
 from ragjudge_core.records import Functions, Metric, Output, Run, Sample, Score, System
 from ragjudge_core.records.datasets import COLUMN
 from ragjudge_core.scripting.frames import FIELDS, as_json, plain_fields
-from ragjudge_core.systems import cited
+from ragjudge_core.systems import service
 from ragjudge_core.systems.remote import BadReply
 
 Function = Callable[..., Any]
@@ -128,8 +128,8 @@ def _output(found: Any) -> Output:
     if (answer is None and contexts is None) or not isinstance(answer, str | None):
         raise BadReply('It should be the answer\'s text, or a dict with "answer" or "contexts".')
     retrieved = None if contexts is None else passages.from_json(contexts)
-    citations = None if marks is None else cited.citations(marks, answer or "", retrieved or [], 1)
-    return Output(answer=answer, contexts=retrieved, citations=citations)
+    cited = None if marks is None else service.citations(marks, answer or "", retrieved or [], 1)
+    return Output(answer=answer, contexts=retrieved, citations=cited)
 
 
 def _unwrapped(function: Function) -> Function:

@@ -1,83 +1,75 @@
-"""This module queries an Amazon Bedrock knowledge base, by Retrieve and RetrieveAndGenerate."""
+"""An Amazon Bedrock knowledge base, asked by Retrieve and RetrieveAndGenerate."""
 
 import re
 from typing import Any
 from urllib.parse import quote
 
 from ragjudge_core.errors import JudgeUnavailable
-from ragjudge_core.providers import aws
 from ragjudge_core.providers.addresses import AWS_REGION
-from ragjudge_core.providers.http import Response
+from ragjudge_core.providers.dialects import Signer
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import from_environment
+from ragjudge_core.providers.prompts import Exchange
 from ragjudge_core.records import BedrockBase, Citation, Output, Passage, Sample, System
 from ragjudge_core.systems.remote import TRIVIAL_QUESTION, BadReply, Remote
 
 BASE_ID = re.compile(r"[0-9a-zA-Z]{10}")
 MODEL = re.compile(r"[\w:./-]{1,2048}", re.ASCII)
-MANAGED = re.compile(r"not supported for managed knowledge bases")
+MANAGED = "not supported for managed knowledge bases"
 MAX_RESULTS = 100
-MAX_TO_RETRIEVE = 20_000  # This and the next limit the characters of a question.
-MAX_TO_GENERATE = 1000
+MAX_TO_RETRIEVE, MAX_TO_GENERATE = 20_000, 1000  # Characters of a question.
 
 
-class BedrockAnswerer:
+class BedrockAnswerer(Remote):
+    credentials = (
+        "that the AWS credentials are current, and allow bedrock:Retrieve, "
+        "bedrock:RetrieveAndGenerate and the model"
+    )
+
     def __init__(self, system: System, policy: CallPolicy, *, keep_reply: bool = False) -> None:
         assert system.bedrock
-        self._base = system.bedrock
+        self._base, self._url = system.bedrock, endpoint(system.bedrock.region)
+        super().__init__(system, f"{self._url} {self._base.knowledge_base_id}", policy, keep_reply)
+        self.secret_headers = ["x-amz-security-token"]
+        self._signer = Signer(self._base.region, takes_key=False)
         self._generates = "answer" in system.supplies
-        self._keep_reply = keep_reply
         self._managed = False  # Only a rejection tells what kind of knowledge base it is.
-        self._url = endpoint(self._base.region)
-        self._remote = Remote(
-            system.name,
-            f"{self._url} {self._base.knowledge_base_id}",
-            policy,
-            aws.Signer(self._base.region, takes_key=False).headers,
-            ["x-amz-security-token"],
-            "that the AWS credentials are current, and allow bedrock:Retrieve, "
-            "bedrock:RetrieveAndGenerate and the model",
-        )
-        self.caller = self._remote.caller
 
-    def answer(self, sample: Sample, previous: Output | None) -> Output:
-        replies: list[Response] = []
-        try:
-            output = self._output(sample, previous.session if previous else None, replies)
-        except BadReply as failure:
-            if failure.status == 404:
-                raise JudgeUnavailable(
-                    f"{failure} Check the knowledge base's id and region, and the model."
-                ) from None
-            return failure.output(calls=self._remote.take_count())
-        except (LookupError, TypeError, AttributeError, ValueError):
-            output = Output(status="failed", reason="The reply is not that of a knowledge base.")
-        if self._keep_reply or output.status == "failed":
-            output = output.replace(reply=self._remote.redact([each.body for each in replies]))
-        return output.replace(calls=self._remote.take_count())
+    def _headers(self, url: str, content: bytes) -> dict[str, str]:
+        return self._signer.headers(url, content)
 
-    def _output(self, sample: Sample, session: str | None, replies: list[Response]) -> Output:
+    def _output(self, sample: Sample, previous: Output | None, exchange: Exchange[Any]) -> Output:
         _check_length(sample.query, MAX_TO_GENERATE if self._generates else MAX_TO_RETRIEVE)
-        # RetrieveAndGenerate gives only the passages that it cites.
-        replies.append(found := self._retrieve(sample.query))
-        passages = [_passage(result) for result in found.body["retrievalResults"]]
-        if not self._generates:
-            return Output(contexts=passages, seconds=found.seconds)
-        said = self._converse(sample, session, replies)
-        return Output(
-            answer=said.body["output"]["text"],
-            contexts=passages,
-            citations=[_citation(each) for each in said.body.get("citations", [])],
-            session=said.body.get("sessionId"),
-            seconds=said.seconds,
-        )
-
-    def _retrieve(self, question: str) -> Response:
-        url = f"{self._url}/knowledgebases/{quote(self._base.knowledge_base_id, safe='')}/retrieve"
         try:
-            return self._remote.post(url, *map(self._retrieval, (question, TRIVIAL_QUESTION)))
+            # RetrieveAndGenerate gives only the passages that it cites.
+            found = self._retrieve(sample.query, exchange)
+            passages = [_passage(result) for result in found["retrievalResults"]]
+            if not self._generates:
+                return Output(contexts=passages)
+            said = self._converse(sample, previous.session if previous else None, exchange)
+            exchange.result = [found, said]
+            return Output(
+                answer=said["output"]["text"],
+                contexts=passages,
+                citations=[_citation(citation) for citation in said.get("citations", [])],
+                session=said.get("sessionId"),
+            )
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise BadReply("The reply is not that of a knowledge base.") from None
         except BadReply as failure:
-            if not MANAGED.search(failure.reply or ""):
+            if failure.status != 404:
+                raise
+            raise JudgeUnavailable(
+                f"{failure} Check the knowledge base's id and region, and the model."
+            ) from None
+
+    def _retrieve(self, question: str, exchange: Exchange[Any]) -> Any:
+        url = f"{self._url}/knowledgebases/{quote(self._base.knowledge_base_id, safe='')}/retrieve"
+        request, trivial = map(self._retrieval, (question, TRIVIAL_QUESTION))
+        try:
+            return self._post(url, request, trivial, exchange)
+        except BadReply:
+            if MANAGED not in str(exchange.result):
                 raise
         if self._generates:
             raise JudgeUnavailable(
@@ -90,27 +82,27 @@ class BedrockAnswerer:
                 "Change the system's search type."
             )
         self._managed = True
-        return self._remote.post(url, *map(self._retrieval, (question, TRIVIAL_QUESTION)))
+        request, trivial = map(self._retrieval, (question, TRIVIAL_QUESTION))
+        return self._post(url, request, trivial, exchange)
 
-    def _converse(self, sample: Sample, session: str | None, replies: list[Response]) -> Response:
+    def _converse(self, sample: Sample, session: str | None, exchange: Exchange[Any]) -> Any:
         """Answer in a live session, or replay earlier questions, as Bedrock takes no history."""
         if session:
             try:
-                return self._generate(sample.query, session, replies)
-            except BadReply as failure:
-                if "session" not in (failure.reply or "").lower():
+                return self._generate(sample.query, session, exchange)
+            except BadReply:
+                if "session" not in str(exchange.result).lower():
                     raise
         session = None
         for turn in sample.history:
-            session = self._generate(turn.query, session, replies).body["sessionId"]
-        return self._generate(sample.query, session, replies)
+            session = self._generate(turn.query, session, exchange)["sessionId"]
+        return self._generate(sample.query, session, exchange)
 
-    def _generate(self, question: str, session: str | None, replies: list[Response]) -> Response:
+    def _generate(self, question: str, session: str | None, exchange: Exchange[Any]) -> Any:
         _check_length(question, MAX_TO_GENERATE)
-        request = self._generation(question) | ({"sessionId": session} if session else {})
-        url = f"{self._url}/retrieveAndGenerate"
-        replies.append(self._remote.post(url, request, self._generation(TRIVIAL_QUESTION)))
-        return replies[-1]
+        request, trivial = map(self._generation, (question, TRIVIAL_QUESTION))
+        request |= {"sessionId": session} if session else {}
+        return self._post(f"{self._url}/retrieveAndGenerate", request, trivial, exchange)
 
     def _retrieval(self, question: str) -> dict[str, Any]:
         return {"retrievalQuery": {"text": question}} | self._search()

@@ -1,28 +1,43 @@
-"""This module queries a team's own RAG service over HTTP."""
+"""A team's own RAG service: the request that it is sent, and the reading of its reply."""
 
+import json
 import re
-from typing import Any
+from typing import Any, NoReturn
+from urllib.parse import parse_qsl
 
-import httpx
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from ragjudge_core.datasets.passages import from_json
+from ragjudge_core.datasets.passages import content_text, from_json
 from ragjudge_core.datasets.rows import BadRow
 from ragjudge_core.errors import Invalid
-from ragjudge_core.providers.addresses import refusal_of
+from ragjudge_core.providers.addresses import refusal_of, web_address
 from ragjudge_core.providers.pacing import CallPolicy
-from ragjudge_core.records import Output, Sample, Service, System
-from ragjudge_core.systems import cited, request_body
+from ragjudge_core.providers.prompts import Exchange
+from ragjudge_core.records import Citation, Output, Passage, Sample, Service, System
+from ragjudge_core.records.long_histories import transcript
 from ragjudge_core.systems.remote import TRIVIAL_QUESTION, BadReply, Remote
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 OWN_HEADERS = ("content-length", "transfer-encoding", "accept-encoding")
 SECRET_HEADER = re.compile(r"key|token|secret|password|auth|cookie", re.I)
 SECRET_IN_QUERY = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)$|^(?:sig|code)$", re.I)
+VARIABLES = ("prompt", "chat_history")
+VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+STRING_OR_VARIABLE = re.compile(rf'"(?:[^"\\]|\\.)*+"?|{VARIABLE.pattern}', re.DOTALL)
+NUMBER = re.compile(r"\[?(\d{1,9})\]?")
+LISTS = (
+    *("passages", "sources", "references", "retrievedReferences", "documents", "document_ids"),
+    *("indexes", "indices"),
+)
+PARTS = ("text", "claim", "sentence", "textResponsePart")
+NAMES = ("id", "document_id", "doc_id", "chunk_id", "name", "title", "source", "url")
+PLACES = ("index", "document_index", "passage_index")
 
 
-class ServiceAnswerer:
+class ServiceAnswerer(Remote):
+    credentials = "its headers on the Systems page"
+
     def __init__(
         self,
         system: System,
@@ -32,42 +47,22 @@ class ServiceAnswerer:
         keep_reply: bool = False,
     ) -> None:
         assert system.service
+        super().__init__(system, system.service.url, policy, keep_reply)
+        self.secret_headers = list(map(str.lower, secrets))
         self._service = system.service
-        self._supplies = system.supplies
-        self._keep_reply = keep_reply
-        self._body = request_body.parsed(self._service.body)
-        self._trivial = request_body.filled(self._body, Sample(row=1, query=TRIVIAL_QUESTION))
-        headers = {k.lower(): v.strip() for k, v in (self._service.headers | secrets).items()}
-        self._remote = Remote(
-            system.name,
-            self._service.url,
-            policy,
-            lambda *_: headers,
-            map(str.lower, secrets),
-            "its headers on the Systems page",
-        )
-        self.caller = self._remote.caller
+        self._body = parsed(self._service.body)
+        self._trivial = filled(self._body, Sample(row=1, query=TRIVIAL_QUESTION))
+        self._given = self._service.headers | secrets
 
-    def answer(self, sample: Sample, previous: Output | None) -> Output:
-        request = request_body.filled(self._body, sample)
-        try:
-            response = self._remote.post(self._service.url, request, self._trivial)
-        except BadReply as failure:
-            return failure.output(calls=self._remote.take_count())
-        calls = self._remote.take_count()
-        try:
-            output = self._extract_output(response.body)
-        except BadReply as failure:
-            output = failure.output(calls)
-        if self._keep_reply or output.status == "failed":
-            output = output.replace(reply=self._remote.redact(response.body))
-        return output.replace(seconds=response.seconds, calls=calls)
+    def _headers(self, url: str, content: bytes) -> dict[str, str]:
+        return {name.lower(): value.strip() for name, value in self._given.items()}
 
-    def _extract_output(self, body: Any) -> Output:
-        service, answer, passages, citations = self._service, None, None, None
-        if "answer" in self._supplies:
+    def _output(self, sample: Sample, previous: Output | None, exchange: Exchange[Any]) -> Output:
+        service, answer, passages, cited = self._service, None, None, None
+        body = self._post(service.url, filled(self._body, sample), self._trivial, exchange)
+        if "answer" in self._system.supplies:
             answer = _text(_value_at(service.answer_path, body, "answer"))
-        if "contexts" in self._supplies:
+        if "contexts" in self._system.supplies:
             try:
                 passages = from_json(_value_at(service.passages_path, body, "passages"))
             except BadRow:
@@ -75,10 +70,10 @@ class ServiceAnswerer:
                     f"A passage at {service.passages_path} has no text. Point the path at the "
                     "texts, as in sources[].excerpt."
                 ) from None
-        if "citations" in self._supplies:
+        if "citations" in self._system.supplies:
             found = _value_at(service.citations_path, body, "citations")
-            citations = cited.citations(found, answer or "", passages or [], service.first_number)
-        return Output(answer=answer, contexts=passages, citations=citations)
+            cited = citations(found, answer or "", passages or [], service.first_number)
+        return Output(answer=answer, contexts=passages, citations=cited)
 
 
 def _value_at(path: str, body: Any, what: str) -> Any:
@@ -107,7 +102,7 @@ def problems(service: Service) -> dict[str, str]:
         "paths": _paths_problem(service),
     }
     try:
-        request_body.parsed(service.body)
+        parsed(service.body)
     except Invalid as error:
         found |= error.problems
     return {field: problem for field, problem in found.items() if problem}
@@ -119,16 +114,12 @@ def exposed_headers(service: Service) -> list[str]:
 
 
 def _url_problem(text: str) -> str:
-    try:
-        url = httpx.URL(text)
-        usable = url.scheme in ("http", "https") and url.host and " " not in text
-    except (httpx.InvalidURL, UnicodeError):
-        usable = False
-    if not usable or (url.port is not None and not 0 < url.port < 2**16):
+    if not (url := web_address(text)):
         return "The URL should look like http://localhost:8000/ask."
-    if url.userinfo or any(map(SECRET_IN_QUERY.search, url.params)):
+    names = (name for name, _ in parse_qsl(url.query, keep_blank_values=True))
+    if url.username or url.password or any(map(SECRET_IN_QUERY.search, names)):
         return "The URL is shown to others, so put its password or key in a secret header."
-    return refusal_of(url.raw_host.decode())
+    return refusal_of(str(url.hostname))
 
 
 def _headers_problem(service: Service) -> str:
@@ -159,3 +150,89 @@ def _paths_problem(service: Service) -> str:
         except (JMESPathError, RecursionError):
             return f"{path} is not JMESPath. A path looks like data.answer or sources[].text."
     return ""
+
+
+def parsed(template: str) -> Any:
+    """Parse the body before it is filled, so that a question stays text whatever it holds."""
+    quoted = STRING_OR_VARIABLE.sub(lambda at: f'"{{{{{at[1]}}}}}"' if at[1] else at[0], template)
+    try:
+        body = json.loads(quoted)
+    except json.JSONDecodeError as error:
+        _refuse(f"The body is not valid JSON on line {error.lineno}: {error.msg}.")
+    except (ValueError, RecursionError):
+        _refuse("The body is nested too deeply, or has a number with too many digits.")
+    used = VARIABLE.findall(template)
+    if unknown := [name for name in used if name not in VARIABLES]:
+        _refuse(f"The body can use {{{{prompt}}}} and {{{{chat_history}}}}, but not {unknown[0]}.")
+    if "prompt" not in used:
+        _refuse("Put {{prompt}} in the body, where the question goes.")
+    return body
+
+
+def filled(body: Any, sample: Sample) -> Any:
+    if isinstance(body, dict):
+        return {key: filled(value, sample) for key, value in body.items()}
+    if isinstance(body, list):
+        return [filled(value, sample) for value in body]
+    if not isinstance(body, str):
+        return body
+    said = [
+        (role, text)
+        for turn in sample.history
+        for role, text in (("user", turn.query), ("assistant", turn.answer))
+        if text is not None
+    ]
+    if (alone := VARIABLE.fullmatch(body)) and alone[1] == "chat_history":
+        return [{"role": role, "content": text} for role, text in said]
+    earlier = transcript(sample.history)
+    return VARIABLE.sub(lambda name: sample.query if name[1] == "prompt" else earlier, body)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise Invalid({"body": message}) from None
+
+
+def citations(found: Any, answer: str, passages: list[Passage], first: int) -> list[Citation]:
+    """Read citations, numbered from `first`. One that names no part covers the whole answer."""
+    parts, whole = [], []
+    for item in found if isinstance(found, list) else [found]:
+        lists = [item[key] for key in LISTS if key in item] if isinstance(item, dict) else []
+        if not lists:
+            whole += _cited(item, passages, first)
+            continue
+        said = item.get("generatedResponsePart")
+        said = said if isinstance(said, dict) else item
+        text = next(filter(None, (content_text(said.get(key)) for key in PARTS)), answer)
+        parts.append(Citation(text=text, passages=_cited(lists[0], passages, first)))
+    return [*parts, Citation(text=answer, passages=whole)] if whole else parts
+
+
+def _cited(mark: Any, passages: list[Passage], first: int) -> list[Passage]:
+    if mark is None:
+        return []
+    if isinstance(mark, list):
+        return [passage for each in mark for passage in _cited(each, passages, first)]
+    if isinstance(mark, dict):
+        try:
+            return from_json(mark)
+        except BadRow:
+            if places := [mark[key] for key in PLACES if key in mark]:
+                return _numbered(places[0], passages, first)
+            mark = next((mark[key] for key in NAMES if key in mark), None)
+    named = [passage for passage in passages if str(mark) in _names(passage)]
+    return named or _numbered(mark, passages, first)
+
+
+def _names(passage: Passage) -> list[str]:
+    names = (passage.name, passage.text, *(passage.metadata.get(key) for key in NAMES))
+    return [str(name) for name in names if name is not None]
+
+
+def _numbered(mark: Any, passages: list[Passage], first: int) -> list[Passage]:
+    number = NUMBER.fullmatch(str(mark))
+    if number and 0 <= int(number[1]) - first < len(passages):
+        return [passages[int(number[1]) - first]]
+    raise BadReply(
+        f"A citation is none of the {len(passages)} passages, by name or by number counting from "
+        f"{first}. Check the paths, and the number of the first passage."
+    )

@@ -4,7 +4,7 @@ from contextlib import suppress
 from ragjudge_core.errors import Invalid, JudgeFailed, JudgeUnavailable, NotFound
 from ragjudge_core.metrics import catalogue, scoring
 from ragjudge_core.providers import addresses
-from ragjudge_core.providers.model_list import model_names
+from ragjudge_core.providers.dialects import model_names
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import PRESETS, signs
 from ragjudge_core.records import EMBEDDED, Check, Connection, Judge, Sample, Score

@@ -13,11 +13,3 @@ def test_a_fetched_folder_is_enough_with_the_hub_out_of_reach(home, tmp_path):
     done = ragjudge(*command, env=os.environ | hub | {"RAGJUDGE_MODELS": str(copy)})
     assert done.returncode == 0, done.stderr
     assert all(each["scored"] for each in json.loads(done.stdout)["metrics"].values())
-
-
-def test_a_home_that_cannot_be_written_is_told_to_set_hf_home(tmp_path):
-    (tmp_path / "file").touch()
-    done = ragjudge(
-        "models", tmp_path / "new", env=os.environ | {"HF_HOME": f"{tmp_path}/file/hub"}
-    )
-    assert (done.returncode, "Set HF_HOME" in done.stderr) == (2, True)

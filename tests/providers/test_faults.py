@@ -6,7 +6,7 @@ import pytest
 
 from ragjudge_core.errors import Cancelled, JudgeUnavailable
 from ragjudge_core.providers.chat import PING, ChatModel
-from ragjudge_core.providers.faults import retry_after
+from ragjudge_core.providers.http import retry_after
 from ragjudge_core.providers.pacing import CallPolicy
 from tests.support.dialects import (
     ANTHROPIC,

@@ -3,7 +3,7 @@
 import json
 
 from ragjudge_core.metrics import custom
-from ragjudge_core.providers import parameters
+from ragjudge_core.providers import chat
 from ragjudge_core.records import Level, Metric, RunOptions, Sample
 from tests.support.llama import KEY, WINDOW
 from tests.support.product import evaluate
@@ -36,16 +36,16 @@ def test_rubric_is_scored_and_a_row_that_overflows_fails_alone(workspace, llama)
 
 def test_cut_off_reply_is_asked_again_with_more_room(workspace, llama, monkeypatch):
     (whole,) = scores(workspace, llama, SAMPLE)
-    monkeypatch.setattr(parameters, "_learnt", {})
-    monkeypatch.setattr(parameters, "FIRST_ROOM", 8)
+    monkeypatch.setattr(chat, "_learnt", {})
+    monkeypatch.setattr(chat, "FIRST_ROOM", 8)
     (score,) = scores(workspace, llama, SAMPLE)
     assert score.status == "scored"
     assert score.input_tokens >= 2 * whole.input_tokens
 
 
 def test_reply_that_stays_cut_off_fails_and_is_kept(workspace, llama, monkeypatch):
-    cramped = parameters.Parameters(room=2, most_room=6)
-    monkeypatch.setattr(parameters, "_learnt", {llama.connection.endpoint: cramped})
+    cramped = chat.Parameters(room=2, most_room=6)
+    monkeypatch.setattr(chat, "_learnt", {llama.connection.endpoint: cramped})
     (score,) = scores(workspace, llama, SAMPLE)
     assert (score.status, score.value, score.output_tokens) == ("failed", None, 2 + 6)
     assert "cut off" in score.rationale

@@ -1,10 +1,10 @@
-import time
+import threading
 
 import pytest
 from botocore.session import Session
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.providers import model_list
+from ragjudge_core.providers import dialects
 from ragjudge_core.records import Connection
 from tests.support.dialects import KEY, connection_to
 from tests.support.stand_in import DROP, Response, StandIn, error
@@ -60,10 +60,10 @@ def test_saved_and_the_servers_keys_go_to_no_other_address(workspace, llm, stand
 
 
 def test_bedrock_key_does_not_go_to_the_address_of_the_list(monkeypatch):
-    monkeypatch.setattr(model_list.http, "send", lambda *_: pytest.fail("A request was sent."))
+    monkeypatch.setattr(dialects.http, "post", lambda *_, **__: pytest.fail("A request was sent."))
     url = "https://bedrock-runtime.us-east-1.amazonaws.com"
     with pytest.raises(UserError, match="another address"):
-        model_list.model_names(Connection(name="", provider="bedrock", base_url=url, model=""), KEY)
+        dialects.model_names(Connection(name="", provider="bedrock", base_url=url, model=""), KEY)
 
 
 @pytest.mark.parametrize(
@@ -79,8 +79,10 @@ def test_bedrock_key_does_not_go_to_the_address_of_the_list(monkeypatch):
 )
 def test_failure_is_said_after_one_request(workspace, stand_in, monkeypatch, response, said):
     if response is None:
-        monkeypatch.setattr(model_list, "SECONDS", 0.2)
-    stand_in.respond = lambda _: response or time.sleep(2) or DROP
+        monkeypatch.setattr(dialects, "SECONDS_TO_LIST", 0.2)
+    given_up = threading.Event()
+    stand_in.respond = lambda _: response or (given_up.wait() and DROP)
     with pytest.raises(UserError, match=said) as raised:
         workspace.connections.models(connection_to(stand_in, "openai"), KEY)
+    given_up.set()
     assert KEY not in str(raised.value) and len(stand_in.requests) <= 1

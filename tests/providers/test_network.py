@@ -2,7 +2,6 @@ import json
 import os
 import socket
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
@@ -10,19 +9,15 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from ragjudge_core.auth import oidc
-from ragjudge_core.errors import JudgeUnavailable, UserError
+from ragjudge_core.errors import UserError
 from ragjudge_core.features.bedrock_jobs.locations import S3
 from ragjudge_core.providers import http, network
+from ragjudge_core.providers.embedded import cache, catalog
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.settings import Settings
 from tests.support import company
 from tests.support.product import FIXTURES, in_process
 from tests.support.stand_in import StandIn
-
-DOWNLOAD = """
-from ragjudge_core.providers.embedded import catalog, download
-download.download(catalog.RERANKER, lambda *_: None)
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -104,6 +99,7 @@ def test_a_stale_bundle_is_named_and_stops_only_tls(home, secure, stand_in, monk
     assert judge_at(stand_in.url).returncode == 0
 
 
+@pytest.mark.programs
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_calls_go_through_the_proxy_and_a_407_is_the_proxys(
     home, secure, stand_in, authority, proxy, monkeypatch, no_long_waits, scheme
@@ -158,12 +154,7 @@ class Anything(BaseHTTPRequestHandler):
     def do_GET(self):
         body = json.dumps({"token_endpoint": self.server.url}).encode()
         self.send_response(200)
-        for name, value in {
-            "content-length": len(body),
-            "etag": '"a"',
-            "x-repo-commit": "c" * 40,
-        }.items():
-            self.send_header(name, str(value))
+        self.send_header("content-length", str(len(body)))
         self.end_headers()
         self.wfile.write(body * (self.command != "HEAD"))
 
@@ -176,7 +167,7 @@ class Anything(BaseHTTPRequestHandler):
 def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path, monkeypatch):
     secure.RequestHandlerClass, url = Anything, secure.url.removesuffix("/v1")
     aws = {"ENDPOINT_URL": url, "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "MAX_ATTEMPTS": "1"}
-    hub = {"HF_ENDPOINT": url, "HF_HUB_CACHE": str(tmp_path / "hub")}
+    hub = {"HF_ENDPOINT": url}
     for name, value in ({f"AWS_{name}": value for name, value in aws.items()} | hub).items():
         monkeypatch.setenv(name, value)
     client = {"oidc_issuer": url, "oidc_client_id": "a", "oidc_client_secret": "b"}
@@ -187,9 +178,7 @@ def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path
             S3(["bucket"]).download("s3://bucket/key", file)
 
     def from_the_hub():
-        done = subprocess.run([sys.executable, "-c", DOWNLOAD], capture_output=True, text=True)
-        if done.returncode:
-            raise JudgeUnavailable(done.stderr.splitlines()[-1])
+        cache.download(catalog.RERANKER, tmp_path, lambda *_: None)
 
     calls = (lambda: oidc.check_settings(settings), from_s3, from_the_hub)
     for call in calls:

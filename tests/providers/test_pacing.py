@@ -5,9 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ragjudge_core.providers.pacing.announced_limit import AnnouncedLimit
-from ragjudge_core.providers.pacing.concurrency import MAX_CONCURRENCY, ConcurrencyLimit
-from ragjudge_core.providers.pacing.pacer import Pacer, Slot
+from ragjudge_core.providers.pacing import (
+    MAX_CONCURRENCY,
+    AnnouncedLimit,
+    ConcurrencyLimit,
+    Pacer,
+    Slot,
+)
 from tests.support.product import wait_until
 
 

@@ -25,10 +25,10 @@ def listed(provider, url, model):
 @pytest.fixture
 def known(workspace, stand_in, monkeypatch):
     """A judge with OpenAI's address, whose requests go to the stand-in."""
-    send = http.send
+    send = http._send
     monkeypatch.setattr("ragjudge_core.providers.addresses.resolved", lambda _: [])
     monkeypatch.setattr(
-        http, "send", lambda how, url, *rest: send(how, url.replace(OPENAI, stand_in.url), *rest)
+        http, "_send", lambda how, url, *rest: send(how, url.replace(OPENAI, stand_in.url), *rest)
     )
     workspace.connections.save(Connection(name="c", provider="openai", base_url="", model=MODEL))
     return workspace.connections.judge("c")

@@ -15,10 +15,9 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from ragjudge_core.errors import JudgeUnavailable
-from ragjudge_core.providers.endpoint import Endpoint
+from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.pacing import Slot
-from ragjudge_core.providers.parameters import Parameters
-from ragjudge_core.providers.prompts import Exchange
+from ragjudge_core.providers.prompts import Exchange, Parameters
 from tests.support.dialects import (
     ANTHROPIC,
     BEDROCK,
@@ -39,8 +38,8 @@ SECRET, TOKEN = "dummy-secret", "dummy-session-token"
 
 def sent(stand_in, dialect, without):
     stand_in.script = [dialect.reply()]
-    endpoint = Endpoint(connection_to(stand_in, dialect.provider), KEY)
-    endpoint.attempt(PROMPT, Parameters(frozenset(without)), Exchange(), Slot(0))
+    model = model_at(stand_in, dialect.provider)
+    model._send(PROMPT, Parameters(frozenset(without)), Exchange(), Slot(0))
     return stand_in.requests[-1].body
 
 
@@ -156,7 +155,7 @@ def test_bedrock_key_wins_over_aws_credentials(stand_in, aws):
 
 def test_aws_credentials_do_not_go_to_an_address_saved_on_a_page(stand_in, aws):
     saved = connection_to(stand_in, "bedrock").replace(id="saved")
-    Endpoint(saved, None).attempt(PROMPT, Parameters(), Exchange(), Slot(0))
+    ChatModel(saved, None).ask(PROMPT, rating)
     assert not {"authorization", "x-amz-security-token"} & set(stand_in.requests[0].headers)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from ragjudge_core.errors import Invalid
 from ragjudge_core.features.review.corrections import Corrections
-from ragjudge_core.providers.pacing import caller
+from ragjudge_core.providers import pacing
 from ragjudge_core.records import RunOptions, Usage
 from ragjudge_core.results import costs, wording
 from ragjudge_core.runs import worker
@@ -165,7 +165,7 @@ def test_refused_resume_stores_no_budget(workspace, llm):
 
 
 def test_stop_leaves_a_hanging_call_and_accounts_for_it(workspace, priced, stand_in, monkeypatch):
-    monkeypatch.setattr(caller, "LONG_WAIT_SECONDS", 0)
+    monkeypatch.setattr(pacing, "LONG_WAIT_SECONDS", 0)
     monkeypatch.setattr(worker, "STOP_SECONDS", 0)
     release, good = threading.Event(), stand_in.respond
     stand_in.respond = lambda request: release.wait(120) and good(request)

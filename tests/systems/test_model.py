@@ -1,7 +1,7 @@
 import pytest
 from botocore.validate import validate_parameters
 
-from ragjudge_core.providers.pacing import caller
+from ragjudge_core.providers import pacing
 from ragjudge_core.records import Generator, Sample, Turn
 from ragjudge_core.systems.model import generate
 from tests.support.dialects import BEDROCK, DIALECTS, PROMPT, converse, model_at, rating
@@ -53,8 +53,8 @@ def test_chosen_setting_is_never_dropped(stand_in, dialect, complaint):
 
 
 def test_seconds_leave_out_the_wait(stand_in, dialect, monkeypatch):
-    clock, real = [0], caller.time.monotonic
-    monkeypatch.setattr(caller.time, "monotonic", lambda: real() + clock[0])
+    clock, real = [0], pacing.time.monotonic
+    monkeypatch.setattr(pacing.time, "monotonic", lambda: real() + clock[0])
 
     def slow_fault_then_reply(_):
         if clock[0]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.records import Sample, Service, Turn
-from ragjudge_core.systems import request_body
+from ragjudge_core.systems import service
 from ragjudge_core.systems.service import problems
 from tests.support.rag_service import DOCUMENTS, SECRETS, TOKEN, retrieve_and_answer
 from tests.support.stand_in import DROP, Response
@@ -44,7 +44,7 @@ def test_question_stays_text_wherever_it_is_put(question):
     template = """{"a": {{prompt}}, "b": ["{{ prompt }}"], "c": "\\"{{prompt}}\\" {{chat_history}}",
         "d": {"e": {{chat_history}}}}"""
     sample = Sample(row=1, query=question, history=[Turn(query="Hi", answer="Yes?")])
-    assert request_body.filled(request_body.parsed(template), sample) == {
+    assert service.filled(service.parsed(template), sample) == {
         "a": question,
         "b": [question],
         "c": f'"{question}" User: Hi\nAssistant: Yes?',

@@ -2,17 +2,18 @@
 
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple
 
-from ragjudge_core.providers.embedded.catalog import ENGLISH, Model, Progress, Suite
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers.embedded import cache
+from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL, Model, Progress, Suite
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from ragjudge_core.providers.embedded.encoder import CrossEncoder, Encoder
+    from ragjudge_core.providers.embedded.encoder import Encoder
 
-E = TypeVar("E", bound="Encoder")
 
 _loaded: dict[Model, "Encoder"] = {}
 _loading = threading.Lock()  # Loading one at a time bounds the memory that converting takes.
@@ -54,21 +55,29 @@ class Models:
 
     def embed(self, texts: Sequence[str], model: Model | None = None) -> "NDArray[np.float32]":
         """Give a unit vector for each text. A long text gets the mean over its windows."""
-        from ragjudge_core.providers.embedded.encoder import ConvertedEmbedder, Embedder
+        return self._encoder(model or self.suite.embedder).vectors(texts)
 
-        model = model or self.suite.embedder
-        return self._load(model, Embedder if model.graph else ConvertedEmbedder).vectors(texts)
-
-    def _encoder(self, model: Model) -> "CrossEncoder":
-        from ragjudge_core.providers.embedded.encoder import CrossEncoder
-
-        return self._load(model, CrossEncoder)
-
-    def _load(self, model: Model, kind: type[E]) -> E:
+    def _encoder(self, model: Model) -> "Encoder":
         if model not in _loaded:
             with _loading:
-                if model not in _loaded:
-                    from ragjudge_core.providers.embedded.cache import load
+                _loaded[model] = _loaded.get(model) or _load(model, self.progress)
+        return _loaded[model]
 
-                    _loaded[model] = load(model, kind, self.progress)
-        return cast(E, _loaded[model])
+
+def _load(model: Model, progress: Progress) -> "Encoder":
+    from ragjudge_core.providers.embedded.encoder import Encoder  # It loads onnxruntime and NumPy.
+
+    folder = cache.folder_of(model, progress)
+    try:
+        return Encoder(model, folder)
+    except Exception as error:  # onnxruntime's errors share no base class.
+        raise JudgeUnavailable(
+            f"The {model.title} could not be loaded: {error}. Delete {folder} and try again."
+        ) from error
+
+
+def fetch(progress: Progress, *, english_only: bool) -> None:
+    """Load each model ahead of its first use, which fetches it and also shows that it is whole."""
+    for suite in [ENGLISH] if english_only else [ENGLISH, MULTILINGUAL]:
+        for model in (suite.nli, suite.reranker, suite.embedder):
+            _load(model, progress)

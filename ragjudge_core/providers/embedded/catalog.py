@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-# This callback takes a message for the user, and the fraction done if that is known.
+# It takes a message for the user, and the fraction done if that is known.
 Progress = Callable[[str, float | None], None]
 
 
@@ -14,6 +14,7 @@ class Model(NamedTuple):
     megabytes: int
     graph: str | None = None  # An ONNX file to use as it is, in place of converted weights.
     quantise: bool = False  # Run it in 8 bits. Its agreement with people must be measured so.
+    window: int = 126  # The tokens that an embedder is meant for, less its two special ones.
 
 
 NLI = Model(
@@ -36,6 +37,7 @@ EMBEDDER = Model(
     "751bff37182d3f1213fa05d7196b954e230abad9",
     24,
     graph="onnx/model_quantized.onnx",
+    window=254,
 )
 MULTILINGUAL_NLI = Model(
     "multilingual sentence-checking model",

@@ -1,10 +1,9 @@
-"""An encoder runs a model on a text, or on a pair of texts.
+"""The running of a model on a text, or on a pair of texts.
 
 Each runs alone. In 8 bits, the other texts of a batch would change how its numbers are rounded.
 """
 
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -15,16 +14,21 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from ragjudge_core.providers.embedded import cache
+from ragjudge_core.providers.embedded.catalog import Model
+
 _OVERLAP = 48  # Tokens shared by neighbouring windows, so that a fact is whole in one of them.
 _LONGEST = 512  # Tokens that a model reads at once.
 _REMEMBERED = 16384  # Windows. Passages recur from row to row, and this many take up to 45 MB.
 _WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
-class Encoder(ABC):
-    def __init__(self, folder: Path, graph: bytes | None = None) -> None:
-        """Load the model in a folder. A `graph` is run in place of the folder's own."""
+class Encoder:
+    def __init__(self, model: Model, folder: Path) -> None:
+        cache.verify(folder)
+        self._model = model
         self._config = json.loads((folder / "config.json").read_bytes())
+        self.labels: dict[str, int] = self._config.get("label2id", {})
         self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         self._start, self._separator = self._tokenizer.encode("", padding=None).ids
         onnxruntime.disable_telemetry_events()
@@ -32,19 +36,29 @@ class Encoder(ABC):
         options.intra_op_num_threads = 1  # Callers bring a thread for each core.
         options.log_severity_level = 3
         options.add_session_config_entry(_WEIGHTS_FOLDER, str(folder))
-        self._session = onnxruntime.InferenceSession(
-            graph or folder / "model.onnx", options, providers=["CPUExecutionProvider"]
-        )
-        self._remembered = lru_cache(_REMEMBERED)(
-            lambda packed: self._output(np.frombuffer(packed, np.int32).astype(np.int64))
-        )
+        graph = cache.quantised(folder) if model.quantise else folder / "model.onnx"
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._remembered = lru_cache(_REMEMBERED)(self._output)
 
-    @abstractmethod
-    def _output(self, ids: NDArray[np.int64]) -> Any:
-        """Run the model on the tokens of one window."""
+    def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for window in _windows(self._tokens(text), self._model.window):
+                vector += self._run(window)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
-    def _run(self, ids: list[int]) -> Any:
-        return self._remembered(np.array(ids, np.int32).tobytes())
+    def logits(self, first: str, second: str) -> NDArray[np.float32]:
+        """Give the logits, indexed by window of the first text, window of the second, and label."""
+        left, right = self._tokens(first), self._tokens(second)
+        between = [self._separator] * (2 if self._config["model_type"] == "xlm-roberta" else 1)
+        room = _LONGEST - 2 - len(between)
+        left_room = min(len(left), max(room // 2, room - len(right)))
+        lefts, rights = _windows(left, left_room), _windows(right, room - left_room)
+        return np.array([[self._run(one + between + two) for two in rights] for one in lefts])
+
+    def probabilities(self, first: str, second: str) -> NDArray[np.float32]:
+        odds = np.exp(self.logits(first, second))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
     def _tokens(self, text: str) -> list[int]:
         # With `encode_special_tokens`, a "[SEP]" in the user's text stays text.
@@ -56,65 +70,24 @@ class Encoder(ABC):
             truncation=None,
         ).ids
 
+    def _run(self, tokens: list[int]) -> Any:
+        ids = np.array([self._start, *tokens, self._separator], np.int32)
+        return self._remembered(ids.tobytes())
 
-class Embedder(Encoder):
-    window = 254  # With its two special tokens, this is the length that the model is meant for.
-
-    def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
-        for vector, text in zip(vectors, texts, strict=True):
-            for window in _windows(self._tokens(text), self.window):
-                vector += self._run([self._start, *window, self._separator])
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
-
-    def _output(self, ids: NDArray[np.int64]) -> Any:
-        batch = ids[None]
-        feed = {"attention_mask": np.ones_like(batch), "token_type_ids": np.zeros_like(batch)}
-        return self._session.run(None, {"input_ids": batch, **feed})[0][0].sum(axis=0)
-
-
-class ConvertedEmbedder(Embedder):
-    window = 126
-
-    def _output(self, ids: NDArray[np.int64]) -> Any:
-        feed = {"positions": np.arange(len(ids), dtype=np.int64), "types": np.zeros_like(ids)}
-        return self._session.run(None, {"ids": ids, **feed})[0].sum(axis=0)
-
-
-class CrossEncoder(Encoder):
-    @property
-    def labels(self) -> dict[str, int]:
-        return dict(self._config["label2id"])
-
-    def logits(self, first: str, second: str) -> NDArray[np.float32]:
-        """Give the logits, indexed by window of the first text, window of the second, and label."""
-        a, b = self._tokens(first), self._tokens(second)
-        room = _LONGEST - 2 - len(self._between)
-        room_a = min(len(a), max(room // 2, room - len(b)))
-        return np.array(
-            [[self._pair(x, y) for y in _windows(b, room - room_a)] for x in _windows(a, room_a)]
-        )
-
-    def probabilities(self, first: str, second: str) -> NDArray[np.float32]:
-        odds = np.exp(self.logits(first, second))
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-    @property
-    def _between(self) -> list[int]:
-        return [self._separator] * (2 if self._config["model_type"] == "xlm-roberta" else 1)
-
-    def _pair(self, first: list[int], second: list[int]) -> Any:
-        return self._run([self._start, *first, *self._between, *second, self._separator])
-
-    def _output(self, ids: NDArray[np.int64]) -> Any:
-        positions = np.arange(len(ids), dtype=np.int64)
+    def _output(self, packed: bytes) -> Any:
+        """Give a pair's logits, which are one row, or the sum of the vectors of a text's tokens."""
+        ids = np.frombuffer(packed, np.int32).astype(np.int64)
+        positions, batch = np.arange(len(ids), dtype=np.int64), ids[None]
+        if self._model.graph:
+            feed = {"attention_mask": np.ones_like(batch), "token_type_ids": np.zeros_like(batch)}
+            return self._session.run(None, {"input_ids": batch, **feed})[0][0].sum(axis=0)
         if self._config["model_type"] == "deberta-v2":
             feed = self._distances(positions)
         else:
             is_second = positions > np.argmax(ids == self._separator)
             types = np.minimum(is_second, self._config["type_vocab_size"] - 1)
             feed = {"positions": positions, "types": types.astype(np.int64)}
-        return self._session.run(None, {"ids": ids, **feed})[0][0]
+        return self._session.run(None, {"ids": ids, **feed})[0].sum(axis=0)
 
     def _distances(self, positions: NDArray[np.int64]) -> dict[str, NDArray[np.int64]]:
         """Bucket distances as DeBERTa does: near ones exactly, and far ones on a log scale."""
@@ -133,4 +106,4 @@ class CrossEncoder(Encoder):
 def _windows(tokens: list[int], size: int) -> list[list[int]]:
     if len(tokens) <= size:
         return [tokens]
-    return [tokens[i : i + size] for i in range(0, len(tokens) - _OVERLAP, size - _OVERLAP)]
+    return [tokens[at : at + size] for at in range(0, len(tokens) - _OVERLAP, size - _OVERLAP)]

@@ -9,7 +9,7 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.features.generate import writer
 from ragjudge_core.features.generate.generation import Generation, reviewed
 from ragjudge_core.features.generate.question_set import CHECKS, DUPLICATE, NOT_CHECKED, NOT_WRITTEN
-from ragjudge_core.providers import parameters
+from ragjudge_core.providers import chat
 from ragjudge_core.records import EMBEDDED, Passage, Sample
 from ragjudge_core.terminal import files
 from tests.support.product import in_process
@@ -211,8 +211,8 @@ def test_command_pauses_resumes_and_writes_a_dataset(workspace, folder, stand_in
 
 def test_llama_cpp_writes_and_checks_a_question(workspace, llama, tmp_path, monkeypatch):
     # So small a model can repeat itself until its window is full, which takes minutes.
-    brief = parameters.Parameters(room=120, most_room=120)
-    monkeypatch.setattr(parameters, "_learnt", {llama.connection.endpoint: brief})
+    brief = chat.Parameters(room=120, most_room=120)
+    monkeypatch.setattr(chat, "_learnt", {llama.connection.endpoint: brief})
     monkeypatch.setattr("ragjudge_core.features.generate.generation.DRAFTS_A_QUESTION", 1)
     (tmp_path / "docs").mkdir()
     (tmp_path / "docs" / "kettle.txt").write_text("The Brio kettle holds 1.7 litres of water.")

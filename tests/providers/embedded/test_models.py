@@ -1,16 +1,19 @@
 import json
-import os
 import shutil
-import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import onnx
 import pytest
 from onnx.numpy_helper import to_array
 
+from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.providers import embedded
 from ragjudge_core.providers.embedded import Models, cache
 from ragjudge_core.providers.embedded.catalog import (
     MULTILINGUAL_EMBEDDER,
@@ -18,59 +21,57 @@ from ragjudge_core.providers.embedded.catalog import (
     NLI,
     RERANKER,
 )
-from ragjudge_core.providers.embedded.encoder import CrossEncoder
-from ragjudge_core.providers.embedded.quantise import quantised
+from tests.support.product import free_port
 
 RECORDED = json.loads(Path(__file__).with_name("logits.json").read_bytes())
 FILLER = "The garden has many old trees. " * 75  # Just over one window.
-SCRIPT = """
-import json
-from ragjudge_core.errors import JudgeUnavailable
-from ragjudge_core.providers.embedded import Models
-steps = []
-try:
-    result = Models(lambda *step: steps.append(step)).relevance("Price?", "It costs $5.")
-except JudgeUnavailable as error:
-    result = str(error)
-print(json.dumps([result, steps]))
-"""
-
-
-@pytest.fixture
-def closed_hub(tmp_path):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        port = unused.getsockname()[1]
-    return {
-        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
-        "HF_HUB_CACHE": str(tmp_path / "hub"),
-        "NO_PROXY": "127.0.0.1",
-        "no_proxy": "127.0.0.1",
-    }
+PAIR = ("Price?", "It costs $5.")
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
-    root = tmp_path_factory.mktemp("models")
-    in_new_process(root, {})
-    return next(root.glob("*/weights.bin")).parent
+def expected():
+    return Models().relevance(*PAIR)
 
 
-def in_new_process(models_folder, environment):
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT],
-        env=os.environ | environment | {"RAGJUDGE_MODELS": str(models_folder)},
-        cwd=Path(__file__).parents[3],
-        capture_output=True,
-        text=True,
-    )
-    assert done.stderr == ""
-    return json.loads(done.stdout)
+@pytest.fixture(scope="module")
+def prepared(expected):
+    return cache.folder_of(RERANKER, lambda *_: None)
+
+
+@pytest.fixture
+def afresh(tmp_path, monkeypatch, expected):
+    """Score a pair as a new process would, with its own folder of models and no hub in reach."""
+    monkeypatch.setenv("RAGJUDGE_MODELS", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+
+    def score():
+        steps = []
+        encoder = embedded._load(RERANKER, lambda *step: steps.append(step))
+        return float(encoder.logits(*PAIR).max()), steps
+
+    return score
+
+
+@pytest.fixture(scope="module")
+def mirror(tmp_path_factory):
+    root = tmp_path_factory.mktemp("mirror")
+    (folder := root / RERANKER.repo / "resolve" / RERANKER.revision).mkdir(parents=True)
+    cache.download(RERANKER, folder, lambda *_: None)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            self.server.keys.append(self.headers["authorization"])
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root)) as server:
+        server.url, server.keys = f"http://127.0.0.1:{server.server_port}", []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.mark.parametrize("pair", RECORDED["pairs"], ids=lambda pair: pair["second"][:30])
 def test_logits_match_those_recorded_from_transformers(pair):
-    model = {x.repo: x for x in (NLI, RERANKER, MULTILINGUAL_NLI)}[pair["repo"]]
+    model = {model.repo: model for model in (NLI, RERANKER, MULTILINGUAL_NLI)}[pair["repo"]]
     logits = Models()._encoder(model).logits(pair["first"], pair["second"])
     rounding = 0.3 if model.quantise else 0.001
     assert logits.ravel().tolist() == pytest.approx(pair["logits"], abs=rounding)
@@ -78,17 +79,17 @@ def test_logits_match_those_recorded_from_transformers(pair):
 
 @pytest.mark.parametrize("model", [NLI, RERANKER], ids=lambda model: model.title)
 def test_before_rounding_to_8_bits_the_logits_match_exactly(model):
-    encoder = cache.load(model._replace(quantise=False), CrossEncoder, lambda *_: None)
-    for pair in (x for x in RECORDED["pairs"] if x["repo"] == model.repo):
+    encoder = embedded._load(model._replace(quantise=False), lambda *_: None)
+    for pair in (pair for pair in RECORDED["pairs"] if pair["repo"] == model.repo):
         logits = encoder.logits(pair["first"], pair["second"])
         assert logits.ravel().tolist() == pytest.approx(pair["logits"], abs=0.001)
 
 
 def test_no_weight_can_overflow_on_a_processor_without_vnni(prepared):
-    graph = onnx.load_from_string(quantised(prepared)).graph
-    weights = [to_array(x) for x in graph.initializer if x.data_type == onnx.TensorProto.INT8]
+    tensors = onnx.load_from_string(cache.quantised(prepared)).graph.initializer
+    weights = [to_array(tensor) for tensor in tensors if tensor.data_type == onnx.TensorProto.INT8]
     assert len(weights) == 6 * 6
-    assert 2 * 255 * max(abs(x.astype(int)).max() for x in weights) < 2**15
+    assert 2 * 255 * max(abs(matrix.astype(int)).max() for matrix in weights) < 2**15
 
 
 def test_a_converted_embedding_matches_the_one_recorded_from_transformers():
@@ -106,41 +107,53 @@ def test_text_past_the_models_window_is_still_read():
 
 
 def test_importing_loads_no_heavy_package():
-    heavy = "{'numpy', 'onnxruntime', 'tokenizers', 'huggingface_hub'}"
-    script = f"import sys, ragjudge_core.metrics.embedded; print({heavy} & set(sys.modules))"
+    heavy = "{'numpy', 'onnx', 'onnxruntime', 'tokenizers', 'pint', 'py3langid', 'httpx'}"
+    script = f"import sys, ragjudge_core.metrics.scoring; print({heavy} & set(sys.modules))"
     root = Path(__file__).parents[3]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"set()"
 
 
-def test_a_hub_out_of_reach_gives_the_cause_and_the_remedy(tmp_path, closed_hub):
-    message, _ = in_new_process(tmp_path / "models", closed_hub)
-    assert "relevance model" in message
-    assert "refused" in message
-    assert "HF_ENDPOINT" in message
-    assert not (tmp_path / "models").exists()
+def test_a_hub_out_of_reach_gives_the_cause_and_the_remedy(afresh, tmp_path, prepared):
+    with pytest.raises(JudgeUnavailable, match=r"relevance model.*refused.*HF_ENDPOINT"):
+        afresh()
+    assert not (tmp_path / prepared.name).exists()
 
 
-def test_a_download_reports_its_progress_and_is_not_needed_again(tmp_path, closed_hub):
-    score, steps = in_new_process(tmp_path / "models", {"HF_HUB_CACHE": str(tmp_path / "first")})
-    *downloading, last = steps
+def test_a_mirror_that_lacks_the_model_is_named_as_the_cause(afresh, mirror, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"{mirror.url}/elsewhere")
+    with pytest.raises(JudgeUnavailable, match=r"404.*HF_ENDPOINT"):
+        afresh()
+
+
+def test_a_folder_that_cannot_be_written_is_named_with_the_remedy(afresh, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("RAGJUDGE_MODELS", str(tmp_path / "file" / "models"))
+    with pytest.raises(JudgeUnavailable, match=r"could not be saved.*set RAGJUDGE_MODELS"):
+        afresh()
+
+
+def test_one_of_two_callers_downloads_with_progress_and_none_does_again(
+    afresh, mirror, expected, monkeypatch
+):
+    mirror.keys.clear()
+    with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setenv("HF_ENDPOINT", mirror.url)
+        patch.setenv("HF_TOKEN", "dummy")
+        scores, steps = zip(*pool.map(lambda _: afresh(), range(2)), strict=True)
+    assert scores == pytest.approx([expected, expected])
+    assert mirror.keys == ["Bearer dummy"] * 3
+    *downloading, last = max(steps, key=len)
     fractions = [fraction for _, fraction in downloading]
     assert {line for line, _ in downloading} == {"Downloading the relevance model (92 MB)"}
     assert fractions == sorted(fractions)
     assert fractions[0] == 0
     assert fractions[-1] > 0.98
-    assert last == ["Preparing the relevance model", None]
-    assert in_new_process(tmp_path / "models", closed_hub) == [score, []]
-
-
-def test_two_processes_can_convert_at_once(tmp_path):
-    expected = Models().relevance("Price?", "It costs $5.")
-    with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda _: in_new_process(tmp_path, {})[0], range(2)))
-    assert results == pytest.approx([expected, expected])
+    assert last == ("Preparing the relevance model", None)
+    assert afresh() == (scores[0], [])
 
 
 @pytest.mark.parametrize("state", ["missing", "damaged", "unwritable"])
-def test_the_8_bit_graph_is_made_again_offline(tmp_path, prepared, closed_hub, state):
+def test_the_8_bit_graph_is_made_again_offline(tmp_path, prepared, afresh, expected, state):
     folder = shutil.copytree(prepared, tmp_path / prepared.name)
     (graph,) = folder.glob("quantised-*")
     whole = graph.read_bytes()
@@ -149,17 +162,15 @@ def test_the_8_bit_graph_is_made_again_offline(tmp_path, prepared, closed_hub, s
         graph.write_bytes(whole[:5_000_000] + bytes(1000) + whole[5_001_000:])
     if state == "unwritable":  # Permissions do not stop root, but a folder in the way does.
         graph.with_suffix(".partial").mkdir()
-    assert in_new_process(tmp_path, closed_hub) == [
-        Models().relevance("Price?", "It costs $5."),
-        [],
-    ]
+    assert afresh() == (expected, [])
     assert (graph.exists() and graph.read_bytes() == whole) == (state != "unwritable")
 
 
-def test_a_damaged_copy_names_the_folder_to_delete(tmp_path, prepared):
+def test_a_damaged_copy_names_the_folder_to_delete(tmp_path, prepared, afresh):
     weights = shutil.copytree(prepared, tmp_path / prepared.name) / "weights.bin"
     with weights.open("r+b") as file:
         file.seek(60_000_000)
         file.write(bytes(1000))
-    message, _ = in_new_process(tmp_path, {})
-    assert f"weights.bin is damaged. Delete {weights.parent}" in message
+    with pytest.raises(JudgeUnavailable) as raised:
+        afresh()
+    assert f"weights.bin is damaged. Delete {weights.parent}" in str(raised.value)

@@ -4,24 +4,33 @@ The graph takes one text or pair with no padding, so it has no batch axis and no
 """
 
 import json
+from functools import reduce
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, load, numpy_helper
 from safetensors import safe_open
 
 _WEIGHTS = "weights.bin"
 _ALIGNMENT = 65536  # Lets onnxruntime map weights from the disk, on every system.
+_RUNTIME = "com.microsoft"  # The domain of onnxruntime's own operators.
+# An x86 processor without VNNI adds two products in 16 bits, and 2 * 255 * 64 just fits.
+MAX_WEIGHT = 64
+# A few features are far larger than the rest, which rounding would flatten. Rotating each block of
+# 32 by a Hadamard matrix evens them out, and rotating the weights likewise keeps the product.
+_BLOCK = 32
+_ROTATION = (reduce(np.kron, [np.array([[1, 1], [1, -1]])] * 5) / _BLOCK**0.5).astype(np.float32)
 
 
 def convert(source: Path, target: Path) -> None:
-    config = json.loads((source / "config.json").read_bytes())
+    """Write the graph of a file of weights into a folder that holds the model's settings."""
+    config = json.loads((target / "config.json").read_bytes())
     architectures = {"bert": _Bert, "xlm-roberta": _Roberta, "deberta-v2": _Deberta}
     architecture = architectures[config["model_type"]]
     with (
-        safe_open(source / "model.safetensors", "numpy") as checkpoint,
+        safe_open(source, "numpy") as checkpoint,
         (target / _WEIGHTS).open("wb") as weights,
     ):
         model = architecture(config, checkpoint, weights).build()
@@ -29,7 +38,7 @@ def convert(source: Path, target: Path) -> None:
 
 
 class _Graph:
-    """This collects nodes. Large constants go straight to a file, which keeps memory low."""
+    """A list of nodes. Large constants go straight to a file, which keeps memory low."""
 
     def __init__(self, weights: BinaryIO) -> None:
         self._weights = weights
@@ -191,3 +200,86 @@ class _Deberta(_Bert):
         table = table + self.weight("encoder.LayerNorm.bias")
         weight, bias = self.weight(f"{projection}.weight"), self.weight(f"{projection}.bias")
         return np.asarray(table @ weight.T + bias)
+
+
+def quantised(folder: Path) -> bytes:
+    """Rewrite a graph to multiply in 8 bits, twice as fast. Its embeddings stay in their file."""
+    model = load(folder / "model.onnx", load_external_data=False)
+    nodes, constants = _Rewriter(model.graph, folder).rewrite()
+    graph = helper.make_graph(nodes, "quantised", model.graph.input, model.graph.output, constants)
+    operators = [*model.opset_import, helper.make_opsetid(_RUNTIME, 1)]
+    faster = helper.make_model(graph, opset_imports=operators, ir_version=model.ir_version)
+    return bytes(faster.SerializeToString())
+
+
+class _Rewriter:
+    def __init__(self, graph: GraphProto, folder: Path) -> None:
+        self._folder = folder
+        self._original = list(graph.node)
+        self._constants = {tensor.name: tensor for tensor in graph.initializer}
+        self._nodes: list[NodeProto] = []
+        self._rotated: dict[str, str] = {}
+
+    def rewrite(self) -> tuple[list[NodeProto], list[TensorProto]]:
+        last = {node.op_type: at for at, node in enumerate(self._original)}
+        # The last attention ends in a Reshape, and a Gather then hands one token to the classifier.
+        attended, pooled = last["Reshape"] + 1, last["Gather"]
+        if pooled < attended:  # An embedding model, which needs every token.
+            attended = pooled = len(self._original)
+        self._copy(self._original[:attended])
+        self._copy(self._for_first_token(self._original[attended:pooled]))
+        self._nodes += self._original[pooled:]
+        used = {name for node in self._nodes for name in node.input}
+        return self._nodes, [x for name, x in self._constants.items() if name in used]
+
+    def _for_first_token(self, nodes: list[NodeProto]) -> list[NodeProto]:
+        """Spare these nodes all the tokens that the classifier does not read."""
+        own = {node.output[0] for node in nodes} | set(self._constants)
+        for node in nodes:
+            node.input[:] = [
+                name if name in own else self._op("Gather", name, np.array([0], np.int64))
+                for name in node.input
+            ]
+        return nodes
+
+    def _copy(self, nodes: list[NodeProto]) -> None:
+        remaining = iter(nodes)
+        for node in remaining:
+            if node.op_type == "MatMul" and node.input[1] in self._constants:
+                self._linear(node, next(remaining))
+            else:
+                self._nodes.append(node)
+
+    def _linear(self, product: NodeProto, add_bias: NodeProto) -> None:
+        x, name = product.input
+        weights = numpy_helper.to_array(self._constants.pop(name), str(self._folder))
+        rows, columns = weights.shape
+        weights = (_ROTATION @ weights.reshape(-1, _BLOCK, columns)).reshape(rows, columns)
+        scales = abs(weights).max(axis=0) / np.float32(MAX_WEIGHT)
+        rounded = np.rint(weights / scales).astype(np.int8)
+        inputs = self._names(self._rotate(x, rows), rounded, scales, "", add_bias.input[1])
+        self._nodes.append(
+            helper.make_node("DynamicQuantizeMatMul", inputs, add_bias.output, domain=_RUNTIME)
+        )
+
+    def _rotate(self, x: str, width: int) -> str:
+        if x not in self._rotated:
+            blocks = self._op("Reshape", x, np.array([-1, _BLOCK], np.int64))
+            rotated = self._op("MatMul", blocks, _ROTATION)
+            self._rotated[x] = self._op("Reshape", rotated, np.array([-1, width], np.int64))
+        return self._rotated[x]
+
+    def _op(self, kind: str, *inputs: str | NDArray[Any]) -> str:
+        output = f"added_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, self._names(*inputs), [output]))
+        return output
+
+    def _names(self, *inputs: str | NDArray[Any]) -> list[str]:
+        """Name the next node's inputs. Those that are arrays become constants."""
+        names = []
+        for place, x in enumerate(inputs):
+            name = x if isinstance(x, str) else f"added_{len(self._nodes)}_{place}"
+            if not isinstance(x, str):
+                self._constants[name] = numpy_helper.from_array(x, name)
+            names.append(name)
+        return names
