@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages._parts import dataset as parts
 from pages._shared import choices, forms, layout, links, sign_in, text
-from ragjudge_core.datasets.writing import FORMATS
+from ragjudge_core.datasets.writing import formats
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.editing import Editing
 from ragjudge_core.features.regressions.keeping import is_regression_set
@@ -60,7 +60,7 @@ positions = parts.cases(workspace, dataset, standings, run, editable=dataset == 
 some = positions if len(positions) < dataset.size else None
 if some is not None:
     downloads.caption(f"The {wording.counted(len(some), 'row')} in the list.")
-for name, format in FORMATS.items():
+for name, format in formats().items():
     downloads.download_button(
         format.title,
         partial(workspace.datasets.export, dataset, name, some),

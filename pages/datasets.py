@@ -4,7 +4,7 @@ from io import BytesIO
 import streamlit as st
 
 from pages._shared import forms, layout, links, lists, sign_in, text, upload
-from ragjudge_core.datasets.templates import template
+from ragjudge_core.features.exchange.templates import template
 from ragjudge_core.features.regressions.keeping import is_regression_set
 from ragjudge_core.records import FIELD_TITLES, Dataset
 from ragjudge_core.results import wording

@@ -6,9 +6,12 @@ never depends on a feature, and `ragjudge --help` loads none.
 
 # Shapes of record that are not one question each, in the order in which they are tried.
 READERS = [
-    "ragjudge_core.features.logs.readers",
-    "ragjudge_core.features.exchange.readers",
+    "ragjudge_core.features.exchange.readers:READER",
+    "ragjudge_core.features.logs.readers:READER",
 ]
+
+# Tables of the `datasets.writing.DatasetFormat`s in which a dataset can be written.
+WRITERS = ["ragjudge_core.features.exchange.dataset_files:FORMATS"]
 
 # By kind of system, the function that makes its `systems.Answerer`.
 SYSTEMS = {"documents": "ragjudge_core.features.documents.answering:answerer"}

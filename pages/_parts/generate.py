@@ -166,6 +166,6 @@ def _save_or_download(workspace: Workspace, job: Run, samples: list[Sample]) -> 
         )
         form.submit("Save", save, list_datasets)
         with st.popover("Download"):
-            for kind, format in writing.FORMATS.items():
+            for kind, format in writing.formats().items():
                 data, file = partial(writing.write, samples, kind), f"{name}.{format.extension}"
                 st.download_button(format.title, data, file, on_click="ignore", width="stretch")

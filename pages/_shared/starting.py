@@ -6,7 +6,6 @@ from functools import partial
 import streamlit as st
 
 from pages._shared import forms, links, text, upload
-from pages._shared.upload import checked
 from ragjudge_core.datasets import FIELDS, UnmappedColumns
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import repeats
@@ -107,7 +106,7 @@ def _on_file(
         sample = form.whole_number("Random sample of", drawn, placeholder="All rows")
     file = repeats.read_as(earlier, file, sample)
     try:
-        outline, preview = checked.preview(workspace, file, key)
+        outline, preview = upload.checked(workspace, file, key)
     except UnmappedColumns as error:
         advice = "It is not laid out like the earlier file, so upload it on the Datasets page."
         raise UserError(f"{error.finding} {advice}") from None

@@ -1,11 +1,12 @@
-"""This module reads a small JSON file that a person may have typed or pasted."""
+"""A small JSON file that a person may have typed or pasted."""
 
 import json
 import re
 from collections import Counter
 from typing import Any
 
-from ragjudge_core.datasets.formats import detect_encoding
+from ragjudge_core.datasets.files import open_text
+from ragjudge_core.datasets.formats.json import is_trailing_comma
 from ragjudge_core.datasets.limits import MB, LimitExceeded, storable, too_deep
 from ragjudge_core.errors import UserError
 
@@ -17,7 +18,7 @@ FENCE = re.compile(r"^[ \t]*```\w*", re.MULTILINE)
 def read(data: bytes, source: str) -> Any:
     if len(data) > MAX_BYTES:
         raise UserError(f"{source} is over the limit of 1 MB.")
-    text = data.decode(detect_encoding(data) or "utf-8", "replace")
+    text = open_text(data, source).read()
     if not text.strip():
         raise UserError(f"{source} is empty.")
 
@@ -42,10 +43,10 @@ def read(data: bytes, source: str) -> Any:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    after = error.doc[error.pos :]
     if after.startswith(("//", "/*", "#")):
         return "remove the comment"
-    if re.match(r",\s*[]}]", before[-1:] + after) or re.match(r",\s*[]}]", after):
+    if is_trailing_comma(error):
         return "remove the comma before the closing bracket"
     if after.startswith(("“", "”", "'")):
         return "use straight double quotes"

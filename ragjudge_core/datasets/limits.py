@@ -1,4 +1,4 @@
-"""These limits bound what is read, and `storable` makes a value safe to store."""
+"""The limits on what is read, and values made safe to store."""
 
 import math
 import re
@@ -10,19 +10,17 @@ from ragjudge_core.errors import UserError
 MB = 1024 * 1024
 MAX_FILE = 200 * MB
 MAX_UNPACKED = 1024 * MB
-MAX_CELL = 1_000_000  # This is in characters.
+MAX_CELL = 1_000_000  # In characters.
 MAX_NESTING = 50
 MAX_COLUMNS = 1_000
 MAX_TURNS = 100  # A judge is sent every earlier turn with each one.
 
-LEFT_OUT = "[left out: longer than the limit]"
 
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{10000,}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class LimitExceeded(Exception):
-    """The file passes a limit. The message continues "Row 3 of tickets.csv ..."."""
+    """A limit that a file passes. The message continues "Row 3 of tickets.csv ..."."""
 
     def at(self, unit: str, number: int, name: str) -> UserError:
         return UserError(f"{unit} {number} of {name} {self}")
@@ -50,9 +48,20 @@ def check_width(columns: int) -> None:
         raise LimitExceeded(f"has more than the limit of {MAX_COLUMNS:,} columns. Remove some.")
 
 
+def check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED:
+        raise LimitExceeded(
+            f"unpacks to more than the limit of {MAX_UNPACKED // MB:,} MB. Split it."
+        )
+
+
 def storable_text(text: str) -> str:
     if len(text) > MAX_CELL:
         raise too_long()
+    return valid_text(text)
+
+
+def valid_text(text: str) -> str:
     # PostgreSQL cannot store a NUL, and UTF-8 cannot hold half of a surrogate pair.
     text = text.replace("\x00", "")
     if text.isascii():
@@ -62,13 +71,6 @@ def storable_text(text: str) -> str:
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text
-
-
-def shortened_text(text: str) -> str:
-    """Leave out a long text's images, or else all of it, as a trace may hold what no row uses."""
-    if len(text) > MAX_CELL:
-        text = _BASE64.sub(LEFT_OUT, text)
-    return storable_text(text) if len(text) <= MAX_CELL else LEFT_OUT
 
 
 def storable(value: Any, depth: int = 0, text: Callable[[str], str] = storable_text) -> Any:
@@ -82,7 +84,7 @@ def storable(value: Any, depth: int = 0, text: Callable[[str], str] = storable_t
     if depth >= MAX_NESTING:
         raise too_deep()
     if isinstance(value, dict):
-        return {text(str(key)): storable(x, depth + 1, text) for key, x in value.items()}
+        return {text(str(key)): storable(item, depth + 1, text) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [storable(item, depth + 1, text) for item in value]
     return text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))

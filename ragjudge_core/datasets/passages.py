@@ -1,13 +1,10 @@
-"""The functions here parse a passages cell. Each is decided alone, since columns mix the forms."""
+"""The passages in a cell. Each cell is decided alone, since columns mix the forms."""
 
-import ast
-import json
 import re
 from typing import Any
 
-from ragjudge_core.datasets import separators
-from ragjudge_core.datasets.limits import storable, too_deep
-from ragjudge_core.datasets.rows import BadRow
+from ragjudge_core.datasets import paths
+from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.records import Passage
 
 _TEXT_KEYS = (
@@ -16,22 +13,21 @@ _TEXT_KEYS = (
 )
 _NAME_KEYS = ("name", "title", "source", "doc_uri", "id", "document.id", "doc_id", "chunk_id")
 
-_DECODER = json.JSONDecoder(strict=False)
-_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
-_STRINGS = re.compile(_STRING, re.DOTALL)
-# An unclosed string takes the rest of the text, so that no quote is scanned from twice.
-_ITEM_END = re.compile(rf"""({_STRING}|['"].*|[\]}}])(?=\s*+(['"\[{{])?)""", re.DOTALL)
-# Commas are optional because NumPy prints none, and Python's own parser would glue those items.
-_LIST_OF_STRINGS = re.compile(rf"\[\s*+(?:{_STRING}\s*+,?+\s*+)*+\]", re.DOTALL)
-_NUMPY_CALL = re.compile(r"array\((\[.*\])(?:,\s*dtype=[^()\[\]]{1,20})?\)", re.DOTALL)
-_ESCAPE = re.compile(
-    r"""\\(?:[\\'"abfnrtv]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"""
-)
-_OPENS_A_LIST = re.compile(r"""\[[\s\[]*+(?:['"{“‘]|Document\()""")
 # Prose has a space after its semicolons, and a Markdown table has spaces or a rule.
-_SEPARATOR = re.compile(r"[|;](?<=[^\s|;].)(?=[^\s|;])")
+_DIVIDING_MARK = re.compile(r"[|;](?<=[^\s|;].)(?=[^\s|;])")
 # A table's rule, or a line with a bar at each end.
 _TABLE = re.compile(r"\|[ :]*+--|--[ :]*+\||^ *+\|.*\| *$", re.MULTILINE)
+# People choose these by name, since a line break is hard to type into a box or a command.
+SEPARATORS = {
+    "lines": re.compile(r"[\r\n]+"),
+    "blank lines": re.compile(r"\n\s*\n"),
+    "numbers": re.compile(r"(?:^|(?<=\s))[\[(]?(\d{1,3})(?:[.):]\s|[\])])"),
+}
+_SPELLINGS = {
+    **dict.fromkeys(("\n", r"\n", r"\r\n", "line", "newline", "line breaks"), "lines"),
+    **dict.fromkeys((r"\n\n", "blank line", "paragraphs"), "blank lines"),
+    "numbering": "numbers",
+}
 
 
 def parse(
@@ -46,18 +42,18 @@ def parse(
     text = cell.strip()
     if not text:
         return [], None
-    if (items := parse_structure(text)) is not None:
+    if not isinstance(items := paths.decoded(text), str):
         try:
             return from_json(items), None
         except BadRow:
             if isinstance(items, list):
                 return [Passage(text=cell)], _kept_whole("a list with no text in some items")
-    if piped and not separator:
+    if piped and not separator and "|" in text:
         if _TABLE.search(text):
             return [Passage(text=cell)], _kept_whole('divided by "|" like a Markdown table')
         separator = "|"
     if separator:
-        return [Passage(text=x) for x in separators.split(text, separator)], None
+        return [Passage(text=part) for part in split(text, separator)], None
     return [Passage(text=cell)], _warning(text)
 
 
@@ -78,12 +74,12 @@ def from_json(value: Any) -> list[Passage]:
 
 def ids(cell: Any) -> list[str]:
     """Read passage ids from a list, lists inside one, or text with commas between them."""
-    if isinstance(cell, str) and (cell := parse_structure(text := cell.strip())) is None:
-        return [x for part in re.split(r"[,;|\n]", text.strip("[]")) if (x := part.strip())]
+    if isinstance(cell := paths.decoded(cell), str):
+        return list(filter(None, map(str.strip, re.split(r"[,;|\n]", cell.strip().strip("[]")))))
     if not isinstance(cell, list):
         return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)]
-    nested = ([x] if isinstance(x, str) else ids(x) for x in cell if x is not None)
-    return [x for some in nested for x in some]
+    nested = ([item] if isinstance(item, str) else ids(item) for item in cell if item is not None)
+    return [name for names in nested for name in names]
 
 
 def content_text(value: Any) -> str | None:
@@ -105,62 +101,23 @@ def _passage(item: Any) -> Passage:
             item = inner | ({"score": item["score"]} if "score" in item else {})
     rest = dict(item)
     keys = {key.casefold(): key for key in item}
-    texts = (keys[x] for x in _TEXT_KEYS if x in keys and content_text(item[keys[x]]) is not None)
+    texts = (key for key in map(keys.get, _TEXT_KEYS) if content_text(item.get(key)) is not None)
     if (text_key := next(texts, None)) is None:
         raise BadRow('has a passage with no text. Give each passage a "text", or skip the row.')
     text = content_text(rest.pop(text_key))
-    name_key = next((keys[x] for x in _NAME_KEYS if isinstance(item.get(keys.get(x)), str)), None)
+    name_key = next(
+        (key for key in map(keys.get, _NAME_KEYS) if isinstance(item.get(key), str)), None
+    )
     name = None if name_key is None else rest.pop(name_key)
     metadata = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
     others = {key: value for key, value in rest.items() if value is not None}
     return Passage(text=text or "", name=name, metadata=others | metadata)
 
 
-def parse_structure(text: str) -> list[Any] | dict[Any, Any] | None:
-    """Parse the list or object that the whole text spells, if it does."""
-    if call := _NUMPY_CALL.fullmatch(text):
-        text = call[1]
-    if text[:1] + text[-1:] not in ("[]", "{}"):
-        return None
-    try:
-        value = _DECODER.decode(text)
-    except RecursionError:
-        raise too_deep() from None
-    except ValueError:
-        value = _python_literal(text)
-    if isinstance(value, list) and value and all(isinstance(x, int | float) for x in value):
-        return None  # "[1]" is a footnote mark.
-    value = storable(value)
-    return value if isinstance(value, list | dict) else None
-
-
-def _python_literal(text: str) -> Any:
-    if _LIST_OF_STRINGS.fullmatch(text):
-        return [_unquoted(literal) for literal in _STRINGS.findall(text)]
-    if not _OPENS_A_LIST.match(text) and text[0] != "{":
-        return None
-    try:
-        value = ast.literal_eval(_ITEM_END.sub(_repair_item, text))
-        return json.loads(json.dumps(value))  # Refuses what JSON cannot hold, such as "...".
-    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
-        return None
-
-
-def _repair_item(end: re.Match[str]) -> str:
-    """Add NumPy's missing comma after an item, and escape line breaks for Python's parser."""
-    token, next_item = end.groups()
-    return (token if token in "]}" else repr(_unquoted(token))) + ("," if next_item else "")
-
-
-def _unquoted(literal: str) -> str:
-    text = _ESCAPE.sub(lambda x: x[0].encode().decode("unicode_escape"), literal[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def _warning(text: str) -> str | None:
-    if _OPENS_A_LIST.match(text):
+    if paths.OPENS_A_LIST.match(text):
         return _kept_whole("like a list, but its quotes or brackets do not match")
-    if ("|" in text or ";" in text) and (mark := _SEPARATOR.search(text)) and "---" not in text:
+    if ("|" in text or ";" in text) and (mark := _DIVIDING_MARK.search(text)) and "---" not in text:
         return (
             f'has "{mark[0]}" in its passages cell, which was kept as one passage.'
             " If that divides passages, give it as the separator."
@@ -173,3 +130,37 @@ def _kept_whole(what: str) -> str:
         f"has a passages cell that is {what}, so it was kept as one passage."
         ' Write several passages as ["first", "second"].'
     )
+
+
+def split(text: str, separator: str) -> list[str]:
+    spelt = separator.casefold().replace("-", " ").replace("_", " ")
+    if (name := _SPELLINGS.get(spelt, spelt)) == "numbers":
+        parts = _numbered(text)
+    elif name in SEPARATORS:
+        parts = SEPARATORS[name].split(text)
+    else:
+        parts = text.split(separator.replace(r"\n", "\n").replace(r"\t", "\t"))
+    return [part.strip() for part in parts if part.strip()]
+
+
+def suspected_separator(text: str) -> str | None:
+    """Name the separator that seems to divide the text, if there is one."""
+    if text[:2] in ("1.", "1)", "1:", "[1", "(1") and len(split(text, "numbers")) > 1:
+        return "numbers"
+    return next((name for name in ("blank lines", "lines") if SEPARATORS[name].search(text)), None)
+
+
+def _numbered(text: str) -> list[str]:
+    """Split at 1, 2, 3 in turn, so that another number before a full stop divides nothing."""
+    marks = list(SEPARATORS["numbers"].finditer(text))
+    opening_lines = [
+        mark for mark in marks if text[max(0, mark.start() - 1)] == "\n" or not mark.start()
+    ]
+    alike = [mark for mark in marks if mark[0].strip()[-1] == marks[0][0].strip()[-1]]
+    parts: list[str] = []
+    start = 0
+    for mark in opening_lines if opening_lines[1:] else alike:
+        if int(mark[1]) == len(parts) + 1:
+            parts.append(text[start : mark.start()])
+            start = mark.end()
+    return [*parts, text[start:]]

@@ -1,4 +1,4 @@
-"""This module writes rows as a csv or a workbook in which Excel shows text as text."""
+"""Rows as a csv or a workbook in which Excel shows text as text."""
 
 import csv
 import io
@@ -7,17 +7,17 @@ from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from ragjudge_core.datasets.formats.csv import FORMULA
+from ragjudge_core.datasets.formats.tables import FORMULA
 from ragjudge_core.errors import UserError
 
-MAX_EXCEL_CELL = 32_767  # This is Excel's own limit, in UTF-16 units.
+MAX_EXCEL_CELL = 32_767  # Excel's own limit, in UTF-16 units.
 SHORTENED = "… [shortened from {:,} characters]"
 # Blue and orange stay apart for colour-blind readers.
 _FILLS = {True: "#D6E8F7", False: "#FBDDBF"}
 
 
 class ScoreCell(NamedTuple):
-    """This cell holds a score, and a workbook colours it by whether it passes."""
+    """A score, which a workbook colours by whether it passes."""
 
     value: str | float | bool | None
     passes: bool | None

@@ -1,34 +1,15 @@
-"""This module writes samples as a file that reads back."""
+"""Writing samples, in the formats that features offer."""
 
-import io
-import json
+import pkgutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from ragjudge_core.datasets.column_names import OWN_NAMES
-from ragjudge_core.datasets.formats.bedrock import writing as bedrock
-from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
-from ragjudge_core.records import Passage, Sample
-from ragjudge_core.records.long_histories import RecentRows
+from ragjudge_core import registry
+from ragjudge_core.records import Sample
 
 Samples = Callable[[], Iterator[Sample]]  # Each call starts again from the first.
-# This gives each field's column name and width.
-_COLUMNS = {
-    "id": ("id", 12),
-    "query": ("query", 40),
-    "answer": ("llm_answer", 50),
-    "contexts": ("contexts", 70),
-    "reference": ("reference", 40),
-    "category": ("category", 16),
-    "reference_contexts": ("reference_contexts", 50),
-    "history": ("history", 50),
-    **{field: (name, 22) for field, name in OWN_NAMES.items()},
-    "model": ("model", 18),
-    "knowledge_base": ("knowledge_base", 18),
-}
-_EXTRA_WIDTH = 22
 
 
 class DatasetFormat(NamedTuple):
@@ -37,104 +18,28 @@ class DatasetFormat(NamedTuple):
     write: Callable[[Samples], bytes]
 
 
-class ColumnLayout:
-    """A layout has the columns that some samples need, under names that read back."""
-
-    def __init__(
-        self, samples: Iterable[Sample], always: Collection[str] = (), taken: Iterable[str] = ()
-    ) -> None:
-        """Keep the fields in `always` even if blank, and avoid the column names in `taken`."""
-        used = {"query", *always}
-        extras: dict[str, Any] = {}
-        for sample in samples:
-            used.update(field for field in _COLUMNS if _cell_value(sample, field) is not None)
-            extras |= sample.extra
-        self._fields = [field for field in _COLUMNS if field in used]
-        self._extras = list(extras)
-        self.header = [_COLUMNS[field][0] for field in self._fields]
-        self.widths = [_COLUMNS[field][1] for field in self._fields] + [_EXTRA_WIDTH] * len(extras)
-        names = {*self.header, *taken}
-        for name in extras:
-            while name in names:
-                name += " (dataset)"
-            names.add(name)
-            self.header.append(name)
-
-    def cells(self, sample: Sample) -> list[str | None]:
-        values = (_cell_value(sample, field) for field in self._fields)
-        own = [passages_cell(x) if isinstance(x, list) else x for x in values]
-        return own + [sample.extra.get(name) for name in self._extras]
-
-
-def _cell_value(sample: Sample, field: str) -> Any:
-    if field == "history":
-        turns = [turn.model_dump() for turn in sample.history]
-        return json.dumps(turns, ensure_ascii=False) if turns else None
-    value = getattr(sample, field)
-    if field.endswith("_ids") and value is not None:
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return str(value).lower() if isinstance(value, bool) else value
-
-
-def passages_cell(passages: list[Passage]) -> str:
-    """Write a JSON list of texts, with an object wherever a passage is more than its text."""
-    items = [
-        x.text
-        if x.text.strip() and x.name is None and not x.metadata
-        else x.model_dump(mode="json", exclude_defaults=True)
-        for x in passages
-    ]
-    return json.dumps(items, ensure_ascii=False)
-
-
 def write(samples: Iterable[Sample], format: str) -> bytes:
-    """Write the samples, which wait on disk since the columns or shape depend on them all."""
+    with spooled(samples) as again:  # The columns or the shape depend on them all.
+        return formats()[format].write(again)
+
+
+@contextmanager
+def spooled(samples: Iterable[Sample]) -> Iterator[Samples]:
+    """Keep samples on disk, to go through them more than once."""
     with tempfile.TemporaryFile() as spool:
-        spool.writelines(x.model_dump_json(exclude_defaults=True).encode() + b"\n" for x in samples)
+        for sample in samples:
+            spool.write(sample.model_dump_json(exclude_defaults=True).encode() + b"\n")
 
         def again() -> Iterator[Sample]:
             spool.seek(0)
-            return map(Sample.model_validate_json, spool)
+            yield from map(Sample.model_validate_json, spool)
 
-        return FORMATS[format].write(again)
-
-
-def jsonl_bytes(records: Iterable[dict[str, Any]]) -> bytes:
-    data = io.BytesIO()
-    data.writelines(json.dumps(x, ensure_ascii=False).encode() + b"\n" for x in records)
-    return data.getvalue()
+        yield again
 
 
-def _shortened(samples: Samples) -> Iterator[Sample]:
-    return map(RecentRows().shortened, samples())
-
-
-def _csv(samples: Samples) -> bytes:
-    layout = ColumnLayout(samples())
-    return csv_bytes(layout.header, map(layout.cells, _shortened(samples)))
-
-
-def _xlsx(samples: Samples) -> bytes:
-    layout = ColumnLayout(samples())
-    return xlsx_bytes(
-        Sheet("Dataset", layout.header, layout.widths, map(layout.cells, _shortened(samples)))
-    )
-
-
-def _jsonl(samples: Samples) -> bytes:
-    return jsonl_bytes(sample.model_dump(mode="json") for sample in _shortened(samples))
-
-
-def _bedrock(samples: Samples) -> bytes:
-    rag = any(map(bedrock.needs_rag_shape, samples()))
-    return jsonl_bytes(bedrock.input_records(samples(), rag=rag))
-
-
-FORMATS = {
-    "csv": DatasetFormat("CSV", "csv", _csv),
-    "xlsx": DatasetFormat("Excel", "xlsx", _xlsx),
-    "jsonl": DatasetFormat("JSONL", "jsonl", _jsonl),
-    "bedrock": DatasetFormat("Bedrock input JSONL", "jsonl", _bedrock),
-}
+def formats() -> dict[str, DatasetFormat]:
+    return {
+        name: format
+        for entry in registry.WRITERS
+        for name, format in pkgutil.resolve_name(entry).items()
+    }

@@ -13,7 +13,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from ragjudge_core.datasets import passages
 from ragjudge_core.datasets.limits import LimitExceeded, storable, storable_text
-from ragjudge_core.datasets.rows import BadRow
+from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import custom
 from ragjudge_core.records import Functions, Metric, Output, Run, Sample, Score, System

@@ -9,7 +9,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from ragjudge_core.datasets.passages import content_text, from_json
-from ragjudge_core.datasets.rows import BadRow
+from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import Invalid
 from ragjudge_core.providers.addresses import refusal_of, web_address
 from ragjudge_core.providers.pacing import CallPolicy

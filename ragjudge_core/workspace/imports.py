@@ -1,6 +1,5 @@
 """Importing a dataset. The dashboard, the commands, the API and Python all do it here."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -9,6 +8,7 @@ from itertools import islice, pairwise
 from typing import Any, BinaryIO, Self
 
 from ragjudge_core.datasets import DatasetReader, UnmappedColumns, read
+from ragjudge_core.datasets.writing import spooled
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import (
     DEFAULT_METRICS,
@@ -22,6 +22,7 @@ from ragjudge_core.records import (
     Sample,
     columns_in,
 )
+from ragjudge_core.runs.estimate import from_rows
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, PROGRESS_ROWS, Datasets
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.splitting import UNNAMED, Census, part_name
@@ -71,8 +72,8 @@ def usable(
 
 def _side_by_side(samples: Iterable[Sample]) -> bool:
     return any(
-        x.row == y.row and y.conversation is None and x.model != y.model
-        for x, y in pairwise(samples)
+        first.row == second.row and second.conversation is None and first.model != second.model
+        for first, second in pairwise(samples)
     )
 
 
@@ -84,7 +85,7 @@ class DatasetFile:
     open: Callable[[], AbstractContextManager[BinaryIO]]
     options: ReadOptions = field(default_factory=ReadOptions)
     policy: RowPolicy = usable
-    others: Sequence["DatasetFile"] = ()  # These files' rows join its own.
+    others: Sequence["DatasetFile"] = ()  # Files whose rows join its own.
 
     @classmethod
     def of_stream(
@@ -98,26 +99,26 @@ class DatasetFile:
         return cls(name, lambda: nullcontext(stream), options or ReadOptions(), policy)
 
     @contextmanager
-    def reader(self) -> Iterator[DatasetReader]:
+    def reader(self, *, hasty: bool = False) -> Iterator[DatasetReader]:
         with self.open() as stream, ExitStack() as stack:
             others = [(stack.enter_context(other.open()), other.name) for other in self.others]
-            yield read(stream, self.name, self.options, others)
+            yield read(stream, self.name, self.options, others, hasty=hasty)
 
-    def samples(self, on_progress: OnProgress = lambda *_: None) -> Iterator[Sample]:
+    def samples(self) -> Iterator[Sample]:
         with self.reader() as reader:
-            yield from self.policy(_reporting(reader, on_progress))
+            yield from self.policy(reader)
 
     def shape(self) -> str:
         """Name the file's shape, which is that of its columns before any choice is made."""
         try:
-            with replace(self, options=ReadOptions(), others=()).reader() as reader:
+            with replace(self, options=ReadOptions(), others=()).reader(hasty=True) as reader:
                 return reader.shape
         except UnmappedColumns as error:
             return error.outline.shape
 
     def columns(self) -> set[str]:
         """Name the file's own columns, going by its first rows."""
-        with self.reader() as reader:
+        with self.reader(hasty=True) as reader:
             return {
                 name
                 for row in islice(usable(reader), PROGRESS_ROWS)
@@ -126,20 +127,11 @@ class DatasetFile:
 
     def models(self) -> list[str]:
         """Name the models, if each row holds the answers of several."""
-        with self.reader() as reader:
+        with self.reader(hasty=True) as reader:
             if not _side_by_side(islice(usable(reader), PROGRESS_ROWS)):
                 return []
         with self.reader() as reader:
             return list(dict.fromkeys(row.model or UNNAMED for row in usable(reader)))
-
-
-def _reporting(reader: DatasetReader, on_progress: OnProgress) -> DatasetReader:
-    def report() -> None:
-        if reader.rows_read % PROGRESS_ROWS == 0:
-            on_progress(reader.fraction, reader.rows_read)
-
-    reader.on_row = report
-    return reader
 
 
 class Imports(UseCases):
@@ -157,7 +149,7 @@ class Imports(UseCases):
         if not (earlier := self.remembered(file)) or not earlier.layout:
             return file, None
         try:
-            with file.reader():
+            with file.reader(hasty=True):
                 return file, None
         except UnmappedColumns:
             layout = earlier.layout.model_dump(exclude_defaults=True)
@@ -165,17 +157,15 @@ class Imports(UseCases):
 
     def seconds_to_judge(self, preview: Preview, rows: int) -> Range:
         """Estimate how long the embedded judge takes over this many rows like these."""
-        from ragjudge_core.runs.estimate import from_rows
-
         metrics = map(Metrics(self._store, self._person).get, DEFAULT_METRICS)
         checks = [Check(metric=metric, judge=EMBEDDED) for metric in metrics]
         return from_rows(self._store, preview.samples, rows, checks, RunOptions()).seconds
 
     @needs("editor")
-    def preview(self, reader: DatasetReader, on_progress: Callable[[Preview], None]) -> Preview:
-        """Check every row. `on_progress` is first called as soon as there are rows to show."""
+    def preview(self, reader: DatasetReader, on_progress: OnProgress = lambda *_: None) -> Preview:
+        """Check every row."""
         preview = Preview(census=Census(reader.mapping))
-        _reporting(reader, lambda *_: on_progress(preview))
+        reader.on_progress = on_progress
 
         def note(problem: RowNotice) -> None:
             preview.unusable += problem.blocking
@@ -191,8 +181,6 @@ class Imports(UseCases):
                 preview.census.note(sample)
                 if len(preview.samples) < PREVIEW_ROWS:
                     preview.samples.append(sample)
-                if preview.size == PREVIEW_ROWS:
-                    on_progress(preview)
         except NoUsableRow:
             if not any(problem.cells for problem in preview.problems):
                 raise
@@ -214,7 +202,8 @@ class Imports(UseCases):
         about: dict[str, Any] = {"layout": layout, "shape": file.shape() if layout else ""}
         with file.reader() as reader:
             census = Census(reader.mapping)
-            rows = _noted(file.policy(_reporting(reader, on_progress)), census)
+            reader.on_progress = on_progress
+            rows = map(census.note, file.policy(reader))
             if split_by is not None:
                 added = self._add_parts(name, rows, census, split_by, only)
                 return [self._store.datasets.describe(x.replace(**about)) for x in added]
@@ -228,23 +217,12 @@ class Imports(UseCases):
     ) -> list[Dataset]:
         """Read the rows once, and keep them on disk meanwhile. If one part fails, none is kept."""
         added = []
-        with tempfile.TemporaryFile() as spool, ExitStack() as undo:
-            spool.writelines(
-                x.model_dump_json(exclude_defaults=True).encode() + b"\n" for x in rows
-            )
+        with spooled(rows) as again, ExitStack() as undo:
             column = census.column(split_by)
             for value in (x for x in census.parts(column) if only in (None, x)):
-                spool.seek(0)
-                every = map(Sample.model_validate_json, spool)
-                its = (row for row in every if census.value(row, column) == value)
-                dataset = Datasets(self._store, self._person).add(part_name(name, value), its)
+                part = (row for row in again() if census.value(row, column) == value)
+                dataset = Datasets(self._store, self._person).add(part_name(name, value), part)
                 undo.callback(self._store.datasets.delete, dataset.id)
                 added.append(dataset.replace(part=(column, value)))
             undo.pop_all()
         return added
-
-
-def _noted(rows: Iterable[Sample], census: Census) -> Iterator[Sample]:
-    for row in rows:
-        census.note(row)
-        yield row

@@ -27,18 +27,19 @@ _FIELDS = (
 
 
 class Census:
-    """A census counts the values of each column that has few of them."""
+    """A count of the values of each column that has few of them."""
 
     def __init__(self, mapping: Mapping[str, str]) -> None:
         self._titles = {field: mapping.get(field, field) for field in _FIELDS}
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
-        self._rows = 0
+        self.rows = 0
 
-    def note(self, sample: Sample) -> None:
-        self._rows += 1
+    def note(self, sample: Sample) -> Sample:
+        self.rows += 1
         for column, cell in self._cells(sample).items():
             if len(counts := self._counts[column]) <= MAX_PARTS:
                 counts[cell] += 1
+        return sample
 
     def value(self, sample: Sample, column: str) -> str:
         return self._cells(sample).get(column) or self._blank(column)
@@ -51,7 +52,7 @@ class Census:
                 f'"{column}" has over {MAX_PARTS} different values, which is too many to make a '
                 "run of each. Choose the column that names the system."
             )
-        return counts + Counter({self._blank(column): self._rows - counts.total()})
+        return counts + Counter({self._blank(column): self.rows - counts.total()})
 
     def dividing(self, most: int = MAX_PARTS) -> list[str]:
         """List the columns that have from two to `most` values."""
@@ -79,9 +80,14 @@ class Census:
         return found
 
     def _cells(self, sample: Sample) -> dict[str, str]:
-        own = {title: getattr(sample, field) for field, title in self._titles.items()}
-        cells = {x: str(cell) for x, cell in own.items() if cell is not None} | sample.extra
-        return {column: cell.strip() for column, cell in cells.items() if cell.strip()}
+        own = {
+            title: str(cell)
+            for field, title in self._titles.items()
+            if (cell := getattr(sample, field)) is not None
+        }
+        return {
+            column: text for column, cell in (own | sample.extra).items() if (text := cell.strip())
+        }
 
     def _blank(self, column: str) -> str:
         return UNNAMED if column == self._titles[MODEL] else BLANK

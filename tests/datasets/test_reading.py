@@ -71,10 +71,10 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     ],
     ids=["plain cell", "cell of many lines", "JSON string", "nesting"],
 )
-def test_a_limit_passed_at_the_end_is_refused_before_any_row_is_given(top, last, message):
+def test_a_limit_passed_at_the_end_is_refused_with_its_row(top, last, message):
     row = "q" * 4000
     with pytest.raises(UserError, match=message):
-        opened(top + (row + "\n" if top else jsonl({"query": row})) * 300 + last)
+        samples(top + (row + "\n" if top else jsonl({"query": row})) * 300 + last)
 
 
 def test_what_only_looks_past_a_limit_is_read():
@@ -108,9 +108,9 @@ def test_repeats_and_empty_cells_are_warnings():
 
 
 def test_rows_before_a_late_fault_are_given_first():
-    rows = iter(opened("query,answer\n" + "a,b\n" * 100 + 'c,"open'))
+    rows = iter(opened("query,answer\n" + "a,b\n" * 300 + 'c,"open'))
     assert next(rows).row == 2
-    with pytest.raises(UserError, match="Row 102"):
+    with pytest.raises(UserError, match="Row 302"):
         list(rows)
 
 

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from ragjudge_core.datasets.spreadsheets import csv_bytes
-from ragjudge_core.datasets.templates import template
+from ragjudge_core.features.exchange.templates import template
 from tests.support.dataset_files import opened, problems, samples, texts
 
 

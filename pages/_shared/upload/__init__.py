@@ -1,26 +1,31 @@
 """The steps that preview uploaded files or pasted text and store them as a dataset."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import islice
 from pathlib import PurePath
 
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from pages._shared import forms, layout, links, samples, text
-from pages._shared.upload import checked, fixes, options, split
-from ragjudge_core.datasets import FIELDS, Outline, UnmappedColumns
+from pages._shared import choices, forms, layout, links, samples, text
+from pages._shared.upload import fixes, options
+from ragjudge_core.datasets import FIELDS, DatasetReader, UnmappedColumns
 from ragjudge_core.datasets.columns import mapped_twice, quoted_list
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import Dataset, ReadOptions, Run
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.datasets import missing_fields_advice
+from ragjudge_core.workspace.datasets import PREVIEW_ROWS, missing_fields_advice
 from ragjudge_core.workspace.imports import DatasetFile, Preview
+from ragjudge_core.workspace.splitting import Census, pooling
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 LARGE = 1000  # With more rows than this, a sample is suggested.
 SUGGESTED_SAMPLE = 300
+MAX_RUNS = 10  # Compare shows this many.
+WHOLE = ""
 
 
 def as_one(uploads: list[UploadedFile]) -> tuple[DatasetFile, str]:
@@ -39,7 +44,7 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     chosen = options.chosen(key)
     file = replace(file, options=chosen.replace(fixes=fixes.made(key, chosen)))
     try:
-        outline, preview = checked.preview(workspace, file, key)
+        outline, preview = checked(workspace, file, key)
     except UnmappedColumns as error:
         st.warning(text.plain(f"{error.finding} Choose from the columns below."))
         options.show(key, error.outline, expanded=True)
@@ -60,7 +65,7 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     saving = st.container()  # It is above the rows, so a small screen shows it.
     more = options.show(key, outline, expanded=chosen.layout != ReadOptions())
     with saving if preview.census.system_column else more:
-        split_by = split.choose(key, preview.census)
+        split_by = _split_column(key, preview.census)
     fixes.show(key, file.options, preview)
     samples.table(preview.samples)
     if notes := [x for x in preview.problems if not x.blocking and x.row is not None]:
@@ -68,6 +73,47 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
             samples.problems(notes)
     with saving:
         _save(workspace, file, outline, preview, key, split_by)
+
+
+def checked(workspace: Workspace, file: DatasetFile, key: str) -> tuple[DatasetReader, Preview]:
+    """Check the file once, and show its first rows meanwhile, since a large file is slow."""
+    bar, first_rows = st.empty(), st.empty()
+
+    def progress(fraction: float, rows: int) -> None:
+        bar.progress(fraction, f"Checking every row: {rows:,} so far")
+
+    if st.session_state.get("previewed") != (key, file.options):
+        with st.spinner("Reading the file"), ExitStack() as files:
+            reader = files.enter_context(file.reader(hasty=True))
+            with first_rows.container():
+                st.caption("These first rows are provisional until the whole file has been read.")
+                samples.table(list(islice(reader.first_samples(), PREVIEW_ROWS)))
+            if reader.provisional:
+                reader = files.enter_context(file.reader())
+            st.session_state.preview = reader, workspace.imports.preview(reader, progress)
+        st.session_state.previewed = (key, file.options)
+        bar.empty()
+        first_rows.empty()
+    found: tuple[DatasetReader, Preview] = st.session_state.preview
+    return found
+
+
+def _split_column(key: str, census: Census) -> str | None:
+    """Give the column to split by. One that names the systems is chosen from the start."""
+    systems = census.system_column
+    columns = dict.fromkeys([*filter(None, [systems]), *census.dividing(MAX_RUNS)])
+    if not columns:
+        return None
+    titles = {x: f"One for each “{x}” ({len(census.parts(x))} runs)" for x in columns}
+    titles[WHOLE] = "One for all the rows"
+    key = "-".join([key, "split", *columns])
+    column = choices.one("Runs", titles, key, systems or WHOLE, width=400)
+    if column:
+        names = ", ".join(name[:40] for name in census.parts(column))
+        text.facts(f"Each becomes a dataset of its own: {names}.")
+    if census.pools and column != systems:
+        st.warning(text.plain(pooling(*census.pools)))
+    return column or None
 
 
 def _recall(workspace: Workspace, file: DatasetFile, key: str) -> None:
@@ -83,7 +129,7 @@ def _recall(workspace: Workspace, file: DatasetFile, key: str) -> None:
             options.offer_reset(key)
 
 
-def _understood(outline: Outline, preview: Preview) -> None:
+def _understood(outline: DatasetReader, preview: Preview) -> None:
     text.facts(
         outline.format,
         f"sheet {outline.sheet}" if len(outline.sheets) > 1 else "",
@@ -115,7 +161,7 @@ def _offer_part(workspace: Workspace, key: str, preview: Preview, *, dated: bool
 def _save(
     workspace: Workspace,
     file: DatasetFile,
-    outline: Outline,
+    outline: DatasetReader,
     preview: Preview,
     key: str,
     split_by: str | None,

@@ -5,7 +5,7 @@ from datetime import date
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ragjudge_core.datasets import FIELDS, Outline, separators
+from ragjudge_core.datasets import FIELDS, DatasetReader, passages
 from ragjudge_core.datasets.columns import by_field
 from ragjudge_core.records import ReadOptions
 
@@ -28,7 +28,7 @@ def start_from(key: str, layout: ReadOptions) -> None:
         st.session_state[f"{key}-{option}"] = value
 
 
-def show(key: str, outline: Outline, *, expanded: bool) -> DeltaGenerator:
+def show(key: str, outline: DatasetReader, *, expanded: bool) -> DeltaGenerator:
     """Draw the options, and return their box."""
     with (box := st.expander("Columns and reading options", expanded)):
         with st.container(horizontal=True):
@@ -52,7 +52,7 @@ def show(key: str, outline: Outline, *, expanded: bool) -> DeltaGenerator:
     return box
 
 
-def _labels(key: str, outline: Outline) -> dict[str, str]:
+def _labels(key: str, outline: DatasetReader) -> dict[str, str]:
     """Label each path with an example. It must not change, or it is taken for a typed path."""
     known = st.session_state.setdefault(f"{key}-labels-{outline.sheet}-{outline.header_row}", {})
     for path, example in outline.examples.items():
@@ -60,7 +60,7 @@ def _labels(key: str, outline: Outline) -> dict[str, str]:
     return dict(known)
 
 
-def _layout(key: str, outline: Outline) -> None:
+def _layout(key: str, outline: DatasetReader) -> None:
     if len(outline.sheets) > 1:
         st.selectbox(
             "Sheet",
@@ -85,7 +85,7 @@ def _layout(key: str, outline: Outline) -> None:
         )
     st.selectbox(
         "Split a passages cell at",
-        dict.fromkeys([*separators.NAMED, "|", ";", *filter(None, [chosen(key).separator])]),
+        dict.fromkeys([*passages.SEPARATORS, "|", ";", *filter(None, [chosen(key).separator])]),
         index=None,
         placeholder="Nothing",
         accept_new_options=True,

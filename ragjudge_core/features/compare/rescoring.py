@@ -5,9 +5,10 @@ The new scores go to a hidden job. The old run keeps its own.
 
 from contextlib import suppress
 
-from ragjudge_core.datasets import turns
+from ragjudge_core.datasets import cells
 from ragjudge_core.datasets.column_names import FIELD_OF, lookup_name
 from ragjudge_core.datasets.limits import LimitExceeded
+from ragjudge_core.features.logs.readers import as_turns
 from ragjudge_core.records import EMBEDDED, Check, Origin, Run, Sample
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.jobs import Job
@@ -62,9 +63,9 @@ def _reread(sample: Sample) -> Sample:
     """Read the columns that the old run's release kept as plain text, and today's understands."""
     for column, cell in sample.extra.items():
         field = FIELD_OF.get(lookup_name(column))
-        with suppress(turns.Unreadable, LimitExceeded):
+        with suppress(cells.Unreadable, LimitExceeded):
             if field == "history" and not sample.history:
-                sample = sample.replace(history=turns.history(cell, column, sample.query))
+                sample = sample.replace(history=cells.history(as_turns(cell), column, sample.query))
             elif field == "should_decline" and sample.should_decline is None:
-                sample = sample.replace(should_decline=turns.should_decline(cell, column))
+                sample = sample.replace(should_decline=cells.should_decline(cell, column))
     return sample

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import regex
 
-from ragjudge_core.datasets.formats import detect_encoding
+from ragjudge_core.datasets.files import detect_encoding
 from ragjudge_core.datasets.limits import MB
 from ragjudge_core.errors import needs_extra
 

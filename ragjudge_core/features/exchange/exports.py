@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from ragjudge_core.datasets.formats.bedrock.writing import needs_rag_shape
-from ragjudge_core.datasets.formats.json.own_results import RunHeader
 from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
-from ragjudge_core.datasets.writing import jsonl_bytes
 from ragjudge_core.features.exchange import bedrock_output, sheets
+from ragjudge_core.features.exchange.dataset_files import jsonl_bytes
+from ragjudge_core.features.exchange.importing import RunHeader
 from ragjudge_core.features.review.records import Remarks
 from ragjudge_core.features.review.store import RemarkStore
 from ragjudge_core.features.topics.store import TopicStore
@@ -118,7 +117,7 @@ def _line(
 
 
 def _bedrock(export: Export) -> bytes:
-    rag = any(map(needs_rag_shape, export.samples()))
+    rag = any(map(bedrock_output.needs_rag_shape, export.samples()))
     return jsonl_bytes(bedrock_output.records(export.run, export.rows(), rag=rag))
 
 

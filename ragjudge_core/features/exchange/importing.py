@@ -2,18 +2,22 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any
+
+from pydantic import ValidationError
 
 from ragjudge_core.datasets import DatasetReader
-from ragjudge_core.datasets.formats.json import OWN_RESULTS, own_results
-from ragjudge_core.datasets.formats.json.own_results import RunHeader, ScoredLine
+from ragjudge_core.datasets.cells import Entry
+from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.inferred_metrics import BedrockResults
+from ragjudge_core.features.exchange.readers import OWN_RESULTS
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import Remarks
-from ragjudge_core.records import Run, Sample
+from ragjudge_core.records import Check, Output, Record, Run, Sample, Score, System
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.store.scores import Finished
 from ragjudge_core.store.tables import SYSTEM
@@ -23,31 +27,38 @@ from ragjudge_core.workspace.splitting import Census
 BATCH = 2000
 
 
-class _Results(Protocol):
-    """The reader of one kind of results file. Its methods are called in this order."""
+class RunHeader(Record):
+    """What it takes to compare with a run. The first line of its results holds one."""
 
-    def paired(self, samples: list[Sample], taken: Sequence[Any]) -> list[tuple[Sample, Any]]: ...
+    name: str
+    checks: list[Check]
+    system: System | None = None
 
-    def note(self, sample: Sample, results: Any, /) -> Any:
-        """Take note of a row's results, and return what `finished` should get for that row."""
 
-    def run(self) -> dict[str, Any]: ...
-
-    def finished(self, position: int, noted: Any, /) -> Iterator[Finished]: ...
+class _ScoredLine(Record):
+    scores: dict[str, Score]
+    system: Output | None = None
+    run: RunHeader | None = None
+    remarks: Remarks | None = None
 
 
 class _OwnResults:
-    paired = staticmethod(own_results.pair_scores)
+    """A reader of our own JSONL results. As with Bedrock's, its methods are called in order."""
 
     def __init__(self) -> None:
         self._header: RunHeader | None = None
 
-    def note(self, sample: Sample, scored: ScoredLine) -> ScoredLine:
+    def note(self, entry: Entry) -> _ScoredLine:
+        try:
+            scored = _ScoredLine.model_validate(entry.row.scores or {})
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise BadRow(f"has no usable {place}. Use the file as ragjudge wrote it.") from None
+        if not all(0 <= (score.value or 0) <= 1 for score in scored.scores.values()):
+            raise BadRow("has a value outside 0 to 1. Use the file as ragjudge wrote it.")
         self._header = self._header or scored.run
-        if not scored.system:
-            return scored
-        answered = {field: getattr(sample, field) for field in SYSTEM_FIELDS}
-        return scored.replace(system=scored.system.replace(**answered))
+        answered = {field: getattr(entry.sample, field) for field in SYSTEM_FIELDS}
+        return scored.replace(system=scored.system and scored.system.replace(**answered))
 
     def run(self) -> dict[str, Any]:
         if not (self._header and self._header.checks):
@@ -56,7 +67,7 @@ class _OwnResults:
         description = f"The results of “{about.name}”."
         return {"checks": about.checks, "system": about.system, "description": description}
 
-    def finished(self, position: int, scored: ScoredLine) -> Iterator[Finished]:
+    def finished(self, position: int, scored: _ScoredLine) -> Iterator[Finished]:
         assert self._header
         if scored.system:
             yield position, SYSTEM, scored.system
@@ -71,41 +82,42 @@ class _OwnResults:
             yield position, metric.name, score
 
 
-def import_run(workspace: Workspace, name: str, reading: DatasetReader, run_id: str | None) -> Run:
+def import_run(workspace: Workspace, name: str, reader: DatasetReader, run_id: str | None) -> Run:
     """Store a results file as a run. Its scores wait on disk until the whole file is read."""
-    store = workspace.store
-    is_own = reading.format == OWN_RESULTS
-    results: _Results = _OwnResults() if is_own else BedrockResults(store.metrics.latest())
+    store, census = workspace.store, Census(reader.mapping)
+    results = (
+        _OwnResults() if reader.format == OWN_RESULTS else BedrockResults(store.metrics.latest())
+    )
     remarks: dict[int, Remarks] = {}
-    census = Census(reading.mapping)
-    with tempfile.TemporaryFile() as spool:
+    with tempfile.TemporaryFile() as spool, ExitStack() as undo:
 
         def samples() -> Iterator[Sample]:
-            for position, (sample, its) in enumerate(reading.with_results(results.paired)):
-                if is_own and its.remarks:
-                    remarks[position] = its.remarks
-                pickle.dump(results.note(sample, its), spool)
-                census.note(sample)
-                yield sample
+            for entry in reader.entries():
+                if not isinstance(entry, Entry):
+                    if entry.blocking:
+                        raise UserError(entry.message)
+                    continue
+                try:
+                    pickle.dump(noted := results.note(entry), spool)
+                except BadRow as bad:
+                    raise UserError(f"{reader.place(entry.row.number)} {bad}") from None
+                if isinstance(noted, _ScoredLine) and noted.remarks:
+                    remarks[census.rows] = noted.remarks
+                yield census.note(entry.sample)
 
         dataset = workspace.datasets.add(name, samples())
+        undo.callback(store.datasets.delete, dataset.id)
         dataset = store.datasets.describe(dataset.replace(pools=census.pools))
-        run = None
-        try:
-            fields = results.run()
-            run = workspace.runs.start(name, dataset, origin="import", run_id=run_id, **fields)
-            spool.seek(0)
-            finished = (
-                each for at in range(run.size) for each in results.finished(at, pickle.load(spool))
-            )
-            while batch := list(islice(finished, BATCH)):
-                store.scores.save(run.id, batch)
-            for position, said in remarks.items():
-                Notes(workspace).restore(run, position, said)
-            store.runs.move(run.id, "completed", only_from=["stopped"])
-        except BaseException:
-            if run:
-                store.runs.delete(run.id)
-            store.datasets.delete(dataset.id)
-            raise
+        run = workspace.runs.start(name, dataset, origin="import", run_id=run_id, **results.run())
+        undo.callback(store.runs.delete, run.id)
+        spool.seek(0)
+        finished = (
+            each for at in range(run.size) for each in results.finished(at, pickle.load(spool))
+        )
+        while batch := list(islice(finished, BATCH)):
+            store.scores.save(run.id, batch)
+        for position, said in remarks.items():
+            Notes(workspace).restore(run, position, said)
+        store.runs.move(run.id, "completed", only_from=["stopped"])
+        undo.pop_all()
     return store.runs.get(run.id)

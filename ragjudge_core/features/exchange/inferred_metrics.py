@@ -1,22 +1,31 @@
 """The metrics and scores that a Bedrock result file stands for."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from ragjudge_core.datasets.formats.bedrock import scores as bedrock_scores
-from ragjudge_core.datasets.formats.bedrock.scores import BedrockScore
+from ragjudge_core.datasets.cells import Entry
+from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.exchange.bedrock_input import AMBIGUOUS
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import Check, Connection, Judge, Level, Metric, Sample, Score
+from ragjudge_core.records import Check, Connection, Judge, Level, Metric, Score
 from ragjudge_core.store.scores import Finished
 
 METHOD = "imported"
 MAX_METRICS = 100
 MAX_LABELS = 50  # More different texts than this are comments, not categories.
-MAX_LABEL_LENGTH = 100  # This is Bedrock's own limit.
-_LOWER_IS_BETTER = {"Toxicity", "Robustness"}  # These come from jobs without a judge.
+MAX_LABEL_LENGTH = 100  # Bedrock's own limit.
+_LOWER_IS_BETTER = {"Toxicity", "Robustness"}  # From jobs without a judge.
+
+
+class BedrockScore(NamedTuple):
+    metric: str
+    value: float | str | None
+    judge: str
+    explanation: str
 
 
 @dataclass
@@ -44,9 +53,14 @@ class BedrockResults:
         self._seen: dict[str, _ObservedValues] = defaultdict(_ObservedValues)
         self._checks: dict[str, Check] = {}
 
-    paired = staticmethod(bedrock_scores.pair_scores)
-
-    def note(self, sample: Sample, results: list[BedrockScore]) -> list[BedrockScore]:
+    def note(self, entry: Entry) -> list[BedrockScore]:
+        if entry.row.scores is AMBIGUOUS:
+            raise BadRow(
+                "has several responses but one list of scores. Keep the one that was scored."
+            )
+        results = [_result(score) for score in _objects(entry.row.scores, "scores")]
+        if len({result.metric for result in results}) < len(results):
+            raise BadRow("has two results for one metric. Remove one.")
         for result in results:
             self._seen[result.metric].note(result)
         if len(self._seen) > MAX_METRICS:
@@ -146,3 +160,28 @@ def _score(metric: Metric, result: BedrockScore) -> Score:
 
 def _label(metric: Metric, value: float) -> str:
     return next(level.label for level in metric.levels if level.value == value)
+
+
+def _result(score: dict[str, Any]) -> BedrockScore:
+    name, value = score.get("metricName"), score.get("result")
+    if not isinstance(name, str) or not name.strip():
+        raise BadRow('has a score with no "metricName". Add it, or remove the score.')
+    if isinstance(value, list | dict) or (isinstance(value, int | float) and abs(value) > 1e15):
+        raise BadRow(f'has a "result" for {name} that is not a usable number, text or null.')
+    if isinstance(value, bool):
+        value = json.dumps(value)
+    details = _objects(score.get("evaluatorDetails"), "evaluatorDetails")
+    judges = dict.fromkeys(str(x["modelIdentifier"]) for x in details if x.get("modelIdentifier"))
+    return BedrockScore(
+        name,
+        float(value) if isinstance(value, int | float) else value,
+        ", ".join(judges),
+        "\n\n".join(str(x["explanation"]) for x in details if x.get("explanation")),
+    )
+
+
+def _objects(value: Any, what: str) -> list[dict[str, Any]]:
+    items = [] if value is None else value if isinstance(value, list) else [value]
+    if not all(isinstance(item, dict) for item in items):
+        raise BadRow(f"needs a list of objects as its {what}. Use the file as Bedrock wrote it.")
+    return items

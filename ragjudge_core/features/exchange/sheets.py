@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from ragjudge_core.datasets.spreadsheets import Cell, ScoreCell, Sheet
-from ragjudge_core.datasets.writing import ColumnLayout
+from ragjudge_core.features.exchange.dataset_files import ColumnLayout
 from ragjudge_core.features.review.records import Remarks
 from ragjudge_core.records import Metric, Row, Run, Sample, Score, Summary
 from ragjudge_core.results import wording

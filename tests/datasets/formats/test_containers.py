@@ -10,11 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from ragjudge_core.datasets import read
-from ragjudge_core.datasets.formats.json import window
 from ragjudge_core.datasets.limits import MAX_CELL, MAX_FILE, MB
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import ReadOptions, Sample
-from tests.datasets.formats.test_documents import LAYOUTS, ROWS
+from tests.features.exchange.test_layouts import LAYOUTS, ROWS
 from tests.support.dataset_files import jsonl, opened, samples, texts, xlsx
 
 CHAT = [{"role": "user", "content": "When?"}, {"role": "assistant", "content": "Now"}]
@@ -97,7 +96,7 @@ def test_a_table_may_hold_spans_or_messages(write):
 def test_the_spans_of_a_large_document_are_read_in_parts(monkeypatch):
     data = otlp(*(x for n in range(1, 60) for x in (span(SEARCH, "a", n), span(ROOT, "", n))))
     whole = samples(data)
-    monkeypatch.setattr(window, "LARGE", 100)
+    monkeypatch.setattr("ragjudge_core.datasets.formats.json.LARGE", 100)
     assert samples(data) == whole
     assert [texts(x.contexts) for x in whole] == [["x"]] * 59
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.large_files import HEADER as COLUMNS
 from benchmarks.large_files import write_xlsx
-from ragjudge_core.datasets import UnmappedColumns
-from ragjudge_core.datasets.formats import excel
-from ragjudge_core.datasets.formats.excel.number_formats import format_value
+from ragjudge_core.datasets import UnmappedColumns, limits
+from ragjudge_core.datasets.formats.excel import format_value
 from ragjudge_core.errors import UserError
 from tests.support.dataset_files import opened, problems, samples, xlsx
 
@@ -108,7 +107,7 @@ def test_a_damaged_workbook_says_so():
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(excel, "MAX_UNPACKED", 50_000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED", 50_000)
     data = xlsx(Data=[HEADER, ["a" * 30_000, "b" * 30_000]])
     assert len(data) < 50_000
     with pytest.raises(UserError, match="unpacks to more than"):
@@ -117,7 +116,7 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
 
 def test_shared_strings_are_read_in_any_order_with_their_runs_and_no_phonetic_guide(tmp_path):
     write_xlsx(tmp_path / "a.xlsx", iter([dict.fromkeys(COLUMNS, "x") | {"id": "styled"}]))
-    runs = "<r><t>東</t></r><r><t>京</t></r><rPh><t>トウキョウ</t></rPh>"
+    runs = '<r><t>東</t></r><r><t>京</t></r><rPh sb="0" eb="2"><t>トウキョウ</t></rPh>'
     data = rewritten((tmp_path / "a.xlsx").read_bytes(), b"<t>styled</t>", runs.encode())
     [sample] = samples(rewritten(data, b"<v>7</v>", b"<v>0</v>"))
     assert (sample.id, sample.query, sample.answer) == ("東京", "id", "x")

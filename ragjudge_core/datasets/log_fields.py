@@ -1,0 +1,280 @@
+"""What only the whole of a log shows: its times, its feedback, its conversations and a sample."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from statistics import fmean
+from typing import Any, Literal
+
+from ragjudge_core.datasets.cells import Entry
+from ragjudge_core.datasets.column_names import OWN_NAMES, normalize
+from ragjudge_core.datasets.files import InputFile
+from ragjudge_core.datasets.limits import LimitExceeded
+from ragjudge_core.datasets.paths import decoded
+from ragjudge_core.datasets.writing import spooled
+from ragjudge_core.errors import UserError
+from ragjudge_core.records import RowNotice, Sample, Turn
+
+FIELDS = ("conversation", "time", "feedback")
+EARLIER_TURNS = 10  # A row is given no more, so that a long conversation stays small.
+MAX_MEAN_TURNS = 20  # An id that more rows share names a batch or a project.
+
+
+Feedback = Literal["good", "bad"]
+
+_GOOD = """good up thumbsup thumbup upvote like liked positive yes y true pass passed correct right
+    helpful ok accept accepted approved satisfied"""
+_BAD = """bad down thumbsdown thumbdown downvote dislike disliked negative no n false fail failed
+    incorrect wrong unhelpful nothelpful reject rejected unsatisfied dissatisfied"""
+_WORDS: dict[str, Feedback] = {}
+_WORDS |= dict.fromkeys([*_GOOD.split(), *"👍✅✓✔○◯"], "good")
+_WORDS |= dict.fromkeys([*_BAD.split(), *"👎❌✗✘"], "bad")
+_RATING = re.compile(r"([-+]?\d{1,3}(?:[.,]\d+)?)\s*(?:stars?|/\s*\d+|of \d+)?", re.IGNORECASE)
+# The middle of a scale, between these shares of it, is neither.
+BAD_UP_TO, GOOD_FROM = 0.35, 0.65
+_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2\d\d")
+_NUMBER = re.compile(r"\d{9,19}(\.\d*)?([eE]\+?\d\d)?")
+_ASIAN_UNITS = str.maketrans(dict.fromkeys("年月년월", "-") | dict.fromkeys("日일", " "))
+_EPOCH_SECONDS = 1e10  # A larger number counts thousandths of a second, or smaller parts.
+
+
+class Log:
+    """A reader of every row before it gives one. The rows wait on disk meanwhile."""
+
+    def __init__(self, file: InputFile, mapping: dict[str, str]) -> None:
+        """Take the fields in `mapping`, which loses any that was guessed and proves wrong."""
+        self.size = 0
+        self._name, self._mapping, self._chosen, self._options = (
+            file.name,
+            mapping,
+            file.chosen,
+            file.options,
+        )
+        self._cells: dict[str, list[Any]] = {field: [] for field in FIELDS}
+        self._turns: list[Turn | None] = []
+        self._models: list[str | None] = []
+
+    def read(self, items: Iterable[Entry | RowNotice]) -> Iterator[Sample | RowNotice]:
+        notices: list[RowNotice] = []
+        with spooled(self._noted(items, notices)) as samples:
+            yield from notices
+            said: list[str] = []
+            # A column under any other name is kept as text already.
+            own = {
+                field: name for field, name in OWN_NAMES.items() if self._mapping.get(field) == name
+            }
+            moments, marks = self._times(said), self._feedback(said)
+            ids = self._conversations(said)
+            misread = {field: column for field, column in own.items() if field not in self._mapping}
+            groups = self._groups(ids, moments)
+            kept = self._sampled(self._within_dates(groups, moments))
+            if len(kept) < self.size:
+                said.append(f"{len(kept):,} of the {self.size:,} rows of {self._name} were taken.")
+            yield from (RowNotice(message=message) for message in said)
+            places = {at: (group, n) for group in groups for n, at in enumerate(group)}
+            for at, sample in enumerate(samples()):
+                if at in kept:
+                    sample = self._with_cells(sample, at, misread)
+                    history = sample.history or self._earlier_turns(*places[at])
+                    yield sample.replace(
+                        conversation=ids[at], time=moments[at], feedback=marks[at], history=history
+                    )
+
+    def _noted(
+        self, items: Iterable[Entry | RowNotice], notices: list[RowNotice]
+    ) -> Iterator[Sample]:
+        for item in items:
+            if isinstance(item, RowNotice):
+                notices.append(item)
+                continue
+            self.size += 1
+            sample = item.sample
+            for field, column in self._cells.items():
+                column.append(item.values.get(field, getattr(sample, field)))
+            linked = "conversation" in item.values and "history" not in self._chosen
+            self._turns.append(Turn(query=sample.query, answer=sample.answer) if linked else None)
+            self._models.append(sample.model)
+            yield sample
+
+    def _with_cells(self, sample: Sample, at: int, columns: dict[str, str]) -> Sample:
+        """Keep as text the columns that were wrongly taken for these fields."""
+        cells = {column: self._cells[field][at] for field, column in columns.items()}
+        texts = {column: str(cell) for column, cell in cells.items() if cell not in (None, "")}
+        return sample.replace(extra=sample.extra | texts) if texts else sample
+
+    def _times(self, said: list[str]) -> list[datetime | None]:
+        found, warning = read_times(self._cells["time"])
+        if self._holds("time", found, "dates", said) and warning:
+            said.append(f"{self._name} {warning}")
+        return found
+
+    def _feedback(self, said: list[str]) -> list[Feedback | None]:
+        found, rule = read_feedback(self._cells["feedback"])
+        if self._holds("feedback", found, "good or bad", said):
+            said.append(
+                f'"{self._mapping["feedback"]}" was read as what people said of the answers:'
+                f" {found.count('good'):,} good and {found.count('bad'):,} bad."
+                f"{f' {rule}' if rule else ''} If a model gave these, leave the feedback out."
+            )
+        return found
+
+    def _holds(self, field: str, found: list[Any], what: str, said: list[str]) -> bool:
+        """Tell whether a column gave any values, and say how many of its cells gave none."""
+        if field not in self._mapping:
+            return False
+        if not any(found) and field not in self._chosen:
+            del self._mapping[field]
+            return False
+        pairs = zip(self._cells[field], found, strict=True)
+        if unread := [cell for cell, value in pairs if cell not in (None, "") and value is None]:
+            said.append(
+                f'In "{self._mapping[field]}", {len(unread):,} of the cells were not read as'
+                f' {what}, such as "{str(unread[0])[:40]}".'
+            )
+        return any(found)
+
+    def _conversations(self, said: list[str]) -> list[str | None]:
+        ids = [
+            None if cell is None else str(cell).strip() or None
+            for cell in self._cells["conversation"]
+        ]
+        given = list(filter(None, ids))
+        guessed = "conversation" in self._mapping.keys() - self._chosen.keys()
+        if guessed and len(given) > MAX_MEAN_TURNS * len(set(zip(ids, self._models, strict=True))):
+            column = self._mapping.pop("conversation")
+            said.append(
+                f'"{column}" was not read as the conversation, because so many rows share each'
+                " value. If it is, map it to that field."
+            )
+            return [None] * self.size
+        return ids
+
+    def _groups(self, ids: list[str | None], moments: list[datetime | None]) -> list[list[int]]:
+        """Group the rows by conversation, each in the order in which it was held."""
+        groups: dict[str | int, list[int]] = defaultdict(list)
+        for at, conversation in enumerate(ids):
+            groups[conversation or at].append(at)
+        for group in groups.values():
+            if all(moments[at] for at in group):
+                group.sort(key=lambda at: moments[at] or datetime.min)
+        return list(groups.values())
+
+    def _earlier_turns(self, group: list[int], place: int) -> list[Turn]:
+        """Give the turns before this one, leaving out what another model answered."""
+        model = self._models[group[place]]
+        before = group[max(0, place - EARLIER_TURNS) : place] if self._turns[group[place]] else []
+        return [turn for at in before if self._models[at] == model and (turn := self._turns[at])]
+
+    def _within_dates(
+        self, groups: list[list[int]], moments: list[datetime | None]
+    ) -> list[list[int]]:
+        since, until = self._options.since, self._options.until
+        if not (since or until) or not groups:
+            return groups
+        if not (days := {at: moment.date() for at, moment in enumerate(moments) if moment}):
+            raise UserError(f"{self._name} has no dates to choose by. Map its time column.")
+        wanted = {at for at, day in days.items() if (since or day) <= day <= (until or day)}
+        if not wanted:
+            raise UserError(
+                f"No row of {self._name} is within those dates. Its rows are from"
+                f" {min(days.values())} to {max(days.values())}."
+            )
+        return [kept for group in groups if (kept := [at for at in group if at in wanted])]
+
+    def _sampled(self, groups: list[list[int]]) -> set[int]:
+        """Take conversations at random while they fit, and the shortest one if none does."""
+        room, kept = self._options.sample or self.size, set[int]()
+        for group in random.Random(self._options.seed).sample(groups, len(groups)):
+            if len(kept) + len(group) <= room:
+                kept.update(group)
+        return kept or set(min(groups, key=len, default=()))
+
+
+def read_feedback(cells: Sequence[Any]) -> tuple[list[Feedback | None], str | None]:
+    """Give each row's feedback, and the rule that was followed if there are numbers."""
+    numbers = [_number(cell) for cell in cells]
+    words = [_word(cell) for cell in cells]
+    if not (given := [rating for rating in numbers if rating is not None]):
+        return words, None
+    low, high = _scale(min(given), max(given))
+    bad, good = (low + share * (high - low) for share in (BAD_UP_TO, GOOD_FROM))
+    found: list[Feedback | None] = [
+        word if rating is None else "good" if rating >= good else "bad" if rating <= bad else None
+        for rating, word in zip(numbers, words, strict=True)
+    ]
+    last_bad = max((rating for rating in given if rating <= bad), default=low)
+    first_good = min((rating for rating in given if rating >= good), default=high)
+    rule = f"{last_bad:g} or less is bad, and {first_good:g} or more is good."
+    return found, f"On a scale from {low:g} to {high:g}, {rule}"
+
+
+def _scale(least: float, most: float) -> tuple[float, float]:
+    if least < 0:
+        return -max(most, -least), max(most, -least)
+    high = next((top for top in (1, 2, 3, 4, 5, 10, 100) if most <= top), most)
+    return (1 if least >= 1 and high > 1 else 0), high
+
+
+def _word(cell: Any) -> Feedback | None:
+    text = str(cell).strip()
+    return _WORDS.get(normalize(text) or text[:1]) if len(text) < 30 else None
+
+
+def _number(cell: Any) -> float | None:
+    try:
+        several = decoded(cell)
+    except LimitExceeded:  # It is reported with the other cells that hold no rating.
+        return None
+    if isinstance(several, list):
+        each = [rating for item in several if (rating := _number(item)) is not None]
+        return fmean(each) if each else None
+    found = _RATING.fullmatch(str(cell).strip())
+    return float(found[1].replace(",", ".")) if found else None
+
+
+def read_times(cells: Sequence[Any]) -> tuple[list[datetime | None], str | None]:
+    """Give the times, as UTC unless they name a zone, and a warning if their order is in doubt."""
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    dates = [found for text in texts if (found := _DAY_AND_MONTH.match(text))]
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
+    warning = None
+    unsettled = not day_first and all(int(date[3]) <= 12 for date in dates)
+    if unsettled and (
+        doubtful := next((date for date in dates if int(date[1]) != int(date[3])), None)
+    ):
+        warning = (
+            f'has dates such as "{doubtful.string[:30]}", which were read with the month first.'
+            " If the day comes first, write them as year-month-day."
+        )
+    known = {text: parse_time(text, day_first) for text in set(texts)}
+    return [known[text] for text in texts], warning
+
+
+def parse_time(text: str, day_first: bool = False) -> datetime | None:
+    with suppress(ValueError, OverflowError, OSError):
+        if _NUMBER.fullmatch(text):
+            seconds = float(text)
+            while seconds > _EPOCH_SECONDS:
+                seconds /= 1000
+            return datetime.fromtimestamp(seconds, UTC)
+        try:
+            moment = datetime.fromisoformat(text)  # Many times quicker, for what logs mostly hold.
+        except ValueError:
+            from dateutil.parser import parse
+
+            day_first = day_first and bool(_DAY_AND_MONTH.match(text))
+            text = re.sub(r"- (?=\d)", "-", text.translate(_ASIAN_UNITS))
+            if len(text) > 60 or len(re.findall(r"[^\W_]+", text)) < 3:  # A part is missing.
+                return None
+            moment = parse(
+                text,
+                default=datetime.min,
+                dayfirst=day_first,
+                tzinfos=lambda _, offset: offset or 0,
+            )
+        if 1970 < moment.year < 2200:
+            return moment if moment.utcoffset() is not None else moment.replace(tzinfo=UTC)
+    return None

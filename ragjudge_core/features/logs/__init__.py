@@ -1,0 +1,1 @@
+"""Traces and chat exports, read as one row for each user turn."""

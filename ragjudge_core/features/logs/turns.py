@@ -1,0 +1,321 @@
+"""A trace's user turns: each one's question, answer, passages and people's marks."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from ragjudge_core.datasets import passages, paths
+from ragjudge_core.datasets.column_names import field_of
+from ragjudge_core.datasets.log_fields import EARLIER_TURNS
+from ragjudge_core.datasets.records import BadRow
+from ragjudge_core.features.logs import chats, messages
+from ragjudge_core.features.logs.spans import Span, is_printed_object, objects, topmost, walk
+
+# A column that someone added to an export is kept if it is named as one of these.
+_ADDED = ("contexts", "reference", "reference_contexts", "category", "should_decline")
+_NAMED_AS_ANSWER = re.compile(r"answer|generat|respon|reply|synthes|llm", re.IGNORECASE)
+_NOT_ASKED = ("tool", "judge", "helper")
+_WRAPPERS = ("output", "outputs", "result", "results", "docs", "nodes", "data")
+_SOURCES = ("sources", "source_nodes", "citations", "docs")
+_PRINTED = re.compile(r"page_content=(['\"])(.*?)(?:\1 metadata=\{.*|\1)", re.DOTALL)
+_NAMED_AS_RETRIEVER = re.compile(r"retriev(?!al.?(?:qa|chain))|(?:vector|similarity).?search", re.I)
+_BY_USERS = re.compile(
+    r"thumb|vote|csat|^(?:feedback|rating|stars|liked?)$"
+    r"|(?:user|human|customer)[\W_]?(?:explicit[\W_])?(?:feedback|rating|score|satisfaction)",
+    re.IGNORECASE,
+)
+_BY_JUDGES = re.compile(r"judge|llm|auto|predict|comment", re.IGNORECASE)
+# On these a high mark is bad, so it cannot stand for the answer's quality.
+_FAULTS = re.compile(r"halluc|toxic|harm|bias|error|pii|fail|wrong|incorrect", re.IGNORECASE)
+
+Documents = list[dict[str, Any]]
+
+
+class Question(NamedTuple):
+    text: str
+    earlier: list[dict[str, Any]]
+
+
+class Turn(NamedTuple):
+    cells: dict[str, Any]
+    source: Span
+    pieced: bool = False  # No one span held it, and its spans were asked different things.
+
+
+def read(spans: list[Span]) -> Iterator[Turn]:
+    """Give the trace's turns. One that has no question still gives a row, with none."""
+    tops = [span for span in spans if not span.above]
+    question = cache(_question)
+    asked = walk(tops, lambda x: x.kind in _NOT_ASKED or question(x))
+    heads = sorted(((x, q) for x in asked if (q := question(x))), key=lambda x: x[0].start)
+    groups = _groups(heads) or [[]]
+    conversation = next((x for span in spans if (x := span.find("conversation"))), None)
+    for number, group in enumerate(groups, 1):
+        own = [span for span, _ in group]
+        scope = own if groups[1:] else tops
+        source = own[0] if own else max(spans, key=_fullness)
+        text, earlier = group[0][1] if group else (None, [])
+        reached = list(walk(scope))
+        cells = {
+            "id": source.trace + (f"-{number}" if groups[1:] else ""),
+            "query": text,
+            "answer": _answer(scope, own, text),
+            "contexts": _retrieved(scope, own),
+            "reference_answer": _expectation(reached) or _text(source, "reference", "answer"),
+            "history": earlier[-EARLIER_TURNS:] or None,
+            "conversation_id": conversation or (source.trace if groups[1:] else None),
+            "timestamp": next((x.start.isoformat() for x in reached if x.start.year > 1), None),
+            "trace_link": _link(reached),
+            "feedback": _feedback(reached if number == len(groups) else own),
+        }
+        cells["contexts"] = _from_messages(own) if cells["contexts"] is None else cells["contexts"]
+        found = {key: value for key, value in cells.items() if value is not None}
+        pieced = len({q.text for span, q in group if span.kind != "retriever"}) > 1
+        yield Turn(_added(tops[0]) | found, source, pieced)
+
+
+def _added(top: Span) -> dict[str, Any]:
+    columns = {} if top.id else top.record
+    kept = {key: x for key, x in columns.items() if field_of(key) in _ADDED}
+    return chats.flattened({key: x for key, x in kept.items() if x not in (None, "")})
+
+
+def _fullness(span: Span) -> tuple[bool, int]:
+    return span.find("input") is not None, len(str(span.record.get("attributes")))
+
+
+def _groups(heads: list[tuple[Span, Question]]) -> list[list[tuple[Span, Question]]]:
+    """Divide the topmost spans that have a question into turns."""
+    groups: list[list[tuple[Span, Question]]] = []
+    for span, question in heads:
+        if groups:
+            first, before = groups[-1][0]
+            follows = bool(question.earlier) and question.earlier[-1]["query"] == before.text
+            again = span.kind == first.kind == "step" and span.name == first.name
+            if question.text == before.text or not (follows or again):
+                groups[-1].append((span, question))
+                continue
+        groups.append([(span, question)])
+    return groups
+
+
+def _question(span: Span) -> Question | None:
+    for value in () if span.kind in _NOT_ASKED else _contents(span, "input"):
+        if (text := messages.text_of(value, "query")) and text.strip():
+            earlier = [x for x in messages.turns(value)[:-1] if x.get("response")]
+            return Question(text, [{"query": x["query"], "answer": x["response"]} for x in earlier])
+    return None
+
+
+def _answer(tops: list[Span], own: list[Span], question: str | None) -> str | None:
+    """Find the topmost answer on the way to the last model call.
+
+    Any other step's output is a prompt, a rewritten question or some such thing.
+    """
+    spans = list(walk(tops, lambda x: x.kind in ("judge", "tool", "retriever")))
+    calls = [span for span in spans if span.kind == "model"]
+    searched = max((span.start for span in spans if span.kind == "retriever"), default=None)
+    way: list[Span] = []
+    last = max(reversed(calls), key=lambda x: x.start, default=None)
+    if last and not (searched and last.start < searched and not last.below):
+        while last:
+            way.append(last)
+            last = None if last in tops else last.above
+        way.reverse()
+    elif not calls:
+        way = topmost(tops, lambda x: x.kind == "step" and x.find("output") is not None)[::-1]
+        way = [x for x in way if not searched or _answers(x) or own == [x]]
+    whole = [span for span in own if not own[1:] and span.kind != "retriever"]
+    for span in [*whole, *way]:
+        if (text := _text(span, "output", "answer")) and (text != question or span in whole):
+            return text
+    # An answer that is itself an object is judged whole.
+    value = paths.decoded(whole[0].find("output")) if whole and not calls else None
+    if isinstance(value, dict) and value and not messages.turns(value):
+        return json.dumps(value, ensure_ascii=False)
+    return None
+
+
+def _answers(span: Span) -> bool:
+    """Tell whether a step beside a retriever writes the answer, where no model call shows it."""
+    return not (span.above and span.above.id) or bool(_NAMED_AS_ANSWER.search(span.name))
+
+
+def _from_messages(own: list[Span]) -> Any:
+    """Give the tools' results in the messages of a span that has none recorded below it."""
+    values = (
+        x for span in own[::-1] for side in ("output", "input") for x in _contents(span, side)
+    )
+    found = (turn.get("contexts") for value in values for turn in messages.turns(value)[-1:])
+    return next(filter(None, found), None)
+
+
+def _text(span: Span, field: str, side: messages.Side) -> str | None:
+    texts = (messages.text_of(value, side) for value in _contents(span, field))
+    return next((text for text in texts if text and text.strip()), None)
+
+
+def _contents(span: Span, field: str) -> Iterator[Any]:
+    """Give each copy of a span's input or output, without the wrappers that tracers add."""
+    for value in span.find_all(field):
+        inner = paths.decoded(value)
+        if isinstance(inner, dict) and inner.keys() & {"args", "kwargs"} and "lc" not in inner:
+            yield from _arguments(inner)
+        elif (said := objects(inner)) and paths.get(said[0], "message.role"):
+            yield [_message(x) for x in said]
+        else:
+            yield value
+
+
+def _arguments(call: dict[str, Any]) -> list[Any]:
+    """Give what a traced function took or gave, the named values first."""
+    if chain := [call[key] for key in ("inputs", "outputs") if key in call]:
+        return chain  # Beside these, "kwargs" holds only a chain's settings.
+    named = {key: x for key, x in call.items() if key not in ("args", "kwargs")}
+    unnamed = call["args"] if isinstance(call.get("args"), list) else []
+    return [named, call.get("kwargs"), *(x for x in unnamed if not is_printed_object(x))]
+
+
+def _message(item: dict[str, Any]) -> dict[str, Any]:
+    """Read one of OpenInference's messages."""
+    parts = paths.get(item, "message.contents[*].message_content.text") or []
+    content = paths.get(item, "message.content") or "\n".join(map(str, parts))
+    return {"role": paths.get(item, "message.role"), "content": content}
+
+
+def _link(spans: list[Span]) -> str | None:
+    links = (str(x) for span in spans if not span.above for x in span.find_all("link"))
+    return next((x for x in links if x.lower().startswith(("http://", "https://"))), None)
+
+
+def _retrieved(tops: list[Span], own: list[Span]) -> Documents | None:
+    """Give what retrievers found, or else the passages that `own` spans name, or tools' results."""
+    retrievers = topmost(tops, lambda x: x.kind == "retriever" and _recorded(x))
+    if found := _joined(retrievers):
+        return found
+    for value in (x for span in own for side in ("output", "input") for x in span.find_all(side)):
+        if found := _documents(_named(paths.decoded(value))):
+            return found
+    if retrievers:
+        return []
+    by_name = topmost(tops, _acts_as_retriever)
+    return _joined(by_name) or _joined(topmost(tops, lambda x: x.kind == "tool")) or None
+
+
+def _recorded(span: Span) -> bool:
+    """Tell whether the export holds the span's contents at all."""
+    return any(span.find(side) is not None for side in ("documents", "output", "input"))
+
+
+def _acts_as_retriever(span: Span) -> bool:
+    named = span.kind == "step" and span.above and _NAMED_AS_RETRIEVER.search(span.name)
+    return bool(named) and isinstance(_unwrapped(span.find("output")), list)
+
+
+def _joined(spans: list[Span]) -> Documents:
+    """Give each span's passages in turn, without those that an earlier span found."""
+    found: Documents = []
+    seen: set[str] = set()
+    for span in spans:
+        given = span.find("documents")
+        output = _unwrapped(span.find("output") if given is None else given)
+        new = [x for x in _documents(output) if x["text"] not in seen]
+        seen.update(x["text"] for x in new)
+        found += new
+    return found
+
+
+def _named(value: Any) -> Any:
+    """Give the passages that an object holds under a name for them."""
+    for key, x in value.items() if isinstance(value, dict) else ():
+        # A "context" may also be an application's settings, and "sources" may be only titles.
+        if field_of(key) == "contexts":
+            if isinstance(x, list | str) and not is_printed_object(x):
+                return x
+        elif key in _SOURCES and any(map(_readable, objects(x))):
+            return x
+    return None
+
+
+def _unwrapped(value: Any) -> Any:
+    if not isinstance(value := paths.decoded(value), dict):
+        return value
+    if (named := _named(value)) is not None:
+        return paths.decoded(named)
+    if key := next((x for x in _WRAPPERS if value.get(x) is not None), None):
+        return _unwrapped(value[key])
+    lists = [x for x in value.values() if any(map(_readable, objects(x)))]
+    return lists[0] if len(lists) == 1 and "content" not in value else value
+
+
+def _documents(value: Any) -> Documents:
+    if isinstance(value, list):
+        # A search may pair each document with its score.
+        return [x for item in value if not isinstance(item, float) for x in _documents(item)]
+    if value in (None, {}):
+        return []
+    found = _readable(value)
+    return [{"text": json.dumps(value, ensure_ascii=False)}] if found is None else found
+
+
+def _readable(item: Any) -> Documents | None:
+    """Read one document, or give None if it has no text."""
+    if isinstance(item, str) and (printed := _PRINTED.fullmatch(item)):
+        item = printed[2]
+    if isinstance(item, dict):
+        keys = ("document", "node", "kwargs", "payload")
+        item = next((item[x] for x in keys if isinstance(item.get(x), dict)), item)
+    try:
+        found = passages.from_json([item])
+    except BadRow:
+        return None
+    return [x.model_dump(exclude_defaults=True) for x in found if x.text.strip()]
+
+
+def _feedback(spans: list[Span]) -> Any:
+    """Give one mark by a person: a user's if there is one, or else a reviewer's."""
+    found = [
+        (not _BY_USERS.search(name), name, value)
+        for span in spans
+        for name, source, value in _marks(span)
+        if value not in (None, "", []) and _by_a_person(name, source) and not _FAULTS.search(name)
+    ]
+    return min(found, key=lambda x: x[:2])[2] if found else None
+
+
+def _expectation(spans: list[Span]) -> Any:
+    """Give the answer that an MLflow assessment expects."""
+    marks = [x for span in spans for x in objects(span.find("marks"))]
+    for name in ("expected_response", "expected_answer", "expected_output", "ground_truth"):
+        for mark in marks:
+            if _name(mark) == name and (value := paths.get(mark, "expectation.value")):
+                return value
+    return None
+
+
+def _by_a_person(name: str, source: str) -> bool:
+    # Applications send users' thumbs and judges' scores through the same API.
+    if source in ("API", ""):
+        return bool(_BY_USERS.search(name)) and not _BY_JUDGES.search(name)
+    return source in ("HUMAN", "ANNOTATION")
+
+
+def _marks(span: Span) -> Iterator[tuple[str, str, Any]]:
+    """Give each mark's name, source and value."""
+    marks = paths.decoded(span.find("marks"))
+    # LangSmith sums up each name's marks, and Langfuse's table gives each name a column.
+    for name, mark in (
+        marks if isinstance(marks, dict) else {} if span.id else span.record
+    ).items():
+        yield name, "", mark.get("avg") if isinstance(mark, dict) else mark
+    for mark in objects(marks):
+        if mark.get("valid") is not False:
+            source = paths.first(mark, "source.source_type source annotator_kind") or ""
+            value = paths.first(mark, "feedback.value stringValue value result.score result.label")
+            yield _name(mark), str(source).upper(), value
+
+
+def _name(mark: dict[str, Any]) -> str:
+    return str(paths.first(mark, "assessment_name name"))
