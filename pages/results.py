@@ -7,7 +7,7 @@ from pages._shared import layout, links, run_controls, run_view, sign_in, text
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.keeping import is_regression_set
-from ragjudge_core.features.review.opinions import Opinions
+from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric
 from ragjudge_core.results.diagnosis import is_quick

@@ -2,7 +2,7 @@ import streamlit as st
 
 from pages._parts.review import labelling, trust
 from pages._shared import choices, layout, links, pickers, sign_in, text
-from ragjudge_core.features.review.opinions import Opinions
+from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.features.review.reviews import Reviews, reviewable
 
 workspace = sign_in.workspace()

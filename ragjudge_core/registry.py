@@ -17,7 +17,7 @@ WRITERS = ["ragjudge_core.features.exchange.dataset_files:FORMATS"]
 SYSTEMS = {"documents": "ragjudge_core.features.documents.answering:answerer"}
 
 # By purpose, the `runs.plan.Extension` of a job that does more than score its rows.
-JOBS = {"generation": "ragjudge_core.features.generate.question_set"}
+JOBS = {"generation": "ragjudge_core.features.generate.generation"}
 
 # By purpose, what `ragjudge resume` does with a job in place of printing its scores.
 JOB_ENDINGS = {"generation": "ragjudge_core.features.generate.commands:finish"}

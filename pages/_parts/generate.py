@@ -9,7 +9,7 @@ import streamlit as st
 
 from pages._shared import forms, layout, links, run_controls, sign_in, text, upload
 from ragjudge_core.datasets import writing
-from ragjudge_core.features.generate.generation import KINDS, Generation, reviewed
+from ragjudge_core.features.generate.generation import KINDS, Generation, Wanted, reviewed
 from ragjudge_core.records import Dataset, Run, Sample
 from ragjudge_core.results import costs
 from ragjudge_core.workspace import Workspace
@@ -18,7 +18,7 @@ from ragjudge_core.workspace import Workspace
 def facts(workspace: Workspace, job: Run) -> None:
     text.facts(
         workspace.datasets.get(job.dataset_id).name,
-        f"{job.system.questions:,} asked of {job.system.title}" if job.system else "",
+        f"{Wanted(**job.job).questions:,} asked of {job.system.title}" if job.system else "",
         text.when(job.created),
         job.creator and f"by {job.creator}",
     )
@@ -100,7 +100,7 @@ def _review_or_replace(workspace: Workspace, job: Run) -> None:
     if samples := Generation(workspace).questions(job).samples:
         with review, text.errors_shown():
             _grid(job, samples)
-            _save_or_download(workspace, job, reviewed(samples, job.edits))
+            _save_or_download(workspace, job, reviewed(samples, Wanted(**job.job).edits))
 
 
 def _grid(job: Run, samples: list[Sample]) -> None:
@@ -126,7 +126,7 @@ def _grid(job: Run, samples: list[Sample]) -> None:
             "documents": ", ".join({p.name or "": p for p in sample.reference_contexts or []}),
             "passages": "\n\n".join(p.text for p in sample.reference_contexts or []),
         }
-        | job.edits.get(sample.row, {})
+        | Wanted(**job.job).edits.get(sample.row, {})
         for number, sample in enumerate(samples, 1)
     )
     st.caption(

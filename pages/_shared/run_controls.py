@@ -64,8 +64,8 @@ def progress(run: Run) -> None:
     if run.status != "completed":
         fraction, words = wording.progress(run)
         st.progress(fraction, text.plain(" · ".join(filter(None, [words, *wording.pace(run)]))))
-    if run.status == "running" and run.pulse.last_error:
-        text.facts(f"Last error: {run.pulse.last_error}")
+    if run.status == "running" and run.heartbeat.last_error:
+        text.facts(f"Last error: {run.heartbeat.last_error}")
     if run.status == "paused":
         st.warning(text.plain(run.reason))
     starting.mended(run)

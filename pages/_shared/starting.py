@@ -14,8 +14,7 @@ from ragjudge_core.results import wording
 from ragjudge_core.results.costs import estimate_lines
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.imports import DatasetFile
-from ragjudge_core.workspace.jobs import Job
-from ragjudge_core.workspace.runs import NewBudget
+from ragjudge_core.workspace.runs import Job, NewBudget
 
 
 def estimate(found: Estimate) -> None:

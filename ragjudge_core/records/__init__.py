@@ -1,6 +1,6 @@
 """The frozen records that every layer shares. They are stored as JSON, so only add to them."""
 
-from ragjudge_core.records.base import Record
+from ragjudge_core.records.base import Kind, Person, Record, Role, Trashed
 from ragjudge_core.records.datasets import (
     COLUMN,
     FIELD_TITLES,
@@ -16,7 +16,6 @@ from ragjudge_core.records.datasets import (
 )
 from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge, JudgeKind, ListPrice
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
-from ragjudge_core.records.people import Kind, Person, Role, Trashed
 from ragjudge_core.records.runs import (
     ACTIVE,
     DEFAULT_METRICS,

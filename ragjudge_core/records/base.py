@@ -1,6 +1,9 @@
-from typing import Any, Self
+from datetime import datetime
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
+
+from ragjudge_core.errors import Forbidden
 
 
 class Record(BaseModel):
@@ -8,3 +11,28 @@ class Record(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+
+Role = Literal["viewer", "editor", "admin"]  # Each may do all that those before it may.
+ROLES: tuple[Role, ...] = get_args(Role)
+Kind = Literal["dataset", "metric", "run", "system", "connection"]
+
+
+class Person(Record):
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+    def require(self, role: Role) -> None:
+        if not self.may(role):
+            raise Forbidden(f"That needs the {role} role, and yours is {self.role}. Ask an admin.")
+
+
+class Trashed(Record):
+    kind: Kind
+    id: str
+    name: str
+    by: str
+    at: datetime

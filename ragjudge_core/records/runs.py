@@ -1,7 +1,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -83,7 +83,7 @@ class Run(Record):
     purpose: str = "evaluation"  # A feature's job is a run too, to share budgets and resuming.
     about: list[str] = []  # A job, such as a check-up, looks into these runs.
     system: System | None = None  # Without one, the answers are the dataset's.
-    edits: dict[int, dict[str, str | bool | None]] = {}  # People made these to written questions.
+    job: dict[str, Any] = {}  # What the feature that started a job keeps with it.
     options: RunOptions = RunOptions()
     trial_of: str | None = None  # A trial's rows were drawn from this dataset.
     budget: float | None = None  # This is in dollars.
@@ -93,7 +93,7 @@ class Run(Record):
     status: RunStatus = "queued"
     reason: str = ""  # This says why it is paused.
     background: bool = True  # The server works on it, and carries on after a restart.
-    pulse: Heartbeat = Heartbeat()
+    heartbeat: Heartbeat = Heartbeat()
     done: int = 0  # This counts the stored scores, failed ones included.
     failed: int = 0
     outputs: int = 0  # This counts the stored outputs, failed ones included.
@@ -120,7 +120,7 @@ class Run(Record):
 
     @property
     def seconds_left(self) -> float | None:
-        rate = self.pulse.per_second
+        rate = self.heartbeat.per_second
         return (self.total - self.done) / rate if rate and self.status == "running" else None
 
 

@@ -61,7 +61,6 @@ class System(Record):
     service: Service | None = None
     bedrock: BedrockBase | None = None
     search: Search | None = None
-    questions: int = 0  # A writer of evaluation sets keeps this many questions.
 
     @property
     def connection(self) -> Connection | None:

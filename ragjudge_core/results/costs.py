@@ -57,7 +57,7 @@ def total(run: Run, usage: dict[str, Usage]) -> str:
 
 def _unaccounted(run: Run, whole: Usage) -> Iterator[str]:
     """Tell of the calls that have no stored cost, and of what the budget counts for them."""
-    if lost := run.lost_calls + (0 if run.active else run.pulse.at_once):
+    if lost := run.lost_calls + (0 if run.active else run.heartbeat.at_once):
         yield f"Work was cut short with about {counted(lost, 'more call')} under way."
     if run.budget is not None and not run.active and run.drawn - whole.cost > 1e-6:
         yield (

@@ -106,8 +106,8 @@ def _row_figure(value: float) -> str:
 
 def progress(run: Run) -> tuple[float, str]:
     """Return how full a progress bar should be, and what it should say."""
-    if run.status == "running" and run.pulse.activity:
-        return run.pulse.fraction or 0, run.pulse.activity
+    if run.status == "running" and run.heartbeat.activity:
+        return run.heartbeat.fraction or 0, run.heartbeat.activity
     outputs, scores = ("answers", "scores")
     if run.system and run.purpose != "evaluation":  # A job's system writes the rows themselves.
         outputs, scores = "drafts", "checks"
@@ -122,15 +122,15 @@ def progress(run: Run) -> tuple[float, str]:
 
 
 def pace(run: Run) -> list[str]:
-    pulse = run.pulse
+    heartbeat = run.heartbeat
     if run.status != "running":
-        return [pulse.waiting] if run.status == "stopping" else []
-    rate = pulse.per_second or 0
+        return [heartbeat.waiting] if run.status == "stopping" else []
+    rate = heartbeat.per_second or 0
     return [
         (f"{rate:,.0f} a second" if rate >= 2 else f"{60 * rate:.0f} a minute") if rate else "",
-        f"{counted(pulse.at_once, 'call')} at once" if pulse.at_once else "",
-        "slowed by a rate limit" if pulse.throttled else "",
-        pulse.waiting,
+        f"{counted(heartbeat.at_once, 'call')} at once" if heartbeat.at_once else "",
+        "slowed by a rate limit" if heartbeat.throttled else "",
+        heartbeat.waiting,
     ]
 
 

@@ -216,9 +216,9 @@ def earlier_usage(store: Store, connection: Connection) -> EarlierUsage:
         tasks = _tasks_of(run, connection)
         usage = store.scores.usage(run.id) if tasks else {}
         tasks = [task for task in tasks if task in usage and usage[task].calls]
-        if tasks and run.pulse.per_second and not found.calls_a_second:
+        if tasks and run.heartbeat.per_second and not found.calls_a_second:
             calls = sum(usage[task].calls for task in tasks)
-            rate = run.pulse.per_second * calls / max(1, run.done)
+            rate = run.heartbeat.per_second * calls / max(1, run.done)
             headroom = 8 if calls < 200 else 1.5  # A short run ends before it is up to speed.
             found.calls_a_second = rate / 1.5, rate * headroom
         for task in tasks:

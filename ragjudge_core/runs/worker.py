@@ -130,7 +130,7 @@ class Worker:
             at_once=sum(lane.unstored for lane in self._lanes if lane.caller),
             throttled=any(caller.throttled for caller in callers),
             waiting=next(filter(None, (caller.waiting for caller in callers)), ""),
-            last_error=next(filter(None, errors), run.pulse.last_error),
+            last_error=next(filter(None, errors), run.heartbeat.last_error),
         )
         self._store.runs.beat(run.id, heartbeat)
         if run.status != "running" or self._shutdown.is_set():

@@ -56,7 +56,7 @@ def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict
                 "This store is not empty. Restore into a new one, or give --replace to lose "
                 "all that it holds."
             )
-        keyless, every = _remove_keys(source), _tables_of(source)
+        keyless, every = _remove_keys(source), _tables_of(db)
         runs, sign_outs = every["runs"], every["sign_outs"]
         source.execute(runs.update().where(runs.c.status.in_(ACTIVE)).values(status="stopped"))
         # A restore must not let back in whoever has signed out since the backup.

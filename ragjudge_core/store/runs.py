@@ -12,7 +12,7 @@ from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, score_bodies, 
 from ragjudge_core.store.trash import kept
 
 COLUMNS = {"size", "status", "reason", "background", "budget"}
-CHANGING = {*COLUMNS, "drawn", "pulse", "done", "failed", "outputs", "failed_outputs"}
+CHANGING = {*COLUMNS, "drawn", "heartbeat", "done", "failed", "outputs", "failed_outputs"}
 EVERY_RUN = RunFilter()
 DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
 
@@ -42,7 +42,7 @@ class RunStore:
         row = runs.insert().values(
             **run.model_dump(include={"id", "dataset_id", "purpose", "creator", *COLUMNS}),
             created=run.created.isoformat(),
-            pulse=run.pulse.model_dump_json(),
+            heartbeat=run.heartbeat.model_dump_json(),
             **_described(run),
         )
         names = [SYSTEM, *(check.metric.name for check in run.checks)]
@@ -108,14 +108,14 @@ class RunStore:
             del self._unwritten_pauses[run_id]
 
     def beat(self, run_id: str, heartbeat: Heartbeat) -> None:
-        self._change(run_id, pulse=heartbeat.model_dump_json())
+        self._change(run_id, heartbeat=heartbeat.model_dump_json())
 
     def count_lost_calls(self, run: Run) -> None:
         """Count the calls that were in flight at the last heartbeat of work that has ended."""
-        if run.pulse.at_once:
-            lost = run.lost_calls + run.pulse.at_once
+        if run.heartbeat.at_once:
+            lost = run.lost_calls + run.heartbeat.at_once
             self.change(run.id, lambda found: found.replace(lost_calls=lost))
-            self.beat(run.id, run.pulse.replace(at_once=0, waiting=""))
+            self.beat(run.id, run.heartbeat.replace(at_once=0, waiting=""))
 
     def has_verdicts(self, run_id: str, metrics: Collection[str]) -> bool:
         """Tell whether an LLM has given the run a usable verdict on any of these metrics."""
@@ -168,7 +168,7 @@ class RunStore:
         fields = json.loads(row["body"]) | {column: row[column] for column in CHANGING}
         if reason := self._unwritten_pauses.get(row["id"]):
             fields |= {"status": "paused", "reason": reason}
-        return Run.model_validate(fields | {"pulse": json.loads(row["pulse"])})
+        return Run.model_validate(fields | {"heartbeat": json.loads(row["heartbeat"])})
 
 
 def _described(run: Run) -> dict[str, str]:

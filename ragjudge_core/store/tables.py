@@ -81,7 +81,7 @@ runs = sa.Table(
     sa.Column("search", sa.Text, nullable=False),
     sa.Column("tags", sa.Text, nullable=False),  # Each tag stands between line breaks.
     sa.Column("size", sa.Integer, nullable=False),
-    sa.Column("pulse", sa.Text, nullable=False),
+    sa.Column("heartbeat", sa.Text, nullable=False),
     sa.Column("budget", sa.Float),
     sa.Column("drawn", sa.Float, nullable=False, default=0),  # This much is spent or held.
     sa.Column("body", sa.Text, nullable=False),

@@ -16,11 +16,10 @@ from ragjudge_core.workspace.backups import Backups
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
 from ragjudge_core.workspace.imports import Imports
-from ragjudge_core.workspace.jobs import Jobs
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
 from ragjudge_core.workspace.run_settings import FromSettings
-from ragjudge_core.workspace.runs import Runs
+from ragjudge_core.workspace.runs import Jobs, Runs
 from ragjudge_core.workspace.systems import Systems
 from ragjudge_core.workspace.trash import Trash
 from ragjudge_core.workspace.use_cases import UseCases

@@ -1,3 +1,5 @@
+"""The use cases of runs, and of jobs: runs on rows that a feature made for the purpose."""
+
 import itertools
 import math
 import random
@@ -19,14 +21,16 @@ from ragjudge_core.records import (
     Judge,
     Metric,
     Origin,
+    Record,
     Run,
     RunFilter,
     RunOptions,
     RunStatus,
+    Sample,
     System,
     title_of,
 )
-from ragjudge_core.runs.estimate import estimate
+from ragjudge_core.runs.estimate import ROWS, estimate, from_rows
 from ragjudge_core.runs.judges import current, priced_today, unpriced
 from ragjudge_core.runs.lifecycle import settled, work
 from ragjudge_core.runs.mending import mended
@@ -104,14 +108,13 @@ class Runs(UseCases):
         system: System | None = None,
         origin: Origin = "page",
         run_id: str | None = None,
-        purpose: str = "evaluation",
-        about: Sequence[str] = (),
         size: int | None = None,
-        changes: Sequence[str] = (),
+        **fields: Any,
     ) -> Run:
         """Queue a run. The server takes up those from a page; a command calls `work` itself.
 
         A `trial` takes that many rows at random, and a `size` takes that many from the top.
+        Other `fields` of the run are stored as they are given.
         """
         if origin != "import":  # Its scores were given elsewhere.
             require_scorable(checks)
@@ -124,15 +127,13 @@ class Runs(UseCases):
             **_description(name, description, tags),
             creator=self._person.name,
             origin=origin,
-            purpose=purpose,
-            about=list(about),
             status="stopped" if origin == "import" else "queued",
             background=origin in ("page", "api"),
             checks=list({each.metric.name: each for each in checks}.values()),
             options=options or RunOptions(),
             budget=budget,
             system=system,
-            changes=list(changes),
+            **fields,
         )
         if trial is None or trial >= dataset.size:
             return add(dataset_id=dataset.id, size=size or dataset.size)
@@ -319,3 +320,43 @@ def require_scorable(checks: Sequence[Check]) -> None:
             )
         if named.setdefault(name, each) != each:
             raise Invalid({"metrics": f"Two different metrics are named {name}. Rename one."})
+
+
+class Job(Record):
+    name: str
+    purpose: str
+    about: list[str]
+    samples: list[Sample]
+    checks: list[Check]
+    options: RunOptions = RunOptions()
+    system: System | None = None
+    size: int | None = None  # How many samples it starts with, if the rest are spares.
+    kept: dict[str, Any] = {}  # See `Run.job`.
+
+
+class Jobs(UseCases):
+    def about(self, purpose: str, *runs: Run) -> list[Run]:
+        """List the jobs of this purpose that are about these runs, the newest first."""
+        jobs = self._store.runs.newest(wanted=RunFilter(purpose=purpose))
+        return [settled(self._store, job) for job in jobs if job.about == [r.id for r in runs]]
+
+    def estimate(self, job: Job) -> Estimate:
+        some = job.samples[:: max(1, len(job.samples) // ROWS)]
+        return from_rows(self._store, some, len(job.samples), job.checks, job.options)
+
+    @needs("editor")
+    def start(self, job: Job, budget: float | None = None, origin: Origin = "page") -> Run:
+        with self._store.datasets.for_one_run(job.name, job.samples) as rows:
+            return Runs(self._store, self._person).start(
+                job.name,
+                rows,
+                job.checks,
+                purpose=job.purpose,
+                about=job.about,
+                options=job.options,
+                system=job.system,
+                size=job.size,
+                job=job.kept,
+                budget=budget,
+                origin=origin,
+            )

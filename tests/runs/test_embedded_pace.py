@@ -51,7 +51,7 @@ def test_the_time_left_follows_a_download_and_ignores_quick_metrics(workspace, m
         now = wait_until(shown)
         finish.set()
     assert progress(now)[1].endswith(" left")
-    assert now.pulse.per_second < 20  # The judge cannot exceed 10.
+    assert now.heartbeat.per_second < 20  # The judge cannot exceed 10.
 
 
 @pytest.mark.parametrize(("quota", "expected"), [("150000 100000", 2), ("max 100000", 8), ("", 8)])

@@ -26,7 +26,20 @@ def released(request, tmp_path):
 
 @pytest.fixture
 def expected(released):
-    return json.loads((released / "expected.json").read_text())
+    found = json.loads((released / "expected.json").read_text(), object_hook=_as_migrated)
+    for system in found["contents"]["systems"]:
+        system.pop("questions", None)
+    return found
+
+
+def _as_migrated(record):
+    """A run's fields, where format 0003 moved them."""
+    if "pulse" in record:
+        record["heartbeat"] = record.pop("pulse")
+        job = {"questions": (record["system"] or {}).pop("questions", 0)}
+        job["edits"] = record.pop("edits", {})
+        record["job"] = job if record["purpose"] == "generation" else {}
+    return record
 
 
 def within(found, wanted):

@@ -7,6 +7,7 @@ from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.generate.generation import Generation
 from ragjudge_core.features.review.corrections import Corrections
@@ -25,7 +26,7 @@ READS = {
     "datasets": "all get samples export each_sample at",
     Generation: "get newest estimate questions",
     "jobs": "about estimate",
-    "libraries": "all get caveat",
+    Libraries: "all get caveat",
     "metrics": "all grouped get saved versions judges_of starters can_copy copy from_json "
     "columns problems finish prompt",
     Reviews: "agreement labels sample",

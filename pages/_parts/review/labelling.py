@@ -9,9 +9,8 @@ import streamlit as st
 from pages._shared import choices, forms, layout, links, row_detail, sign_in, text
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
-from ragjudge_core.features.review.queue import Item
 from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
-from ragjudge_core.features.review.reviews import Reviews
+from ragjudge_core.features.review.reviews import Item, Reviews
 from ragjudge_core.records import Level, Metric, Run
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
@@ -119,10 +118,8 @@ def _sheet(
     if file := st.file_uploader(prompt, key=form.key("file")):
         with text.errors_shown():
             filled = label_sheets.read(runs, metric, name, file, file.name)
-            for warning in filled.warnings:
-                st.warning(text.plain(warning))
-            st.text(_tally([labels[0] for labels in filled.rows.values()]))
-            count = wording.counted(len(filled.rows), "label")
+            st.text(_tally([labels[0] for labels in filled.values()]))
+            count = wording.counted(len(filled), "label")
             store, then = partial(label_sheets.store, filled), forms.done(f"Stored {count}.")
             form.submit(f"Store {count}", store, then, type="primary")
 

@@ -5,8 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import charts, forms, layout, links, pickers, run_controls, starting, text
 from ragjudge_core.features.review.agreement import MIN_LABELS, Agreement, Rated
-from ragjudge_core.features.review.checkup import METHOD
-from ragjudge_core.features.review.checkups import Checkups
+from ragjudge_core.features.review.checkups import METHOD, Checkups
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.features.review.rubrics import MAX_EXAMPLES, Rubrics
 from ragjudge_core.records import Check, Run

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ragjudge_core.errors import Conflict, NotFound
-from ragjudge_core.features.bedrock_jobs.life_cycle import dataset_field
+from ragjudge_core.features.bedrock_jobs.life_cycle import Parts, dataset_field, every_row
 from ragjudge_core.features.bedrock_jobs.locations import Locations
-from ragjudge_core.features.bedrock_jobs.parts import Parts, every_row
 from ragjudge_core.features.bedrock_jobs.request import Request, located_at, parsed
 from ragjudge_core.features.bedrock_jobs.store import (
     ACTIVE_JOB,

@@ -14,8 +14,7 @@ from ragjudge_core.features.demo import is_sample
 from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.jobs import Job
-from ragjudge_core.workspace.runs import MAX_PICKER_RUNS
+from ragjudge_core.workspace.runs import MAX_PICKER_RUNS, Job
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, needs
 
 PAGE = 500

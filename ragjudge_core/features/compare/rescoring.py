@@ -11,7 +11,7 @@ from ragjudge_core.datasets.limits import LimitExceeded
 from ragjudge_core.features.logs.readers import as_turns
 from ragjudge_core.records import EMBEDDED, Check, Origin, Run, Sample
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.jobs import Job
+from ragjudge_core.workspace.runs import Job
 
 
 class Rescoring(Feature):

@@ -1,30 +1,195 @@
-"""Generating an evaluation set. A job is a run, so `Runs` stops, resumes and deletes it."""
+"""Generating an evaluation set. A job is a run, and the module is its `runs.plan.Extension`."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ragjudge_core.errors import Invalid, NotFound, UserError
 from ragjudge_core.features.documents.chunking import chunks
 from ragjudge_core.features.documents.store import Library, LibraryStore
 from ragjudge_core.features.generate import writer
-from ragjudge_core.features.generate.question_set import CHECKS, ORIGIN, QuestionSet, collect
+from ragjudge_core.features.generate.writer import ANSWERABLE, UNANSWERABLE, Writer
 from ragjudge_core.metrics import scoring
+from ragjudge_core.metrics.tokenizer import tokens
+from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import (
+    COLUMN,
     Check,
     Connection,
     Estimate,
     Generator,
     Judge,
+    Level,
+    Metric,
     Origin,
+    Record,
+    Row,
     Run,
     Sample,
     System,
 )
+from ragjudge_core.results.wording import counted
 from ragjudge_core.runs.estimate import add_calls
-from ragjudge_core.runs.judges import current
+from ragjudge_core.runs.judges import chat_model, current
+from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.jobs import Job
+from ragjudge_core.workspace.runs import Job
 from ragjudge_core.workspace.use_cases import checked_name, needs
+
+ALIKE = 0.75  # The share of words that two texts have in common.
+ORIGIN, MODEL_WRITTEN, UNCHECKED = "origin", "model-written", "model-written, not checked"
+DUPLICATE = "Repeats another question"
+NOT_WRITTEN = "The model failed to write it"
+NOT_CHECKED = "The model failed to check it"
+
+
+def _check(name: str, title: str, needs: list[str], instructions: str, no: str, yes: str) -> Metric:
+    levels = [
+        Level(label="No", value=0, definition=no),
+        Level(label="Yes", value=1, definition=yes),
+    ]
+    return Metric(name=name, title=title, needs=needs, instructions=instructions, levels=levels)
+
+
+# Each check, by the reason that it gives for a drop.
+CHECKS = {
+    "Needs its passage to be understood": _check(
+        "stands_alone",
+        "Stands alone",
+        ["query"],
+        "Someone put this question to an assistant, with nothing said or shown before it. Can it "
+        "be understood by itself? Informal wording and typing slips are fine, and you need not "
+        "know the answer.\n\nQuestion: {{prompt}}",
+        no='It leans on something unseen, such as "the passage", "the author" or an unnamed "it".',
+        yes="It is clear what is being asked, and about what.",
+    ),
+    "Its passages do not support the reference answer": _check(
+        "supported",
+        "Reference is supported",
+        ["query", "reference", COLUMN + ANSWERABLE],
+        "Does the reference answer the question, with nothing but what the passages state or "
+        "plainly imply? Being true is not enough.\n\nPassages: {{reference_contexts}}\n\n"
+        "Question: {{prompt}}\n\nReference: {{ground_truth}}",
+        no="It does not answer the question, or the passages lack or contradict one of its claims.",
+        yes="It answers the question, and the passages bear out every claim.",
+    ),
+    "Meant to be unanswerable, but is answered": _check(
+        "unanswerable",
+        "Really unanswerable",
+        ["query", COLUMN + UNANSWERABLE],
+        "Do the passages leave this question unanswered? Go by the passages alone, and not by "
+        "what you know.\n\nPassages: {{reference_contexts}}\n\nQuestion: {{prompt}}",
+        no="The passages state or plainly imply the answer.",
+        yes="The passages do not give the answer.",
+    ),
+}
+
+
+class Wanted(Record):
+    """What a job keeps with its run."""
+
+    questions: int
+    edits: dict[int, dict[str, str | bool | None]] = {}  # People's, by row and field.
+
+
+@dataclass
+class QuestionSet:
+    wanted: int
+    samples: list[Sample] = field(default_factory=list)  # Each has its draft's row number.
+    dropped: list[tuple[Sample, str, str]] = field(default_factory=list)  # With reason and detail.
+
+    @property
+    def count(self) -> str:
+        """Say how many are kept. A retry can add to a set that was already full."""
+        if len(self.samples) > self.wanted:
+            return f"{len(self.samples):,} questions ({self.wanted:,} asked for)"
+        return f"{len(self.samples):,} of {counted(self.wanted, 'question')}"
+
+    @property
+    def reasons(self) -> dict[str, int]:
+        return dict(Counter(reason for _, reason, _ in self.dropped).most_common())
+
+    @property
+    def unchecked(self) -> int:
+        return sum(sample.extra[ORIGIN] == UNCHECKED for sample in self.samples)
+
+
+def collect(store: Store, run: Run) -> QuestionSet:
+    """Sort a job's questions into kept and dropped. Unchecked ones are kept and marked so."""
+    wanted = Wanted(**run.job)
+    found = QuestionSet(wanted.questions)
+    earlier = _DuplicateFinder()
+    # Edited questions go first, so that a retried one never displaces them as their duplicate.
+    for row in sorted(store.results.each_row(run), key=lambda x: x.sample.row not in wanted.edits):
+        if row.output is None:
+            continue
+        if fault := _drop_reason(row):
+            found.dropped.append((row.sample, *fault))
+        elif duplicate := earlier.duplicate_of(row.sample):
+            found.dropped.append((row.sample, DUPLICATE, duplicate.query))
+        else:
+            earlier.add(row.sample)
+            origin = MODEL_WRITTEN if len(row.scores) == len(run.checks) else UNCHECKED
+            found.samples.append(row.sample.replace(extra={ORIGIN: origin}))
+    found.samples.sort(key=lambda sample: sample.row)
+    return found
+
+
+def answerer(store: Store, system: System, policy: CallPolicy) -> Writer:
+    assert system.connection
+    return Writer(chat_model(store, system.connection, policy))
+
+
+def grow(store: Store, run: Run) -> bool:
+    """After a whole pass, take a new draft for each question that is lacking, while they last."""
+    found = collect(store, run)
+    planned = store.datasets.get(run.dataset_id).size
+    size = min(planned, run.size + max(0, found.wanted - len(found.samples)))
+    store.runs.resize(run.id, size)
+    return size > run.size
+
+
+def _drop_reason(row: Row) -> tuple[str, str] | None:
+    if row.output and row.output.status == "failed":
+        return NOT_WRITTEN, row.output.reason
+    for reason, metric in CHECKS.items():
+        if (score := row.scores.get(metric.name)) and score.value == 0:
+            return reason, score.rationale
+    failures = (score for score in row.scores.values() if score.status == "failed")
+    return next(((NOT_CHECKED, score.rationale) for score in failures), None)
+
+
+class _DuplicateFinder:
+    """A duplicate has the same words, or a similar question and answer from the same passage."""
+
+    def __init__(self) -> None:
+        self._by_words: dict[tuple[str, ...], Sample] = {}
+        self._by_passage: dict[str, list[tuple[Sample, set[str], set[str]]]] = defaultdict(list)
+
+    def add(self, sample: Sample) -> None:
+        self._by_words[tuple(tokens(sample.query))] = sample
+        for passage in sample.reference_contexts or []:
+            self._by_passage[passage.text].append((sample, *_words(sample)))
+
+    def duplicate_of(self, sample: Sample) -> Sample | None:
+        question, reference = _words(sample)
+        alike = (
+            other
+            for passage in sample.reference_contexts or []
+            for other, its_question, its_reference in self._by_passage[passage.text]
+            if _alike(question, its_question) and _alike(reference, its_reference)
+        )
+        return self._by_words.get(tuple(tokens(sample.query))) or next(alike, None)
+
+
+def _words(sample: Sample) -> tuple[set[str], set[str]]:
+    return set(tokens(sample.query)), set(tokens(sample.reference or ""))
+
+
+def _alike(these: set[str], those: set[str]) -> bool:
+    return len(these & those) >= ALIKE * len(these | those)
+
 
 MAX_QUESTIONS = 1000
 DRAFTS_A_QUESTION = 3
@@ -70,9 +235,16 @@ class Generation(Feature):
     ) -> Run:
         name, checks = checked_name(name, "set"), _checks(judge)
         generator = Generator(connection=connection_of(judge))
-        system = System(name=judge.name, kind="writer", generator=generator, questions=count)
+        system = System(name=judge.name, kind="writer", generator=generator)
         job = Job(
-            name, "generation", [], self._drafts(library, count), checks, system=system, size=count
+            name=name,
+            purpose="generation",
+            about=[],
+            samples=self._drafts(library, count),
+            checks=checks,
+            system=system,
+            size=count,
+            kept=Wanted(questions=count).model_dump(),
         )
         return self._workspace.jobs.start(job, budget, origin)
 
@@ -84,8 +256,11 @@ class Generation(Feature):
         """Save edits with the job, cell by cell, so that two people can review it at once."""
 
         def merged(now: Run) -> Run:
-            rows = {row: {**now.edits.get(row, {}), **its} for row, its in edits.items() if its}
-            return now.replace(edits=now.edits | rows)
+            wanted = Wanted(**now.job)
+            rows = {n: {**wanted.edits.get(n, {}), **cells} for n, cells in edits.items() if cells}
+            return now.replace(
+                job=wanted.replace(edits=wanted.edits | rows).model_dump(mode="json")
+            )
 
         return self._store.runs.change(job.id, merged)
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.features.review.opinions import Opinions
+from ragjudge_core.features.review.notes import Notes, Opinions
 from ragjudge_core.features.topics import documents
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Record, Row, RowFilter, Run

@@ -11,7 +11,7 @@ from ragjudge_core.features.compare.conclusions import VERDICTS
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers
 from ragjudge_core.features.review.agreement import MIN_LABELS, mean_labels
-from ragjudge_core.features.review.opinions import Opinions
+from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.features.review.statistics import Corrected, Values, corrected
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results.wording import counted

@@ -3,17 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
-from typing import BinaryIO, NamedTuple
+from itertools import chain, islice
+from typing import BinaryIO
 
 from ragjudge_core import datasets
 from ragjudge_core.datasets.columns import find
 from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import Conflict, UserError
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
-from ragjudge_core.features.review.queue import Queue, blind
 from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
-from ragjudge_core.features.review.reviews import make_label, reviewable
+from ragjudge_core.features.review.reviews import Queue, blind, make_label, reviewable
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.records import Level, Metric, Run, Sample
 from ragjudge_core.store.tables import now
@@ -24,9 +23,7 @@ NAMED_FAULTS = 10
 CHOICES, ABOUT = "labels to choose from", "sheet for"
 
 
-class FilledSheet(NamedTuple):
-    rows: dict[int, list[Label]]  # A row of the sheet has a label for each version that it covers.
-    warnings: list[str]
+FilledSheet = dict[int, list[Label]]  # A row has a label for each version that it covers.
 
 
 class LabelSheets(Feature):
@@ -51,8 +48,11 @@ class LabelSheets(Feature):
         if not rows and not faults:
             raise UserError(f"{name} has no labels. Fill in its “label” column.")
         _require_own_sheet(rows, metric, name)
-        named = any(_cell(row, ABOUT) for row in rows)
-        numbers = _places(metric) if named else _unnamed_numbers(rows, metric)
+        if not (named := any(_cell(row, ABOUT) for row in rows)) and reviewable(runs[0])[1:]:
+            raise UserError(
+                f"Nothing was stored. {name} needs its “{ABOUT}” column, to name its metric."
+            )
+        numbers = _places(metric) if named else {}  # Otherwise a number could mean anything.
         queue = Queue(self._store, runs, metric)
         items = {item.code: item for item in queue.items}
         upload, filled = f"{name[:100]} on {now():%d %b %Y, %H:%M:%S} UTC", {}
@@ -74,18 +74,13 @@ class LabelSheets(Feature):
         if faults:
             more = f" There are {len(faults) - NAMED_FAULTS} more." if faults[NAMED_FAULTS:] else ""
             raise UserError(f"Nothing was stored. {' '.join(faults[:NAMED_FAULTS])}{more}")
-        return FilledSheet(filled, [] if named else _warnings(rows, runs, metric, reviewer))
+        return filled
 
     @needs("editor")
     def store(self, sheet: FilledSheet) -> None:
         """Store every label, or none if the reviewer has since rated one of the rows otherwise."""
-        # An older sheet may show an answer twice, once for each version. Each keeps its own label.
-        copies = [copy for labels in sheet.rows.values() for copy in labels[1:]]
-        given = [labels[0] for labels in sheet.rows.values()]
-        stale = LabelStore(self._store.engine).add(
-            {(x.run_id, x.position): x for x in copies + given}.values()
-        )
-        if rows := [str(n) for n, labels in sheet.rows.items() if any(x in stale for x in labels)]:
+        stale = LabelStore(self._store.engine).add(chain.from_iterable(sheet.values()))
+        if rows := [str(n) for n, labels in sheet.items() if any(x in stale for x in labels)]:
             more = ", …" if rows[NAMED_FAULTS:] else ""
             raise Conflict(
                 "Nothing was stored. Since this sheet was downloaded, you gave another label to "
@@ -101,18 +96,13 @@ def _stamp(metric: Metric) -> str:
 
 
 def _require_own_sheet(rows: list[Sample], metric: Metric, name: str) -> None:
-    for row in rows:
-        about, choices = _cell(row, ABOUT), _cell(row, CHOICES)
+    for about in (_cell(row, ABOUT) for row in rows):
         if about and not about.endswith(_stamp(metric)):
-            its = about.rpartition(" [")[0] or about
-        elif not about and choices.split() not in ([], *_choice_lists(metric)):
-            its = f"a metric with the labels {choices}"
-        else:
-            continue
-        raise UserError(
-            f"Nothing was stored. {name} is for {its[:300]}, and this is {metric.title}, version "
-            f"{metric.version}. Choose the sheet's run and metric, and upload it there."
-        )
+            other = about.rpartition(" [")[0] or about
+            raise UserError(
+                f"Nothing was stored. {name} is for {other[:300]}, and this is {metric.title}, "
+                f"version {metric.version}. Choose the sheet's run and metric, and upload it there."
+            )
 
 
 def _places(metric: Metric) -> dict[float | None, Level]:
@@ -124,47 +114,6 @@ def _places(metric: Metric) -> dict[float | None, Level]:
 def _choices(metric: Metric) -> str:
     numbered = [f"{level.label} ({place})" for place, level in _places(metric).items()]
     return " / ".join([*(numbered or (x.label for x in review_scale(metric))), CANNOT_SAY.label])
-
-
-def _choice_lists(metric: Metric) -> list[list[str]]:
-    """Give the words that a sheet lists for this metric: now, and in the first release."""
-    bare = " / ".join(level.label for level in [*review_scale(metric), CANNOT_SAY])
-    return [_choices(metric).split(), bare.split()]
-
-
-def _unnamed_numbers(rows: list[Sample], metric: Metric) -> dict[float | None, Level]:
-    """Find what numbers mean in a sheet of the first release, which asked for a level's value.
-
-    People also wrote its place, as on the page. A sheet that could be either is refused.
-    """
-    if any("(1)" in _cell(row, CHOICES) for row in rows):
-        return _places(metric)
-    cells = (_cell(row, "label") for row in rows)
-    used = {_number(cell) for cell in cells if not _by_name(metric, cell)} - {None}
-    values = {x.value: x for x in reversed(review_scale(metric)) if x.value is not None}
-    as_values: dict[float | None, Level] = dict(values.items())
-    as_places = _places(metric)
-    fitting = [each for each in (as_values, as_places) if used <= each.keys()]
-    if not fitting and used <= {*as_values, *as_places}:
-        fitting = [as_values, as_places]
-    if len(fitting) == 2 and any(as_values.get(x) != as_places.get(x) for x in used):
-        names = ", ".join(level.label for level in review_scale(metric))
-        raise UserError(
-            "Nothing was stored. This sheet's numbers could be the levels' scores or their places "
-            f"on the page. Write the labels' names instead: {names}."
-        )
-    return fitting[0] if fitting else {}
-
-
-def _warnings(rows: list[Sample], runs: Sequence[Run], metric: Metric, reviewer: str) -> list[str]:
-    """Say what is in doubt about a sheet that does not name its metric."""
-    found = []
-    if len(reviewable(runs[0])) > 1:
-        found.append(f"This sheet does not name its metric. Check that it is for {metric.title}.")
-    names = {name for row in rows if (name := _cell(row, "reviewer"))}
-    if others := sorted(name for name in names if name.casefold() != reviewer.casefold()):
-        found.append(f"The sheet names {', '.join(others)}, but its labels will count as yours.")
-    return found
 
 
 def _cell(sample: Sample, column: str) -> str:

@@ -1,16 +1,126 @@
 """Labelling rows blind, one at a time."""
 
+import hashlib
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from ragjudge_core.errors import Invalid
+from ragjudge_core.errors import Invalid, UserError
 from ragjudge_core.features.review.agreement import Agreement, agreement
-from ragjudge_core.features.review.queue import Item, Queue, blind
 from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
-from ragjudge_core.features.review.store import LabelStore
+from ragjudge_core.features.review.store import Claim, LabelStore
 from ragjudge_core.records import Check, Level, Metric, Run, Sample
+from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import checked_name, needs
+
+MAX_QUEUE = 2000
+SHUFFLE_BLOCK = 20  # Rows are shuffled in blocks, so two versions of an answer are not adjacent.
+SHARED_EVERY = 5  # Such rows go to every reviewer, to show how far people agree.
+PAGE_CLAIM_SECONDS, SHEET_CLAIM_SECONDS = 300, 7 * 24 * 3600
+
+
+class Item(NamedTuple):
+    code: str  # It tells a reviewer nothing of the run or the row.
+    run: Run
+    position: int
+    question: str  # This is the question's hash.
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.run.id, self.position
+
+
+class Queue:
+    def __init__(self, store: Store, runs: Sequence[Run], metric: Metric) -> None:
+        self._store, self._runs, self._metric = store, runs, metric
+        self.items = _ordered(store, runs, metric)
+        self._by_question: dict[str, list[Item]] = defaultdict(list)
+        for item in self.items:
+            self._by_question[item.question].append(item)
+
+    def labels(self) -> list[Label]:
+        return [
+            x
+            for run in self._runs
+            for x in LabelStore(self._store.engine).of(run.id, self._metric.name)
+        ]
+
+    def left_for(self, reviewer: str, *, in_sheet: bool) -> list[Item]:
+        """List the rows that a reviewer may label. Those that are out with someone come last."""
+        name = reviewer.casefold()
+        by: dict[tuple[str, int], set[str]] = defaultdict(set)
+        for label in self.labels():
+            by[label.run_id, label.position].add(label.reviewer.casefold())
+        claims = LabelStore(self._store.engine).claims(self._runs, self._metric.name)
+        theirs = {(x.run_id, x.position) for x in claims if x.reviewer != name}
+        own = {(x.run_id, x.position) for x in claims if x.reviewer == name and x.in_sheet}
+        free: list[Item] = []
+        out: list[Item] = []
+        for number, item in enumerate(self.items, 1):
+            done, shared = by[item.place], number % SHARED_EVERY == 0
+            if not done or (shared and name not in done):
+                taken = (item.place in theirs and not shared) or (
+                    item.place in own and not in_sheet
+                )
+                (out if taken else free).append(item)
+        # A sheet is not topped up with others' rows, which would only be labelled twice.
+        return (free or out) if in_sheet else free + out
+
+    def claim(self, items: Iterable[Item], reviewer: str, *, in_sheet: bool) -> None:
+        until = time.time() + (SHEET_CLAIM_SECONDS if in_sheet else PAGE_CLAIM_SECONDS)
+        claims = [
+            Claim(x.run.id, self._metric.name, x.position, reviewer.casefold(), in_sheet, until)
+            for item in items
+            for x in (item, *self.identical(item))
+        ]
+        LabelStore(self._store.engine).claim(claims)
+
+    def identical(self, item: Item) -> list[Item]:
+        """List the rows of another version that read the same."""
+        asked = (x for x in self._by_question[item.question] if x.run.id != item.run.id)
+        return [
+            x
+            for x in asked
+            if blind(self._store, x).replace(id=item.code) == blind(self._store, item)
+        ]
+
+    def distinct(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Leave out each row that reads the same as an earlier one of another version."""
+        covered: set[str] = set()
+        for item in items:
+            if item.code not in covered:
+                covered.update(x.code for x in self.identical(item))
+                yield item
+
+
+def blind(store: Store, item: Item) -> Sample:
+    """Return an item's sample, without anything that could tell which version answered."""
+    sample = store.results.rows(item.run, [item.position])[0].sample
+    hidden = dict.fromkeys(("model", "knowledge_base", "time", "link", "feedback"))
+    return sample.replace(id=item.code, extra={}, row=1, **hidden)
+
+
+def _ordered(store: Store, runs: Sequence[Run], metric: Metric) -> list[Item]:
+    for run in runs:
+        if run.status != "completed":
+            raise UserError(f"{run.name} is {run.status}. A random sample needs all its rows.")
+    found = [
+        Item(_code(run, position), run, position, question)
+        for run in runs
+        for question, position in LabelStore(store.engine).queue(run, metric.name, MAX_QUEUE)
+    ]
+    items = sorted(found, key=lambda item: (item.question, item.code))
+    if len(runs) == 1:
+        return items
+    blocks = (items[n : n + SHUFFLE_BLOCK] for n in range(0, len(items), SHUFFLE_BLOCK))
+    return [item for block in blocks for item in sorted(block, key=lambda each: each.code)]
+
+
+def _code(run: Run, position: int) -> str:
+    # It starts with a letter, so that a spreadsheet never takes it for a number.
+    return "r" + hashlib.sha256(f"{run.id} {position}".encode()).hexdigest()[:11]
 
 
 class Reviews(Feature):

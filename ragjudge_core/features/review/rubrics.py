@@ -9,8 +9,8 @@ from ragjudge_core.metrics import variables
 from ragjudge_core.metrics.questions import fence
 from ragjudge_core.records import Check, Metric, Run
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.jobs import Job
 from ragjudge_core.workspace.metrics import COPIED_NAME
+from ragjudge_core.workspace.runs import Job
 
 MAX_EXAMPLES = 8
 MAX_PART_LENGTH = 1500
@@ -55,7 +55,7 @@ class Rubrics(Feature):
         (check,) = job.checks
         self._workspace.runs.require_prices(job.checks, budget, None)
         saved = self._workspace.metrics.save(check.metric, new=check.metric.version == UNSAVED)
-        job = replace(job, checks=[check.replace(metric=saved)])
+        job = job.replace(checks=[check.replace(metric=saved)])
         return self._workspace.jobs.start(job, budget)
 
     def tests(self, run: Run, metric: Metric) -> list[Run]:

@@ -117,9 +117,7 @@ class LabelStore:
             labels.c.run_id == run_id, labels.c.metric == metric, labels.c.random == random
         )
         with self._engine.connect() as db:
-            found = [Label(**x) for x in db.execute(query.order_by(labels.c.created)).mappings()]
-        # An older store may hold a label by "bob" and one by "Bob", of which the later counts.
-        return list({(x.position, x.reviewer.casefold()): x for x in found}.values())
+            return [Label(**row) for row in db.execute(query.order_by(labels.c.created)).mappings()]
 
     def claims(self, runs: Sequence[Run], metric: str) -> list[Claim]:
         its = label_claims.c

@@ -5,7 +5,7 @@ import threading
 from itertools import islice
 
 from ragjudge_core.errors import Cancelled, Invalid, UserError
-from ragjudge_core.features.topics import grouping, naming, subjects
+from ragjudge_core.features.topics import grouping, naming
 from ragjudge_core.features.topics.store import Grouping, Topic, TopicStore
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.records import Connection, Run
@@ -75,7 +75,7 @@ class Topics(Feature):
         for topic in (each for each in self.of(run) or [] if not each.is_other):
             some = topic.positions[:: math.ceil(len(topic.positions) / SHOWN_TO_MODEL)]
             samples = self._store.datasets.at(run.dataset_id, some)
-            asked = [subjects.subject_of(each).asked[-subjects.OPENING :] for each in samples]
+            asked = [grouping.subject_of(each).asked[-grouping.OPENING :] for each in samples]
             taken = {name.casefold() for _, name in names}
             names.append((topic, naming.unused(naming.from_model(model, asked), taken)))
         self._saved.rename(names)

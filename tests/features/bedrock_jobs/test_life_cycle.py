@@ -6,7 +6,7 @@ import pytest
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Invalid, NotFound, StoreUnavailable
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
-from ragjudge_core.features.bedrock_jobs.parts import Parts
+from ragjudge_core.features.bedrock_jobs.life_cycle import Parts
 from ragjudge_core.features.bedrock_jobs.store import ACTIVE_JOB, JobFilter
 from ragjudge_core.records import Person
 from tests.support.bedrock_jobs import dataset_config, job_request
@@ -118,5 +118,6 @@ def test_restore_stops_active_jobs_and_brings_no_token_back(workspace, llm, tmp_
     assert b"leaked-token" not in gzip.decompress(file.read_bytes())
     ApiTokens(workspace).revoke("leaked-token")
     workspace.backups.restore(file, replace=True)
-    assert BedrockJobs(workspace).get(job.id) == job.replace(status="Stopped")
+    restored = BedrockJobs(workspace).get(job.id)
+    assert restored == job.replace(status="Stopped", modified=restored.modified)
     assert ApiTokens(workspace).holder(secret) is None

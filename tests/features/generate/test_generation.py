@@ -7,8 +7,15 @@ import pytest
 from ragjudge_core import datasets
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.generate import writer
-from ragjudge_core.features.generate.generation import Generation, reviewed
-from ragjudge_core.features.generate.question_set import CHECKS, DUPLICATE, NOT_CHECKED, NOT_WRITTEN
+from ragjudge_core.features.generate.generation import (
+    CHECKS,
+    DUPLICATE,
+    NOT_CHECKED,
+    NOT_WRITTEN,
+    Generation,
+    Wanted,
+    reviewed,
+)
 from ragjudge_core.providers import chat
 from ragjudge_core.records import EMBEDDED, Passage, Sample
 from ragjudge_core.terminal import files
@@ -165,7 +172,7 @@ def test_retry_displaces_no_edited_question(
     workspace.runs.resume(job.id, retry_failures=True, background=False)
     job, found = worked(workspace, job)
     assert ([x.row for x in found.samples], len(found.dropped)) == (kept, dropped)
-    last = reviewed(found.samples, job.edits)[-1]
+    last = reviewed(found.samples, Wanted(**job.job).edits)[-1]
     assert (last.query, last.reference) == ("Mine?", "Theirs.")
 
 

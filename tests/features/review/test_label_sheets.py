@@ -24,13 +24,6 @@ class Sheet:
     def ids(self):
         return {cell.value for cell in self.column("id")}
 
-    def as_first_released(self, choices):
-        for about, listed in zip(
-            *map(self.column, ("sheet for", "labels to choose from")), strict=True
-        ):
-            about.value, listed.value = "Ann", choices
-        self.page.cell(1, about.column, "reviewer")
-
     def read(self, *labels, by="Ann", runs=None, metric=None):
         for cell, label in zip(self.column("label"), labels, strict=False):
             cell.value = label
@@ -47,7 +40,7 @@ def stored(workspace, *runs):
 
 
 def levels(filled):
-    return [labels[0].level for labels in filled.rows.values()]
+    return [labels[0].level for labels in filled.values()]
 
 
 def test_numbers_mean_what_the_pages_keys_do(workspace, run):
@@ -64,17 +57,17 @@ def test_numbers_mean_what_the_pages_keys_do(workspace, run):
         sheet.read(1, 0)
 
 
-def test_a_sheet_of_the_first_release_is_read_rightly_or_refused(workspace, run):
-    sheet = Sheet(workspace, [run])
-    sheet.as_first_released("Bad / Good / Cannot say")
-    assert levels(sheet.read(0, 1)) == levels(sheet.read(1, 2)) == ["Bad", "Good"]
-    assert "names Ann, but" in sheet.read("Bad", "Good", by="Bob").warnings[0]
-    for doubtful in ([1, 1], [0, 2]):
-        with pytest.raises(UserError, match="names instead: Bad, Good"):
-            sheet.read(*doubtful)
-    sheet.column("labels to choose from")[0].value = "No / Yes / Cannot say"
-    with pytest.raises(UserError, match="for a metric with the labels No / Yes"):
-        sheet.read("Bad", "Good")
+def test_a_sheet_that_names_no_metric_needs_names_and_a_run_of_one_metric(workspace, run, llm):
+    metric = run.checks[0].metric
+    two = evaluate(workspace, numbered_samples(5), [metric, "helpfulness"], llm)
+    sheet, ambiguous = Sheet(workspace, [run]), Sheet(workspace, [two])
+    for cell in (*sheet.column("sheet for"), *ambiguous.column("sheet for")):
+        cell.value = None
+    assert levels(sheet.read("Bad", "Good")) == ["Bad", "Good"]
+    with pytest.raises(UserError, match="“1”, which is off the scale"):
+        sheet.read(1, 2)
+    with pytest.raises(UserError, match="needs its “sheet for” column"):
+        ambiguous.read("Bad")
 
 
 def test_a_sheet_is_refused_under_another_metric_version_or_run(workspace, run, llm):

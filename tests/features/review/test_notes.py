@@ -6,8 +6,7 @@ import pytest
 from ragjudge_core.errors import Conflict, Forbidden, UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
-from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.features.review.opinions import Opinions
+from ragjudge_core.features.review.notes import Notes, Opinions
 from ragjudge_core.records import CODE, Check, Person
 from ragjudge_core.workspace import Workspace
 from tests.support.comparisons import rows

@@ -15,7 +15,7 @@ from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.compare.ranking import METHOD as RANKING_METHOD
 from ragjudge_core.features.compare.ranking import Ranking
 from ragjudge_core.features.exchange.report import examples, findings
-from ragjudge_core.features.review import checkup, corrections
+from ragjudge_core.features.review import checkups, corrections
 from ragjudge_core.features.review.agreement import agreement
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import reviewable
@@ -34,7 +34,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.globals.update(
-    checkup=checkup, conclusions=conclusions, corrections=corrections, costs=costs, wording=wording
+    checkup=checkups, conclusions=conclusions, corrections=corrections, costs=costs, wording=wording
 )
 TEMPLATES.globals.update(GAPS=GAPS, question_of=question_of)
 TEMPLATES.globals.update(
@@ -78,7 +78,7 @@ def write(
         examples=examples.chosen(store, run, comparison, diagnosis),
         corrected=[each for each in corrected if each and each.labels],
         agreements=[(each, its) for each, its in agreements if not its.obstacle],
-        checkups=checkup.completed(store, run),
+        checkups=checkups.completed(store, run),
         reading=Notes(workspace).reading(run),
         noted=examples.noted(store, run),
         datasets=datasets,

@@ -1,0 +1,44 @@
+"""Runs without one feature's fields, and one label for each reviewer."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.alter_column("runs", "pulse", new_column_name="heartbeat")
+    _edit_bodies("runs", _gather_job)
+    _edit_bodies("systems", lambda system: system.pop("questions", 0))
+    _edit_bodies("bedrock_jobs", lambda job: (job["source"]["system"] or {}).pop("questions", 0))
+    _keep_latest_labels()
+
+
+def _edit_bodies(name: str, edit: Callable[[dict[str, Any]], object]) -> None:
+    table, db = sa.table(name, sa.column("id"), sa.column("body")), op.get_bind()
+    for id, body in db.execute(table.select()).all():
+        edit(record := json.loads(body))
+        db.execute(table.update().where(table.c.id == id).values(body=json.dumps(record)))
+
+
+def _gather_job(run: dict[str, Any]) -> None:
+    kept = {"questions": (run["system"] or {}).pop("questions", 0), "edits": run.pop("edits", {})}
+    if run["purpose"] == "generation":
+        run["job"] = kept
+
+
+def _keep_latest_labels() -> None:
+    """A row could have a label by "bob" and one by "Bob", of which the later counted."""
+    place: list[sa.ColumnClause[Any]] = [
+        sa.column(name) for name in ("run_id", "metric", "position", "random", "reviewer")
+    ]
+    labels, db, seen = sa.table("labels", *place, sa.column("created")), op.get_bind(), set()
+    for *row, reviewer in db.execute(sa.select(*place).order_by(labels.c.created.desc())).all():
+        if (key := (*row, reviewer.casefold())) in seen:
+            db.execute(labels.delete().where(sa.tuple_(*place) == (*row, reviewer)))
+        seen.add(key)
