@@ -22,7 +22,7 @@ from ragjudge_core.metrics import catalogue
 from ragjudge_core.metrics.embedded.claims import reply_to
 from ragjudge_core.metrics.embedded.evidence import Evidence
 from ragjudge_core.metrics.embedded.words import keywords, share_found
-from ragjudge_core.metrics.reading import plain
+from ragjudge_core.metrics.reading.markup import plain
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Passage, Sample, Score
 from ragjudge_core.workspace import Workspace

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import choices, conflicts, forms, layout, links, lists, sign_in, text
-from ragjudge_core.metrics import metric_file, rules
+from ragjudge_core.metrics import custom, rules
 from ragjudge_core.records import Metric, title_of
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
@@ -73,10 +73,10 @@ def _buttons(workspace: Workspace, metric: Metric) -> None:
         links.open_in_studio(workspace.metrics.copy(metric))
     if metric.method == "rubric":
         with st.popover("Export JSON"):
-            for warning in metric_file.export_warnings(metric):
+            for warning in custom.export_warnings(metric):
                 st.warning(text.plain(warning))
             for label, key in NAME_KEYS.items():
-                data = partial(metric_file.to_json, metric, key)
+                data = partial(custom.to_json, metric, key)
                 st.download_button(
                     label, data, f"{name}.json", key=f"{key}-{name}", on_click="ignore"
                 )

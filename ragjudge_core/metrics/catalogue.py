@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.metrics import ranking
+from ragjudge_core.metrics import overlap
 from ragjudge_core.records import Metric
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -22,13 +22,13 @@ def starters() -> list[Metric]:
 
 
 def takes_k(metric: Metric) -> bool:
-    return metric.method in ranking.FORMULAS
+    return metric.method in overlap.FORMULAS
 
 
 def at_k(metric: Metric, k: int) -> Metric:
     """Make a copy of a ranking metric that counts only the top k passages."""
     if not takes_k(metric):
-        ranked = ", ".join(ranking.FORMULAS)
+        ranked = ", ".join(overlap.FORMULAS)
         raise UserError(f"{metric.name} has no cut-off. These metrics have one: {ranked}.")
     if k < 1:
         raise UserError(f"The cut-off for {metric.name} must be 1 or more, not {k}.")

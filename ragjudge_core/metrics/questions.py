@@ -11,8 +11,8 @@ from unicodedata import normalize
 import regex
 
 from ragjudge_core.errors import JudgeFailed
+from ragjudge_core.metrics.reading.markup import THINKING
 from ragjudge_core.metrics.text import decoded
-from ragjudge_core.metrics.thinking import THINKING
 from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import Passage, Sample, Score
 from ragjudge_core.records.long_histories import transcript

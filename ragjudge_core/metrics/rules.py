@@ -1,14 +1,15 @@
-"""A rule is a check of the answer that needs no judge and no code. Each scores 1 or 0."""
+"""Rules: checks of the answer that need no judge and no code, and score 1 or 0."""
 
 import json
+import time
 import unicodedata
 from collections.abc import Callable
 from typing import NoReturn
 
+import regex
+
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import patterns
-from ragjudge_core.metrics.text import sentences
-from ragjudge_core.metrics.tokenizer import character_count, word_count
+from ragjudge_core.metrics.text import character_count, sentences, word_count
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.records import Metric, Rule, Sample, Score
 
@@ -20,6 +21,22 @@ _COUNTS: dict[str, Callable[[str], int]] = {
     "sentences": lambda text: len(sentences(text)),
 }
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
+SECONDS = 1.0
+MAX_CHARACTERS = 2000
+MAX_PARTS = 50_000
+# A pattern that is stopped this often in a row gets less time, until it finishes or has rested.
+MAX_STOPS, SECONDS_AFTER_STOPS, REST_SECONDS = 3, 0.02, 5
+_stops: dict[str, tuple[int, float]] = {}  # A pattern has its count, and the time of the latest.
+_PART = regex.compile(
+    r"""
+      \\.
+    | \[ \^?+ \]?+ (?: \[:\^?[\w\ =&.-]+:\] | \\. | [^\]\\] )*+ \]
+    | (?P<unusual> \(\? (?! [:=!<>] | P[<=] | [aimsu]*+ (?:-[ims]++)? [:)] ) )
+    | \{ (?P<least>[0-9]++) (?:,[0-9]*+)? \}
+    | .
+    """,
+    regex.VERBOSE | regex.DOTALL,
+)
 
 
 def score(metric: Metric, sample: Sample) -> Score:
@@ -40,7 +57,7 @@ def problem(rule: Rule) -> str | None:
     if rule.kind in ("contains", "does_not_contain") and not _phrases(rule):
         return "Give at least one phrase to look for."
     if rule.kind == "regex":
-        return patterns.problem(rule.pattern)
+        return pattern_problem(rule.pattern)
     if rule.kind == "length":
         bounds = [bound for bound in (rule.least, rule.most) if bound is not None]
         if not bounds:
@@ -80,7 +97,7 @@ def _contains(rule: Rule, answer: str) -> Outcome:
 
 
 def _matches(rule: Rule, answer: str) -> Outcome:
-    found = patterns.search(rule.pattern, answer, match_case=rule.match_case)
+    found = search(rule.pattern, answer, match_case=rule.match_case)
     if found is None:
         return not rule.must_match, "The pattern is not found in the answer."
     return rule.must_match, f"The pattern matches {quote(found)}."
@@ -141,3 +158,61 @@ def _limits(rule: Rule) -> str:
 
 def _amount(count: int, rule: Rule) -> str:
     return f"{count:,} {rule.unit.removesuffix('s') if count == 1 else rule.unit}"
+
+
+def pattern_problem(pattern: str) -> str | None:
+    if not pattern:
+        return "Give a pattern to look for."
+    if len(pattern) > MAX_CHARACTERS:
+        return f"The pattern is over the limit of {MAX_CHARACTERS:,} characters."
+    parts = list(_PART.finditer(pattern))
+    # Comments and the like would hide a pattern's size, and recursion can fill the memory.
+    if unusual := next((part for part in parts if part["unusual"]), None):
+        return (
+            f"The group that opens with “{pattern[unusual.start() :][:3]}” is not supported. "
+            "Use plain, named or lookaround groups, and the flags i, m and s."
+        )
+    if _size(parts) > MAX_PARTS:
+        return "The pattern repeats too much. Use smaller counts, or fewer repeats within repeats."
+    try:
+        regex.compile(pattern)
+    except RecursionError:
+        return "The pattern is nested too deeply."
+    except (regex.error, ValueError, OverflowError) as error:
+        return f"The pattern is not a valid regular expression: {error}."
+    return None
+
+
+def search(pattern: str, text: str, *, match_case: bool) -> str | None:
+    """Find the first match of a pattern that has passed `pattern_problem`."""
+    flags = 0 if match_case else regex.IGNORECASE
+    stops, latest = _stops.pop(pattern, (0, 0))
+    stops = stops if time.monotonic() - latest < REST_SECONDS else 0
+    seconds = SECONDS if stops < MAX_STOPS else SECONDS_AFTER_STOPS
+    try:
+        found = regex.search(pattern, text, flags, timeout=seconds, concurrent=True)
+    except (TimeoutError, MemoryError):
+        _stops[pattern] = (stops + 1, time.monotonic())
+        after = "" if stops < MAX_STOPS else f" after being stopped {MAX_STOPS} times in a row"
+        raise JudgeFailed(
+            f"The pattern was stopped on this answer, as it may take at most {seconds:g} s{after}. "
+            "Simplify it: a repeat within a repeat is the usual cause."
+        ) from None
+    return found[0] if found else None
+
+
+def _size(parts: list["regex.Match[str]"]) -> int:
+    """Estimate the compiled size. Compiling has no timeout, and copies each required repeat."""
+    groups, last = [0], 0
+    for part in parts:
+        if part[0] == "(":
+            groups.append(0)
+            continue
+        if part[0] == ")" and len(groups) > 1:
+            last = groups.pop()
+        elif part["least"] or part[0] == "+":
+            last *= int(part["least"] or 1)
+        else:
+            last = len(part[0])
+        groups[-1] += last
+    return sum(groups)

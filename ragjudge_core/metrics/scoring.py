@@ -1,4 +1,4 @@
-"""Score one sample on one metric."""
+"""The scoring of one sample on one metric."""
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import overlap, ranking, rules, variables
+from ragjudge_core.metrics import overlap, rules, variables
 from ragjudge_core.metrics.questions import Question
 from ragjudge_core.metrics.verdicts import inline_citations
 from ragjudge_core.providers.embedded import Models
@@ -36,7 +36,7 @@ CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
     "token_f1": overlap.token_f1,
     "rouge_l": overlap.rouge_l,
     "rule": rules.score,
-    **dict.fromkeys(ranking.FORMULAS, ranking.score),
+    **dict.fromkeys(overlap.FORMULAS, overlap.by_rank),
 }
 # These need no judge either, but run a small model.
 MODEL_METHODS = {"embedding_similarity": overlap.embedding_similarity}
@@ -58,14 +58,14 @@ def runs_a_model(check: Check) -> bool:
 
 def needs(metric: Metric, judge: Judge, supplied: Collection[str] = ()) -> list[str]:
     """List the fields that a check needs, less those for which `supplied` has a stand-in."""
-    if metric.method in ranking.FORMULAS:
-        return [field for field in metric.needs if ranking.STAND_INS[field] not in supplied]
+    if metric.method in overlap.FORMULAS:
+        return [field for field in metric.needs if overlap.STAND_INS[field] not in supplied]
     return metric.needs + (metric.embedded_needs if judge.kind == "embedded" else [])
 
 
 def question(metric: Metric, sample: Sample, language: str | None = None) -> Question | Score:
     """Build the question for an LLM judge, or give the score if there is nothing to ask."""
-    from ragjudge_core.metrics.llm_methods import LLM_METHODS
+    from ragjudge_core.metrics.llm import LLM_METHODS
 
     asked = _score_if_missing(metric.needs, sample) or LLM_METHODS[metric.method](metric, sample)
     return asked.explained_in(language) if language and isinstance(asked, Question) else asked

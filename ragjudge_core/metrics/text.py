@@ -1,6 +1,8 @@
-"""The sentences and escapes of a text, and whether it is in English."""
+"""The sentences, words and escapes of a text, and whether it is in English."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -15,7 +17,7 @@ _ESCAPE = regex.compile(
     r"""|\\x\p{AHex}{2}|\\\u200b?["'\\/bfnrt]"""
 )
 _LINE = regex.compile(r"[^\n\r\v\f\x85\u2028\u2029]+")
-# These need no space after them, and Markdown does not know them.
+# Markers that need no space after them, and that Markdown does not know.
 BULLET = r"(?:[•◦‣▪・･●■□◆◇▼▶](?![・･●■□◆◇])|[–○](?=\s)|-(?=[\p{Han}\p{Hiragana}\p{Katakana}]))"
 NUMBER = r"(?:[①-⑳]|[(（]?\d\d?(?:[．）、](?!\d)|[.)](?=\p{L}{2}|[^\0-\x7f\d])))"
 _MARKER = regex.compile(
@@ -28,6 +30,7 @@ _CONTENT = regex.compile(r"[\p{L}\p{N}]")
 _MISLEADING = regex.compile(
     r"""(?<=\w)['’] | (?<=\d)"(?=\ \p{Ll}) | [\0\p{Cs}]
     | (?<=\p{Lu})\.(?=\p{Lu}[.!]) | (?<=\b\p{Lu}\.\p{Lu})\.(?=\ )
+    | [?!](?=["”]?\ \p{Ll}) | \.(?=["”]\ \p{Ll})  # As in: "Why?" she asked.
     | (?<=「[^「」]{0,200})[。！？](?=」\p{Hiragana})""",
     regex.VERBOSE,
 )
@@ -51,6 +54,34 @@ _BLOCK = regex.compile(
     rf".{{1,{_MAX_BLOCK}}}\Z|.{{1,{_MAX_BLOCK}}}(?:[.!?]\s|。)"
     rf"|.{{1,{_MAX_BLOCK}}}\s|.{{{_MAX_BLOCK}}}",
     regex.DOTALL,
+)
+_ADDRESS = regex.compile(r"(?<!\S)(?=\S*?(?:[@/_]|\w\.\w))[!-~]++(?!\S)|`[^`\n]*+`")
+_WORD = regex.compile(r"\p{Latin}[\p{Latin}\p{M}]*+(?:['’](?:ve|s|t|d|m|re|ll)\b)?")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
+_NAME = regex.compile(r"(?<=\S\ )(?:(?:d[aeiou]|de[lnrs]|l[ae]|v[ao]n|y|al|el)\ ){0,2}\p{Lu}\w*+")
+_EVERYDAY = regex.compile(
+    r"the|and|were|been|it|its|that|this|with|from|not|you|your|they|their|she|his|our|have|does"
+    r"|can|would|what|who|how|when|where|which|why|.+['’](?:ve|re|ll)|.+n['’]t",
+    regex.IGNORECASE,
+)
+_LATIN_SCRIPT = (
+    "en es fr de it pt nl pl cs sk sl hr ro hu fi et lv lt sv da no tr id ms tl vi sw ca"
+)
+_MAX_IDENTIFIED = 4000  # Characters. More of a text does not change its language.
+# Another language must beat English by these log odds. Jargon without a verb looks foreign.
+_MARGIN_FOR_SENTENCES = 9
+_MARGIN_FOR_PHRASES = 20
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Korean has spaces, but joins particles to its words, so whole words seldom match.
+_SINGLE = rf"[[{_UNSPACED}\p{{Hangul}}]&&\p{{L}}]"
+# "1.5" is not "1 5", and "-3" is not "3". After a digit or a Latin letter, "-" is a hyphen.
+_FIGURE = r"-(?<![a-z\dà-ÿ]-)\d+(?:[.,]\d+)*|\d+(?:[.,]\d+)+"
+_TOKEN = regex.compile(
+    rf"{_FIGURE}|{_SINGLE}\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--{_SINGLE}]*", regex.V1
+)
+_ASCII_TOKEN = re.compile(rf"[a-z][a-z0-9]*|{_FIGURE}|[a-z0-9]+")  # The same, only faster.
+_COUNTED_WORD = regex.compile(
+    rf"[[{_UNSPACED}]&&\p{{L}}]|[\p{{L}}\p{{N}}][^\s—、。，！？{_UNSPACED}]*", regex.V1
 )
 
 
@@ -97,7 +128,7 @@ def _lines(text: str) -> list[tuple[int, int]]:
 def _items(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Split a line that holds a whole numbered list, and leave out the numbers."""
     numbers = list(_NUMBERING.finditer(text, start, end))
-    in_a_list = {x for a, b in pairwise(numbers) if int(a[1]) + 1 == int(b[1]) for x in (a, b)}
+    in_a_list = {one for a, b in pairwise(numbers) if int(a[1]) + 1 == int(b[1]) for one in (a, b)}
     for number in numbers:
         # A list's first number may have been taken off as the line's marker.
         if number in in_a_list or (number[1] == "2" and text.endswith("1. ", 0, start)):
@@ -113,13 +144,12 @@ def _cuts(text: str, start: int, end: int) -> Iterator[int]:
     for block in _BLOCK.finditer(text, start, end):
         clear = _QUOTATION.sub(_opened_if_long, _MISSED.sub("!", block[0]))
         clear = _AFTER_FULL_STOP.sub("X", _MISLEADING.sub("x", clear))
-        shown = _EMPHASIS.sub(lambda x: " " * len(x[0]), clear)
+        shown = _EMPHASIS.sub(lambda mark: " " * len(mark[0]), clear)
         for sentence in get_sentence_boundaries("en", shown):
             cut = block.start() + sentence["start_index"] + len(sentence["text"].rstrip())
             if cut > done and (trailing := _TRAILING.match(text, cut, end)):
                 done = trailing.end()
-                if not _goes_on(text[cut - 1], text[done : min(done + 2, end)]):
-                    yield done
+                yield done
 
 
 def _opened_if_long(quotation: "regex.Match[str]") -> str:
@@ -128,29 +158,6 @@ def _opened_if_long(quotation: "regex.Match[str]") -> str:
         return text
     # The stop moves past the closing mark, which then stays with its sentence.
     return f" {text[1:-2]}x." if text[-2] in ".!?" else f" {text[1:-1]} "
-
-
-def _goes_on(stop: str, after: str) -> bool:
-    """Tell whether the sentence continues past its stop, as in: "Why?" she asked."""
-    return stop in '"”?!' and after[:1] == " " and after[1:].islower()
-
-
-_ADDRESS = regex.compile(r"(?<!\S)(?=\S*?(?:[@/_]|\w\.\w))[!-~]++(?!\S)|`[^`\n]*+`")
-_WORD = regex.compile(r"\p{Latin}[\p{Latin}\p{M}]*+(?:['’](?:ve|s|t|d|m|re|ll)\b)?")
-_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
-_NAME = regex.compile(r"(?<=\S\ )(?:(?:d[aeiou]|de[lnrs]|l[ae]|v[ao]n|y|al|el)\ ){0,2}\p{Lu}\w*+")
-_EVERYDAY = regex.compile(
-    r"the|and|were|been|it|its|that|this|with|from|not|you|your|they|their|she|his|our|have|does"
-    r"|can|would|what|who|how|when|where|which|why|.+['’](?:ve|re|ll)|.+n['’]t",
-    regex.IGNORECASE,
-)
-_LATIN_SCRIPT = (
-    "en es fr de it pt nl pl cs sk sl hr ro hu fi et lv lt sv da no tr id ms tl vi sw ca"
-)
-_MAX_IDENTIFIED = 4000  # Characters. More of a text does not change its language.
-# Another language must beat English by these log odds. Jargon without a verb looks foreign.
-_MARGIN_FOR_SENTENCES = 9
-_MARGIN_FOR_PHRASES = 20
 
 
 def is_english(text: str) -> bool:
@@ -180,3 +187,19 @@ def _identifier() -> Any:
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
     identifier.set_languages(_LATIN_SCRIPT.split())
     return identifier
+
+
+def tokens(text: str) -> list[str]:
+    """List the lower-case words and numbers, and each Chinese, Japanese or Korean character."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(text)
+
+
+def word_count(text: str) -> int:
+    """Count words as word processors do: by spaces, or by characters in a script that has none."""
+    return len(_COUNTED_WORD.findall(text))
+
+
+def character_count(text: str) -> int:
+    """Count characters as a reader does: an accented letter or an emoji is one, however encoded."""
+    return len(regex.findall(r"\X", text.strip()))

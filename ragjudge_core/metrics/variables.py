@@ -1,4 +1,4 @@
-"""This module fills a rubric's {{variables}} in one pass, so that data is never expanded."""
+"""A rubric's {{variables}}, which are filled in one pass so that data is never expanded."""
 
 import re
 from difflib import get_close_matches

@@ -1,17 +1,79 @@
-"""Scores made from verdicts, in the same way whichever judge gave them."""
+"""The passages that a row cites, and scores made from verdicts, whichever judge gave them."""
 
+from collections.abc import Iterable
+from functools import lru_cache
 from statistics import fmean
 from typing import Literal
 
+import regex
+
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.reading import citations
+from ragjudge_core.metrics.reading import markup
+from ragjudge_core.metrics.reading.markup import without_thinking
 from ragjudge_core.records import Passage, Sample, Score, Span, Verdict
 
+_FOOTER = regex.compile(rf"^{markup.SOURCES.pattern}", markup.SOURCES.flags)
+_ENTRY = regex.compile(r"^[^\w\n]{0,6}(\d{1,3})\W(.*)", regex.MULTILINE)
+_NAME_KEYS = ("id", "document_id", "doc_id", "chunk_id", "name", "title", "source", "url")
+
+Names = tuple[frozenset[str], ...]
 QUOTED_FAULTS = 3
 # These are scores, or a system could raise its mean by returning nothing.
 NOTHING_RETRIEVED = Score(status="scored", value=0, rationale="Nothing was retrieved.")
 NOTHING_CITED = Score(status="scored", value=0, rationale="The answer cites no passage.")
 _PASSAGE = {"contexts": "Passage", "citations": "Cited passage"}
+
+
+class Citations:
+    """A mark cites a passage by its name, by its entry in a list of sources, or by its place."""
+
+    def __init__(self, answer: str, names: Names) -> None:
+        answer = without_thinking(answer)
+        footer = _FOOTER.search(answer)
+        sources = markup.folded(answer[footer.end() :]) if footer else ""
+        labels = markup.labels(answer)
+        self._names = names
+        self._entries = {int(n): self._named(entry) for n, entry in _ENTRY.findall(sources)}
+        self._first = 0 if any(map(markup.counts_from_zero, labels)) else 1
+        # A place may lie outside the passages, since a model can cite one that does not exist.
+        self.places = self._places(labels) | self._named(sources)
+
+    def places_in(self, stretch: str) -> set[int]:
+        return self._places(markup.labels(stretch))
+
+    def _places(self, labels: Iterable[str]) -> set[int]:
+        return {at for label in labels for at in self._named(label) or self._numbered(label)}
+
+    def _numbered(self, label: str) -> set[int]:
+        return {
+            at for n in markup.numbers(label) for at in self._entries.get(n) or [n - self._first]
+        }
+
+    def _named(self, text: str) -> set[int]:
+        return {at for at, own in enumerate(self._names) if text in own or _holds(text, own)}
+
+
+_citations = lru_cache(maxsize=8)(Citations)  # Each verdict of a row asks for the same.
+
+
+def _names(passage: Passage) -> frozenset[str]:
+    given = (passage.name, *(passage.metadata.get(key) for key in _NAME_KEYS))
+    names = {markup.folded(str(name)) for name in given if name}
+    # A number is more often a passage's place than its id.
+    return frozenset(
+        name
+        for name in names | {name.rstrip("/").rpartition("/")[2] for name in names}
+        if name and not (name.isdigit() and len(name) < 3)
+    )
+
+
+def _holds(text: str, names: frozenset[str]) -> bool:
+    """Tell whether a text holds one of the names. A mere number could be a page's."""
+    return any(
+        regex.search(rf"(?<![\w-]){regex.escape(name)}(?![\w-])", text)
+        for name in names
+        if name in text and not name.isdigit()
+    )
 
 
 def passages_of(sample: Sample, field: str) -> list[Passage]:
@@ -24,11 +86,11 @@ def passages_of(sample: Sample, field: str) -> list[Passage]:
     return list({passage.text: passage for passage in cited if passage.text.strip()}.values())
 
 
-def inline_citations(sample: Sample) -> citations.Citations | None:
+def inline_citations(sample: Sample) -> Citations | None:
     """Read the marks in the answer, if it has any and the row lists no citations of its own."""
     if sample.citations or not sample.answer or sample.contexts is None:
         return None
-    found = citations.read(sample.answer, sample.contexts)
+    found = _citations(sample.answer, tuple(map(_names, sample.contexts)))
     return found if found.places else None
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 
 from ragjudge_core.errors import Conflict, Invalid, NotFound
-from ragjudge_core.metrics import catalogue, custom, metric_file, scoring
+from ragjudge_core.metrics import catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Check, Judge, JudgeKind, Metric, Sample, Score, columns_in
 from ragjudge_core.runs.judges import chat_model
@@ -66,7 +66,7 @@ class Metrics(UseCases):
         return draft.replace(name=name, title=f"Copy of {metric.title}")
 
     def from_json(self, data: bytes, source: str) -> Metric:
-        return metric_file.from_json(data, source)
+        return custom.from_json(data, source)
 
     def columns(self) -> list[str]:
         """List the columns of all the datasets. Each can be a variable."""

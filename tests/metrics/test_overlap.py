@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from ragjudge_core.metrics import overlap
-from ragjudge_core.metrics.tokenizer import character_count, tokens, word_count
+from ragjudge_core.metrics.text import character_count, tokens, word_count
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample
 

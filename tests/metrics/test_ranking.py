@@ -5,7 +5,7 @@ import pytrec_eval
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragjudge_core.metrics import ranking
+from ragjudge_core.metrics import overlap
 from ragjudge_core.records import Metric, Passage, Sample
 
 TREC_NAMES = {"hit_rate": "success", "precision": "P", "recall": "recall", "ndcg": "ndcg_cut"}
@@ -25,7 +25,7 @@ def value(method, retrieved, references, k=None):
         contexts=[Passage(text=text) for text in retrieved],
         reference_contexts=[Passage(text=text) for text in references],
     )
-    return ranking.score(Metric(name=method, title=method, method=method, k=k), sample).value
+    return overlap.by_rank(Metric(name=method, title=method, method=method, k=k), sample).value
 
 
 @settings(derandomize=True, deadline=None)
@@ -85,7 +85,7 @@ def test_repeats_and_halves_earn_no_extra_credit():
     assert value("ndcg", [f"{found} {missed}"], [found, missed]) == 1
 
 
-@pytest.mark.parametrize("method", ranking.FORMULAS)
+@pytest.mark.parametrize("method", overlap.FORMULAS)
 def test_nothing_retrieved_is_zero_and_nothing_to_find_is_no_score(method):
     assert value(method, [], ["A passage."]) == 0
     assert value(method, ["A passage."], []) is None

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragjudge_core.metrics import patterns, rules
+from ragjudge_core.metrics import rules
 from ragjudge_core.records import CODE, Check, Metric, Rule, Sample
 
 
@@ -61,5 +61,5 @@ def test_a_rule_that_cannot_run_says_why(rule, words):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text(r"ab()[]{}?*+|\^$<>=!:,1Pi-", max_size=12))
 def test_any_pattern_is_refused_or_can_be_searched_for(pattern):
-    if not patterns.problem(pattern):
-        assert (patterns.search(pattern, "ab1", match_case=False) or "") in "ab1"
+    if not rules.pattern_problem(pattern):
+        assert (rules.search(pattern, "ab1", match_case=False) or "") in "ab1"

@@ -1,7 +1,7 @@
 import pytest
 
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import patterns
+from ragjudge_core.metrics import rules
 
 
 def test_pattern_that_keeps_being_stopped_gets_less_time_until_it_finishes(monkeypatch):
@@ -11,9 +11,9 @@ def test_pattern_that_keeps_being_stopped_gets_less_time_until_it_finishes(monke
 
     def allowed():
         with pytest.raises(JudgeFailed) as stopped:
-            patterns.search(slow, "a" * 80 + "!", match_case=True)
+            rules.search(slow, "a" * 80 + "!", match_case=True)
         return str(stopped.value).split("at most ")[1][:4]
 
     assert [allowed() for _ in range(5)] == ["0.05"] * 3 + ["0.02"] * 2
-    assert patterns.search(slow, "aa", match_case=True) == "aa"
+    assert rules.search(slow, "aa", match_case=True) == "aa"
     assert allowed() == "0.05"

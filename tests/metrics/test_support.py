@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import catalogue, relevancy, scoring, support
+from ragjudge_core.metrics import catalogue, llm, scoring
 from ragjudge_core.metrics.verdicts import text_of
 from ragjudge_core.records import Passage, Sample
 
@@ -21,7 +21,7 @@ SAMPLE = Sample(
 def judged(*verdicts, numbers=None):
     given = zip(numbers or range(1, 4), verdicts, strict=False)
     reply = {"sentences": [{"number": n, "quote": q, "verdict": v} for n, (v, q) in given]}
-    return support.check_sentences(None, SAMPLE, "answer").read(json.dumps(reply))
+    return llm.check_sentences(None, SAMPLE, "answer").read(json.dumps(reply))
 
 
 def test_groundedness_is_the_share_of_claims_that_are_supported():
@@ -68,8 +68,8 @@ def test_stance_follows_from_the_labels_of_the_sentences(labels, stance):
 
 def test_empty_answer_declines_and_a_reference_sets_no_stance():
     empty = SAMPLE.replace(answer="<think>Hm.</think> ", reference="")
-    assert support.check_sentences(None, empty, "answer").stance == "declines"
-    assert support.check_sentences(None, empty, "reference").stance is None
+    assert llm.check_sentences(None, empty, "answer").stance == "declines"
+    assert llm.check_sentences(None, empty, "reference").stance is None
 
 
 @pytest.mark.parametrize("numbers", [[1], [1, 2, 2], [1, 2, 4], [0, 1, 2], [1, 2, 3, 3]])
@@ -99,11 +99,11 @@ def test_schemas_are_few_and_small_whatever_the_rows_hold():
 
 
 def test_relevancy_is_the_share_of_text_by_length():
-    asked = relevancy.context_relevancy(None, SAMPLE)
+    asked = llm.context_relevancy(None, SAMPLE)
     assert asked.read('{"justification": "x", "relevant": [2]}').value == pytest.approx(32 / 55)
     with pytest.raises(JudgeFailed):
         asked.read('{"justification": "x", "relevant": ["3"]}')
 
 
 def test_retrieving_nothing_scores_zero_without_a_call():
-    assert relevancy.context_relevancy(None, SAMPLE.replace(contexts=[])).value == 0
+    assert llm.context_relevancy(None, SAMPLE.replace(contexts=[])).value == 0

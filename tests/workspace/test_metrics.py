@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from ragjudge_core.errors import Conflict, Invalid
-from ragjudge_core.metrics import metric_file
+from ragjudge_core.metrics import custom
 from ragjudge_core.records import CODE, EMBEDDED, Check, Level, Metric, Rule
 from ragjudge_core.workspace.runs import make_check
 from tests.support.product import evaluate, numbered_samples
@@ -91,6 +91,6 @@ def test_metric_file_is_read_in_its_own_encoding(workspace, encoding):
 
 def test_export_warns_of_the_pass_marks_that_it_drops():
     labels = [Level(label="Safe", passing=True), Level(label="Unsafe")]
-    assert metric_file.export_warnings(DRAFT) == []
-    assert "pass mark of 0.8" in metric_file.export_warnings(DRAFT.replace(threshold=0.8))[0]
-    assert "which categories pass" in metric_file.export_warnings(DRAFT.replace(levels=labels))[0]
+    assert custom.export_warnings(DRAFT) == []
+    assert "pass mark of 0.8" in custom.export_warnings(DRAFT.replace(threshold=0.8))[0]
+    assert "which categories pass" in custom.export_warnings(DRAFT.replace(levels=labels))[0]

@@ -11,7 +11,7 @@ from ragjudge_core.features.documents.store import Library, LibraryStore
 from ragjudge_core.features.generate import writer
 from ragjudge_core.features.generate.writer import ANSWERABLE, UNANSWERABLE, Writer
 from ragjudge_core.metrics import scoring
-from ragjudge_core.metrics.tokenizer import tokens
+from ragjudge_core.metrics.text import tokens
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import (
     COLUMN,

@@ -7,9 +7,9 @@ import regex
 from ragjudge_core.metrics import kinds
 from ragjudge_core.metrics.embedded.negation import is_negative
 from ragjudge_core.metrics.embedded.words import figures, keywords
-from ragjudge_core.metrics.reading import Part, cut, parts
-from ragjudge_core.metrics.text import is_english
-from ragjudge_core.metrics.tokenizer import tokens
+from ragjudge_core.metrics.reading import cut, parts
+from ragjudge_core.metrics.reading.markup import Part
+from ragjudge_core.metrics.text import is_english, tokens
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL
 from ragjudge_core.records import Stance

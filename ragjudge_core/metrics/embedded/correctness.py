@@ -7,9 +7,10 @@ import regex
 from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded import claims, long_reference, short_reference
 from ragjudge_core.metrics.embedded.conversation import question_in_context
-from ragjudge_core.metrics.reading.fields import ABOUT_THE_ANSWER
+from ragjudge_core.metrics.reading import ABOUT_THE_ANSWER
 from ragjudge_core.metrics.reading.markdown import SOURCE
-from ragjudge_core.metrics.reading.parts import PADDING
+from ragjudge_core.metrics.reading.markup import plain, without_thinking
+from ragjudge_core.metrics.text import PADDING
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Sample, Score
@@ -22,7 +23,7 @@ def correctness(sample: Sample, models: Models) -> Score:
     if settled := _by_stance(sample, models):
         return settled
     answer = _without_asides(sample.answer or "", models)
-    query = reading.plain(question_in_context(sample))
+    query = plain(question_in_context(sample))
     scores = {
         reference: _against(reference, answer, query, models)
         for reference in filter(str.strip, sample.references)
@@ -36,7 +37,7 @@ def correctness(sample: Sample, models: Models) -> Score:
 
 def _by_stance(sample: Sample, models: Models) -> Score | None:
     """Settle a row where one side declines."""
-    answer = reading.without_thinking(sample.answer or "").strip()
+    answer = without_thinking(sample.answer or "").strip()
     if not answer:
         return _outright(False, "The answer is empty.")
     references = {text: claims.stance(text, models) for text in sample.references if text.strip()}
@@ -69,7 +70,7 @@ def _against(reference: str, answer: str, query: str, models: Models) -> Score:
         word = {True: "yes", False: "no"}
         rationale = f"The answer says {word[ours]}. The reference says {word[theirs]}."
         return _outright(ours == theirs, rationale)
-    points = points or [claims.Sentence(0, len(reference), reading.plain(reference))]
+    points = points or [claims.Sentence(0, len(reference), plain(reference))]
     if long_reference.is_long(points, query):
         return long_reference.score(reference, points, answer, query, models)
     return short_reference.score(reference, points[0], answer, query, models)
@@ -94,4 +95,4 @@ def _outright(correct: bool, rationale: str) -> Score:
 def _normal(text: str) -> str:
     """Give what a text says, without its markup, reasoning or sources."""
     said = " ".join(part.text for part in reading.parts(text) if not part.excuse)
-    return (said or reading.plain(text)).casefold().rstrip(".!")
+    return (said or plain(text)).casefold().rstrip(".!")

@@ -12,6 +12,7 @@ from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded.claims import is_bare, stated
 from ragjudge_core.metrics.embedded.negation import negated
 from ragjudge_core.metrics.embedded.words import figures, keywords
+from ragjudge_core.metrics.reading.markup import Part
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Span
 
@@ -29,7 +30,7 @@ class Window(NamedTuple):
     spans: list[Span]
     text: str
     words: frozenset[str]
-    cell: reading.Part | None = None  # Set if it is one cell of a row or record among others.
+    cell: Part | None = None  # Set if it is one cell of a row or record among others.
 
 
 class Evidence:

@@ -12,7 +12,7 @@ from ragjudge_core.metrics.embedded.conversation import question_in_context
 from ragjudge_core.metrics.embedded.evidence import Evidence, Field, Window
 from ragjudge_core.metrics.embedded.negation import negated
 from ragjudge_core.metrics.embedded.words import figures, keywords, names, share_found
-from ragjudge_core.metrics.reading import plain
+from ragjudge_core.metrics.reading.markup import plain
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL

@@ -15,6 +15,7 @@ from ragjudge_core.metrics.kinds.classifier import (
     decide,
     probabilities,
 )
+from ragjudge_core.metrics.reading.markup import Part, plain, without_thinking
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Stance
 
@@ -74,8 +75,8 @@ def stance(text: str, models: Models | None) -> Stance:
     return "declines" if {"courtesy", "referral"} <= kinds else "answers"
 
 
-def _said(text: str) -> list[reading.Part]:
-    parts = reading.parts(reading.without_thinking(text).lstrip()[:_MAX_TEXT])
+def _said(text: str) -> list[Part]:
+    parts = reading.parts(without_thinking(text).lstrip()[:_MAX_TEXT])
     return [part for part in parts if not part.excuse or part.kind == "code"]
 
 

@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from ragjudge_core.metrics.reading import html
-from ragjudge_core.metrics.reading.marks import SOURCES, STATEMENT, without_marks
-from ragjudge_core.metrics.reading.parts import MAX_LEAD, Part, plain
+from ragjudge_core.metrics.reading import markup
+from ragjudge_core.metrics.reading.markup import (
+    MAX_LEAD,
+    SOURCES,
+    STATEMENT,
+    Part,
+    plain,
+    without_marks,
+)
 from ragjudge_core.metrics.text import BULLET, NUMBER, sentences
 
 if TYPE_CHECKING:
@@ -75,7 +81,7 @@ def _standard(text: str) -> str:
 class _Reader:
     def __init__(self, text: str) -> None:
         self._original = text
-        self._text = html.as_markdown(text)
+        self._text = markup.as_markdown(text)
         self._parts: list[Part] = []
         self._leads: list[str] = []  # Each open list has one.
         self._titles: list[str] = []
@@ -83,9 +89,9 @@ class _Reader:
 
     def read(self) -> list[Part]:
         done = 0
-        for table in html.TABLE.finditer(self._original):
+        for table in markup.TABLE.finditer(self._original):
             self._blocks(done, table.start())
-            self._html_table(html.rows(table))
+            self._html_table(markup.table_rows(table))
             done = table.end()
         self._blocks(done, len(self._text))
         if all(part.excuse in (HEADING, LEAD_IN, CODE) for part in self._parts):
@@ -120,7 +126,7 @@ class _Reader:
         is_item, was_in_sources = bool(self._leads), self._in_sources and not is_heading
         self._in_sources = was_in_sources
         # Like emphasis, a mark or a tag ends no sentence, and stays with the stop before it.
-        masked = html.TAG.sub(lambda tag: "*" * len(tag[0]), self._text[start:end])
+        masked = markup.TAG.sub(lambda tag: "*" * len(tag[0]), self._text[start:end])
         for first, last in sentences(without_marks(masked, "*")):
             first, last = start + first, start + last
             raw = self._text[first:last]
@@ -164,7 +170,7 @@ class _Reader:
             self._parts[-1] = last._replace(excuse=LEAD_IN)
         return last.text.rstrip(":：。 ")[-MAX_LEAD:]
 
-    def _html_table(self, rows: Iterator[list[html.Cell]]) -> None:
+    def _html_table(self, rows: Iterator[list[markup.Cell]]) -> None:
         self._titles = []
         self._introduce()
         in_head = True
