@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.compare import tabs, verdicts
+from pages._parts import compare as parts
 from pages._shared import choices, forms, layout, links, pickers, sign_in, text
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.paired import PairedComparison
@@ -20,7 +20,7 @@ if len(runs) < 2:
     st.info("A comparison needs two runs: two versions, two systems or two weeks of logs.")
     links.to("home", "Go to Home")
     if runs and runs[0].status == "completed" and Trends(workspace).is_dated(runs[0]):
-        tabs.trend(workspace, runs, runs)
+        parts.trend(workspace, runs, runs)
     st.stop()
 
 if "baseline" not in st.query_params:
@@ -54,11 +54,11 @@ if not baseline:
 if not (candidates := [run for run in chosen if run.id != baseline.id]):
     st.info("Choose a candidate other than the baseline.")
     st.stop()
-verdicts.wait_until_ready(workspace, baseline, candidates)
+parts.wait_until_ready(workspace, baseline, candidates)
 
 candidate, others = candidates[0], []
 if candidates[1:]:
-    ranked = verdicts.ranking(workspace, [baseline, *candidates])
+    ranked = parts.ranking(workspace, [baseline, *candidates])
     label = f"Look closer, against {text.plain(baseline.name)}"
     key = "-".join(["closer", *(run.id for run in candidates)])
     if st.query_params.get("closer") not in {run.id for run in candidates}:
@@ -73,7 +73,7 @@ with text.errors_shown():
     comparison = comparisons.of(baseline, candidate, margin)
 if not comparison:
     st.header("Trend", anchor=False)
-    tabs.trend(workspace, runs, [baseline])
+    parts.trend(workspace, runs, [baseline])
     st.stop()
 
 answer = st.container()
@@ -87,28 +87,24 @@ if comparisons.could_go_either_way(baseline, candidate):
         compare = comparisons.paired if way == "paired" else comparisons.unpaired
         comparison = compare(baseline, candidate, margin)
 with answer:
-    verdicts.show(workspace, comparison)
+    parts.verdicts(workspace, comparison)
 
 report = partial(ResultFiles(workspace).report, unpaired=not comparison.is_paired, others=others)
-heading.download_button(
-    "Report",
-    partial(report, candidate, baseline, margin),
-    f"ragjudge-{candidate.id}-against-{baseline.id}.html",
-    help="One HTML file on these runs, to send or print.",
-    icon=":material/download:",
-    on_click="ignore",
-)
+with heading:
+    layout.download(
+        "Report",
+        partial(report, candidate, baseline, margin),
+        f"ragjudge-{candidate.id}-against-{baseline.id}.html",
+        help="One HTML file on these runs, to send or print.",
+        icon=":material/download:",
+    )
 
-by_topic = {"Topics": partial(tabs.by_topic, workspace, comparison)}
-by_group = {"Where it differs": partial(tabs.breakdown, workspace, comparison)}
+by_topic = {"Topics": partial(parts.by_topic, workspace, comparison)}
+by_group = {"Where it differs": partial(parts.breakdown, workspace, comparison)}
 sections = by_topic | by_group
 if isinstance(comparison, PairedComparison):
     sections = by_group | by_topic
-    sections["Rows that got worse"] = partial(tabs.worse_rows, workspace, comparison)
-    sections["Head to head"] = partial(tabs.head_to_head, workspace, comparison)
-sections["Trend"] = partial(tabs.trend, workspace, runs, [candidate, baseline])
-drawn = st.tabs(list(sections), key="tab", on_change="rerun", bind="query-params")
-for tab, show in zip(drawn, sections.values(), strict=True):
-    if tab.open:
-        with tab:
-            show()
+    sections["Rows that got worse"] = partial(parts.worse_rows, workspace, comparison)
+    sections["Head to head"] = partial(parts.head_to_head, workspace, comparison)
+sections["Trend"] = partial(parts.trend, workspace, runs, [candidate, baseline])
+layout.tabs(sections, key="tab", bind="query-params")

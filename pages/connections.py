@@ -2,21 +2,21 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import connection_form, forms, layout, lists, sign_in, text
+from pages._shared import forms, layout, pickers, sign_in, text
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.records import Role
 from ragjudge_core.results import costs
-from ragjudge_core.workspace import Workspace
 
 ROLES: dict[Role, str] = {
     "viewer": "Reads jobs and results.",
     "editor": "Also uploads datasets and runs jobs, with saved connections and systems.",
     "admin": "Also uses any Bedrock model or knowledge base that the server can reach.",
 }
+workspace = sign_in.workspace()
 
 
-def show_tokens(workspace: Workspace) -> None:
+def show_tokens() -> None:
     if not workspace.person.may("admin"):
         return
     st.session_state.pop("issued", None)  # The whole page is drawn only once the dialog closes.
@@ -24,32 +24,32 @@ def show_tokens(workspace: Workspace) -> None:
     with layout.row():
         st.header("API tokens", anchor=False)
         if st.button("Issue a token", icon=":material/key:"):
-            _issue()
+            issue_token()
     st.markdown("A token lets a script run Amazon Bedrock's evaluation jobs here, under `/api`.")
     for token in ApiTokens(workspace).all():
         by = token.creator and f"by {token.creator}"
-        with lists.entry(token.name, token.role.capitalize(), text.when(token.created), by):
+        with layout.entry(token.name, token.role.capitalize(), text.when(token.created), by):
             if st.button("Revoke", key=f"revoke-{token.name}"):
                 forms.confirm(
                     "Revoke this token?",
                     f"Scripts that use “{token.name}” are refused from now on. Its jobs go on.",
                     "Revoke token",
                     partial(ApiTokens(workspace).revoke, token.name),
-                    forms.done(f"“{token.name}” is revoked."),
+                    f"“{token.name}” is revoked.",
                 )
 
 
 # A second click could land beside the dialog, and close it before the secret was copied.
 @forms.dialog("API token", dismissible=False)
-def _issue() -> None:
+def issue_token() -> None:
     """Issue a token. Its secret is kept only until the dialog closes."""
     issued: list[str] = st.session_state.setdefault("issued", [])  # A second click finds it here.
     if issued:
         st.markdown("Copy it now. It will not be shown again.")
-        st.code(issued[0], language=None, wrap_lines=True)
+        text.verbatim(issued[0])
     else:
         form, example = forms.Form("token"), "What will use it, such as nightly-ci"
-        name = st.text_input("Name", placeholder=example, **form.kept("name"))
+        name = form.text("Name", placeholder=example)
         role = st.radio(
             "Role", ROLES, 1, str.capitalize, captions=[*ROLES.values()], **form.kept("role")
         )
@@ -63,11 +63,9 @@ def _issue() -> None:
         st.rerun()
 
 
-workspace = sign_in.workspace()
-
 with layout.heading("Connections"):
-    if forms.button(workspace, "Add connection", "admin", type="primary", icon=":material/add:"):
-        connection_form.show(workspace)
+    if forms.button("Add connection", "admin", type="primary", icon=":material/add:"):
+        pickers.edit_connection(workspace)
 st.markdown("A connection lets an LLM be the judge. Rubrics, your own included, need one.")
 
 connections = workspace.connections.all()
@@ -76,7 +74,7 @@ if not connections:
     st.info(f"No connections yet. There are presets for {providers}.")
 
 for connection in connections:
-    with lists.entry(
+    with layout.entry(
         connection.name,
         PRESETS[connection.provider].title,
         connection.model,
@@ -84,15 +82,15 @@ for connection in connections:
         workspace.connections.key_source(connection),
         *costs.of_connection(workspace.connections.priced(connection)),
     ):
-        testing = forms.button(workspace, "Test", key=f"test-{connection.id}")
-        if forms.button(workspace, "Edit", "admin", key=f"edit-{connection.id}"):
-            connection_form.show(workspace, connection)
+        testing = forms.button("Test", key=f"test-{connection.id}")
+        if forms.button("Edit", "admin", key=f"edit-{connection.id}"):
+            pickers.edit_connection(workspace, connection)
         delete, connection_id = workspace.connections.delete, connection.id or ""
-        forms.delete(workspace, "connection", connection_id, connection.name, delete, "admin")
+        forms.delete("connection", connection_id, connection.name, delete, "admin")
     if testing:
         with text.errors_shown(), st.spinner("Asking for a verdict", show_time=True):
             score = workspace.connections.test(connection)
             verdict = text.plain(f"“{score.label}”: {score.rationale}")
             st.success(f"It works. Asked to judge a right answer, it said {verdict}")
 
-show_tokens(workspace)
+show_tokens()

@@ -3,7 +3,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from pages._shared import forms, layout, links, lists, sign_in, text, upload
+from pages._shared import forms, layout, links, sign_in, text, upload
 from ragjudge_core.features.exchange.templates import template
 from ragjudge_core.features.regressions.keeping import is_regression_set
 from ragjudge_core.records import FIELD_TITLES, Dataset
@@ -18,7 +18,7 @@ def rename(dataset: Dataset) -> None:
     form = forms.Form(f"rename-{dataset.id}")
     name = st.text_input("New name", dataset.name, key=form.key(dataset.name))
     save = partial(workspace.datasets.rename, dataset, name)
-    form.submit("Save name", save, forms.done("The dataset is renamed."), type="primary")
+    form.submit("Save name", save, "The dataset is renamed.", type="primary")
 
 
 def offer_upload() -> None:
@@ -45,18 +45,17 @@ def offer_upload() -> None:
         with layout.row():
             st.caption("Templates hold a few example rows:", width="content")
             for extension in ("csv", "xlsx", "jsonl"):
-                st.download_button(
+                layout.download(
                     f"{extension.upper()} template",
                     partial(template, extension),
                     f"ragjudge-template.{extension}",
-                    on_click="ignore",
                     type="tertiary",
                     icon=":material/download:",
                 )
 
 
 with layout.heading("Datasets"):
-    if forms.button(workspace, "Generate from documents"):
+    if "generate" in links.HIDDEN and forms.button("Generate from documents"):
         links.go("generate")
 if workspace.person.may("editor"):
     offer_upload()
@@ -65,9 +64,9 @@ if saved := workspace.datasets.all():
     st.header("Saved datasets", anchor=False)
 elif not workspace.person.may("editor"):
     st.info("No datasets yet. An editor can upload one.")
-saved = lists.matching(saved)
+saved = layout.matching(saved)
 listing = st.container()
-for dataset in saved[lists.page_of(len(saved))]:
+for dataset in saved[layout.page_of(len(saved))]:
     facts = (
         "Regression set" if is_regression_set(dataset) else "",
         wording.counted(dataset.size, "row"),
@@ -75,11 +74,11 @@ for dataset in saved[lists.page_of(len(saved))]:
         text.when(dataset.created),
         dataset.creator and f"by {dataset.creator}",
     )
-    with listing, lists.entry(dataset.name, *facts):
-        if forms.button(workspace, "Evaluate", key=f"evaluate-{dataset.id}"):
-            links.go("new_run", dataset=dataset.id)
+    with listing, layout.entry(dataset.name, *facts):
+        if forms.button("Evaluate", key=f"evaluate-{dataset.id}"):
+            links.evaluate(dataset)
         if st.button("View", key=f"view-{dataset.id}"):
             links.go("dataset", id=dataset.series)
-        if forms.button(workspace, "Rename", key=f"rename-{dataset.id}"):
+        if forms.button("Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
-        forms.delete(workspace, "dataset", dataset.id, dataset.name, workspace.datasets.delete)
+        forms.delete("dataset", dataset.id, dataset.name, workspace.datasets.delete)

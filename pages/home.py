@@ -8,10 +8,14 @@ from ragjudge_core.features.regressions.keeping import is_regression_set
 from ragjudge_core.records import Run
 from ragjudge_core.results import wording
 from ragjudge_core.results.diagnosis import is_quick
-from ragjudge_core.workspace import Workspace
+
+SHOWN = 3
+UNREAD = {"problem": "any", "people": "unread"}
+RECENT = 20
+workspace = sign_in.workspace()
 
 
-def welcome(workspace: Workspace, samples: list[Run]) -> None:
+def welcome(samples: list[Run]) -> None:
     layout.heading("How good are your application's answers?")
     st.markdown(
         "ragjudge scores the answers of a RAG or LLM application, and gives the reason for each "
@@ -19,7 +23,7 @@ def welcome(workspace: Workspace, samples: list[Run]) -> None:
     )
     sample, own = st.columns(2)
     with sample.container(border=True, height="stretch"):
-        _sample(workspace)
+        offer_sample()
     with own.container(border=True, height="stretch"):
         st.header("Use your own data", anchor=False)
         st.markdown(
@@ -27,7 +31,7 @@ def welcome(workspace: Workspace, samples: list[Run]) -> None:
             "Then tick the metrics, see the cost, and start."
         )
         with layout.row():
-            if forms.button(workspace, "Upload a file", icon=":material/upload:"):
+            if forms.button("Upload a file", icon=":material/upload:"):
                 links.go("datasets")
             links.to("metrics", "See the metrics")
         st.caption(run_controls.EMBEDDED_NOTE)
@@ -37,7 +41,7 @@ def welcome(workspace: Workspace, samples: list[Run]) -> None:
             run_controls.badge(run)
 
 
-def _sample(workspace: Workspace) -> None:
+def offer_sample() -> None:
     st.header("See it work", anchor=False)
     st.markdown(
         "Score two weeks of a support bot's logs, and find out what went wrong in the second. "
@@ -45,17 +49,15 @@ def _sample(workspace: Workspace) -> None:
     )
     with layout.row():
         forms.once(
-            workspace,
             "Evaluate the sample",
             Demo(workspace).both_weeks,
             lambda runs: links.open_run(runs[1]),
             type="primary",
         )
         forms.once(
-            workspace,
             "Compare two versions",
             Demo(workspace).both_versions,
-            lambda runs: links.go("compare", baseline=runs[0].id, run=runs[1].id),
+            links.compare,
             help="Two versions of the bot answer the same 40 test questions.",
         )
     st.caption(
@@ -64,13 +66,9 @@ def _sample(workspace: Workspace) -> None:
     )
 
 
-SHOWN = 3
-UNREAD = {"problem": "any", "people": "unread"}
-
-
-def show_latest(workspace: Workspace, runs: list[Run]) -> None:
+def show_latest(runs: list[Run]) -> None:
     with layout.heading("Where things stand"):
-        if forms.button(workspace, "Upload a file", icon=":material/upload:", type="primary"):
+        if forms.button("Upload a file", icon=":material/upload:", type="primary"):
             links.go("datasets")
     for run in [each for each in runs if each.active or each.status == "paused"][:SHOWN]:
         with st.container(border=True, gap="xsmall"):
@@ -79,7 +77,7 @@ def show_latest(workspace: Workspace, runs: list[Run]) -> None:
     if not (completed := [run for run in runs if run.status == "completed"]):
         links.to("runs", "No run has completed yet. See the runs")
         return
-    _result(workspace, completed[0])
+    latest_result(completed[0])
     changed, waiting = st.columns(2)
     with changed.container(border=True, height="stretch", gap="xsmall"):
         st.header("What changed", anchor=False)
@@ -87,10 +85,10 @@ def show_latest(workspace: Workspace, runs: list[Run]) -> None:
             st.markdown("There is no earlier run to compare with yet.")
     with waiting.container(border=True, height="stretch", gap="xsmall"):
         st.header("Waiting to be read", anchor=False)
-        _waiting(workspace, completed[:SHOWN])
+        waiting_rows(completed[:SHOWN])
 
 
-def _result(workspace: Workspace, run: Run) -> None:
+def latest_result(run: Run) -> None:
     with st.container(border=True, gap="xsmall"):
         with layout.row():
             links.to("results", f"**Latest result: {text.plain(run.name)}**", run=run.id)
@@ -102,7 +100,7 @@ def _result(workspace: Workspace, run: Run) -> None:
                 st.metric(text.plain(summary.metric.title), text.plain(wording.headline(summary)))
 
 
-def _waiting(workspace: Workspace, runs: list[Run]) -> None:
+def waiting_rows(runs: list[Run]) -> None:
     lines = 0
     for run in runs:
         metrics, label = [check.metric for check in run.checks], "its rows with a problem"
@@ -120,10 +118,8 @@ def _waiting(workspace: Workspace, runs: list[Run]) -> None:
         links.to("dataset", f"{text.plain(cases.name)}: {standing}", id=cases.series)
 
 
-RECENT = 20
-workspace = sign_in.workspace()
 runs = workspace.runs.newest(RECENT)
 if own := [run for run in runs if not is_sample(run)]:
-    show_latest(workspace, own)
+    show_latest(own)
 else:
-    welcome(workspace, runs)
+    welcome(runs)

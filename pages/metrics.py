@@ -3,17 +3,17 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from pages._shared import choices, conflicts, forms, layout, links, lists, sign_in, text
+from pages._shared import choices, conflicts, forms, layout, links, sign_in, text
 from ragjudge_core.metrics import custom, rules
 from ragjudge_core.records import Metric, title_of
 from ragjudge_core.results import wording
-from ragjudge_core.workspace import Workspace
 
 JUDGES = {"code": "plain code, with no judge", "embedded": "the embedded judge", "llm": "an LLM"}
 NAME_KEYS = {"For Bedrock's console": "metricName", "For Bedrock's API": "name"}
+workspace = sign_in.workspace()
 
 
-def describe(workspace: Workspace, metric: Metric) -> None:
+def describe(metric: Metric) -> None:
     reads = [*map(title_of, metric.needs), *(f"{title_of(f)} (if there)" for f in metric.optional)]
     computed = rules.describe(metric.rule) if metric.rule else metric.computation
     lines = {
@@ -26,25 +26,29 @@ def describe(workspace: Workspace, metric: Metric) -> None:
     if metric.scale == "categorical":
         lines["Passing labels"] = ", ".join(metric.passing_labels) or "none, so no row fails"
     if not metric.built_in:
-        lines["Version"] = f"{metric.version}, by {metric.creator}".removesuffix(", by ")
+        lines["Version"] = version_of(metric)
     st.markdown("\n".join(f"- **{key}:** {text.plain(line)}" for key, line in lines.items()))
     with st.container(horizontal=True):
-        _buttons(workspace, metric)
+        buttons(metric)
     if metric.instructions:
-        st.code(metric.instructions.strip(), language=None, wrap_lines=True)
+        text.verbatim(metric.instructions.strip())
     if metric.levels:
         levels = [(level.label, level.value, level.definition or None) for level in metric.levels]
         frame = pd.DataFrame(levels, columns=["Label", "Number", "When the judge chooses it"])
         st.dataframe(frame.dropna(axis="columns", how="all"), hide_index=True, placeholder="")
     if not metric.built_in:
-        _earlier_versions(workspace, metric)
+        earlier_versions(metric)
 
 
-def _earlier_versions(workspace: Workspace, latest: Metric) -> None:
-    earlier = {str(x.version): x for x in workspace.metrics.versions(latest.name)[1:]}
+def version_of(metric: Metric) -> str:
+    return f"{metric.version}, by {metric.creator}".removesuffix(", by ")
+
+
+def earlier_versions(latest: Metric) -> None:
+    earlier = {str(old.version): old for old in workspace.metrics.versions(latest.name)[1:]}
     if not earlier:
         return
-    titles = {n: f"Version {n}, by {x.creator}".removesuffix(", by ") for n, x in earlier.items()}
+    titles = {number: f"Version {version_of(old)}" for number, old in earlier.items()}
     key = f"version-{latest.name}"
     chosen = choices.one(
         "Earlier versions", titles, key, placeholder="Choose one to see", width=320
@@ -53,23 +57,20 @@ def _earlier_versions(workspace: Workspace, latest: Metric) -> None:
         columns = (f"in version {old.version}", "now")
         conflicts.differences(columns, *map(conflicts.metric_fields, (old, latest)))
         forms.once(
-            workspace,
             f"Restore version {old.version}",
             partial(workspace.metrics.restore, old, latest),
-            forms.done(f"Version {old.version} is restored, as the latest version."),
+            f"Version {old.version} is restored, as the latest version.",
             key=f"restore-{latest.name}-{latest.version}",
         )
 
 
-def _buttons(workspace: Workspace, metric: Metric) -> None:
+def buttons(metric: Metric) -> None:
     name = metric.name
-    if forms.button(workspace, "Use in a run", key=f"use-{name}"):
+    if forms.button("Use in a run", key=f"use-{name}"):
         links.go("new_run", metric=name)
-    if not metric.built_in and forms.button(workspace, "Edit", key=f"edit-{name}"):
+    if not metric.built_in and forms.button("Edit", key=f"edit-{name}"):
         links.go("studio", edit=name)
-    if workspace.metrics.can_copy(metric) and forms.button(
-        workspace, "Duplicate", key=f"copy-{name}"
-    ):
+    if workspace.metrics.can_copy(metric) and forms.button("Duplicate", key=f"copy-{name}"):
         links.open_in_studio(workspace.metrics.copy(metric))
     if metric.method == "rubric":
         with st.popover("Export JSON"):
@@ -77,21 +78,17 @@ def _buttons(workspace: Workspace, metric: Metric) -> None:
                 st.warning(text.plain(warning))
             for label, key in NAME_KEYS.items():
                 data = partial(custom.to_json, metric, key)
-                st.download_button(
-                    label, data, f"{name}.json", key=f"{key}-{name}", on_click="ignore"
-                )
+                layout.download(label, data, f"{name}.json", key=f"{key}-{name}")
     if not metric.built_in:
-        forms.delete(workspace, "metric", name, metric.title, workspace.metrics.delete)
+        forms.delete("metric", name, metric.title, workspace.metrics.delete)
 
-
-workspace = sign_in.workspace()
 
 with layout.heading("Metrics"):
-    if forms.button(workspace, "Build a metric", type="primary", icon=":material/add:"):
+    if forms.button("Build a metric", type="primary", icon=":material/add:"):
         links.go("studio")
 st.markdown("Open a metric to see how it works, or build one for something of your own.")
 
-matching = lists.matching(workspace.metrics.all())
+matching = layout.matching(workspace.metrics.all())
 for group, grouped in workspace.metrics.grouped().items():
     if not (metrics := [metric for metric in grouped if metric in matching]):
         continue
@@ -106,4 +103,4 @@ for group, grouped in workspace.metrics.grouped().items():
             )
             if card.open:
                 with card:
-                    describe(workspace, metric)
+                    describe(metric)

@@ -1,35 +1,92 @@
+from collections.abc import Collection
 from functools import partial
 
 import streamlit as st
 
-from pages._parts import new_run as parts
-from pages._shared import (
-    choices,
-    forms,
-    layout,
-    links,
-    pickers,
-    run_controls,
-    sign_in,
-    starting,
-    text,
-)
+from pages._shared import choices, forms, layout, links, pickers, run_controls, sign_in, text
 from ragjudge_core.features.compare.together import Together
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import DEFAULT_METRICS, RunOptions, System
+from ragjudge_core.records import DEFAULT_METRICS, Check, Dataset, Run, RunOptions, System
 from ragjudge_core.workspace.datasets import missing_fields_advice
-from ragjudge_core.workspace.runs import judge_obstacle, make_check
+from ragjudge_core.workspace.runs import data_obstacle, judge_obstacle, make_check
 from ragjudge_core.workspace.splitting import pooled_in
 
+ACROSS = 4
 TRIAL_ROWS = 20
+LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
 workspace = sign_in.workspace()
+
+
+def metric_ticks(
+    form: forms.Form, groups: dict[str, list[Check]], dataset: Dataset, at_first: Collection[str]
+) -> list[Check]:
+    """Draw a checkbox for each metric that can be scored, and list the others with the reason."""
+    changed: dict[str, bool] = form.first("ticks", {})
+    chosen, others = [], []
+    for group, checks in groups.items():
+        offered = []
+        for check in checks:
+            if why := data_obstacle(check, dataset) or judge_obstacle(check):
+                others.append((check.metric, why))
+            else:
+                offered.append(check)
+        if not offered:
+            continue
+        with st.container(gap="xsmall"):
+            st.markdown(f"**{group}**")
+            for first in range(0, len(offered), ACROSS):
+                for column, check in zip(st.columns(ACROSS), offered[first:], strict=False):
+                    with column:
+                        ticked = changed.get(check.metric.name, check.metric.name in at_first)
+                        chosen += [check] * tick(form, check, ticked, changed)
+    for metric, why in others:
+        if changed.get(metric.name):
+            st.warning(text.plain(f"{metric.title} will not be scored. {why}"))
+    if others:
+        with st.expander(f"{len(others)} more need an LLM judge or other columns", type="compact"):
+            st.text("\n".join(f"{metric.title}: {why}" for metric, why in others))
+    return chosen
+
+
+def tick(form: forms.Form, check: Check, ticked: bool, changed: dict[str, bool]) -> bool:
+    """Draw a box. It follows the usual choice for the dataset, until it has been clicked."""
+    metric, key = check.metric, form.key(f"metric-{check.metric.name}")
+    st.session_state[key] = ticked
+    return st.checkbox(
+        text.plain(metric.title),
+        help=text.plain(metric.description) or None,
+        key=key,
+        on_change=lambda: changed.update({metric.name: st.session_state[key]}),
+    )
+
+
+def other_datasets(datasets: list[Dataset], first: Dataset | None, key: str) -> list[Dataset]:
+    """Offer the other systems' datasets, if this one was split from a file."""
+    if not (first and first.part):
+        return []
+    column = first.part[0]
+    offered = {
+        each.id: each for each in datasets if each.part and each.part[0] == column and each != first
+    }
+    linked = st.query_params.get_all("also")
+    if first.id in linked:
+        choices.choose(key, *(id for id in linked if id != first.id), param="also")
+    titles = {id: dataset.name for id, dataset in offered.items()}
+    chosen = choices.several("Together with", titles, key, param="also", placeholder="No other")
+    return [offered[id] for id in chosen]
+
+
+def open_runs(runs: list[Run]) -> None:
+    if len(runs) == 1:
+        links.open_run(runs[0])
+    links.compare(runs)
+
+
 workspace.person.require("editor")
 layout.heading("New run")
 
 if not (datasets := workspace.datasets.all()):
-    st.info("A run needs a dataset, and there is none yet.")
-    links.to("datasets", "Upload a dataset")
-    st.stop()
+    links.dead_end("A run needs a dataset, and there is none yet.", "datasets", "Upload a dataset")
 
 asked = st.query_params.get_all("metric")
 form = forms.Form("-".join(["new-run", *asked]))
@@ -37,17 +94,18 @@ last = form.first("last", workspace.runs.latest_own())
 judges = workspace.connections.judges()
 earlier = sorted(last.checks, key=lambda check: not check.metric.built_in) if last else []
 # The first is the judge of the built-in metrics. Any other was that of the person's own.
-used = [pickers.judge_id(x.judge) for x in earlier if x.judge.is_a_model]
+used = [pickers.judge_id(check.judge) for check in earlier if check.judge.is_a_model]
 linked = [metric for metric in workspace.metrics.all() if metric.name in asked]
 # A link to a metric that needs an LLM starts on one.
-able = [x for x in judges if not any(judge_obstacle(make_check(m, x)) for m in linked)] or judges
-first_judge = next((x for x in able if pickers.judge_id(x) in used[:1]), able[0])
+unable = [each for each in judges for metric in linked if judge_obstacle(make_check(metric, each))]
+able = [each for each in judges if each not in unable] or judges
+first_judge = next((each for each in able if pickers.judge_id(each) in used[:1]), able[0])
 
 setup, summary = st.columns([7, 3], gap="large")
 left, right = setup.columns(2)
 with left:
     dataset = pickers.dataset("Dataset", datasets, form.key("dataset"), param="dataset")
-    also = parts.other_datasets(datasets, dataset, form.key("also"))
+    also = other_datasets(datasets, dataset, form.key("also"))
     source = pickers.system(workspace.systems.all(), form.key("system"))
 with right:
     judge = pickers.judge("Judge", judges, form.key("judge"), pickers.judge_id(first_judge))
@@ -76,14 +134,12 @@ with setup:
 with summary, st.container(border=True):
     usual_name = workspace.runs.unused_name(system.name if system else dataset.name)
     hint = "Each dataset's own" if also else usual_name
-    name = st.text_input("Name", placeholder=hint, **form.kept("name"))
-    description = st.text_input(
-        "Description", placeholder="What changed since the last run?", **form.kept("description")
-    )
-    tags = st.text_input("Tags", placeholder="Separated by commas", **form.kept("tags"))
+    name = form.text("Name", placeholder=hint)
+    description = form.text("Description", placeholder="What changed since the last run?")
+    tags = form.text("Tags", placeholder="Separated by commas")
     with st.expander("Advanced"):
         if not asked and form.key("custom-judge-ids") not in st.session_state:
-            others = {pickers.judge_id(x) for x in judges[1:] if x != first_judge}
+            others = {pickers.judge_id(each) for each in judges[1:] if each != first_judge}
             choices.choose(form.key("custom-judge"), *others.intersection(used[-1:]))
         custom_judge = pickers.judge(
             "Judge of your own metrics",
@@ -94,11 +150,19 @@ with summary, st.container(border=True):
         )
         if not custom_judge and choices.is_chosen(form.key("custom-judge")):
             form.refuse("The judge of your own metrics is gone. Choose another under Advanced.")
-        language = pickers.language(**form.kept("language"))
-        last_k = next((x.metric.k for x in earlier if x.metric.k), None)
+        language = st.selectbox(
+            "Language of the reasons",
+            LANGUAGES,
+            index=None,
+            placeholder="As the judge likes",
+            accept_new_options=True,
+            help="For LLM judges. You can type any language.",
+            **form.kept("language"),
+        )
+        last_k = next((check.metric.k for check in earlier if check.metric.k), None)
         k = form.whole_number("Ranking metrics count the top", last_k, placeholder="All passages")
         at_once = form.whole_number("Calls at once", most=512, placeholder="Automatic")
-        options = RunOptions(concurrency=at_once, cache=starting.reuse(form))
+        options = RunOptions(concurrency=at_once, cache=run_controls.reuse(form))
 
     chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
     groups = {
@@ -111,15 +175,15 @@ with summary, st.container(border=True):
             usual.append("correctness")
         if "reference_context_ids" in judged.supplied:
             usual.append("recall")
-        checks = parts.metric_ticks(form, groups, judged, asked or usual)
+        checks = metric_ticks(form, groups, judged, asked or usual)
     for number, each in enumerate(checks):
         if k and catalogue.takes_k(each.metric):
             checks[number] = each.replace(metric=catalogue.at_k(each.metric, k))
 
     if estimate := checks and Together(workspace).estimate(every, checks, options, system):
-        starting.estimate(estimate)
-    paid = (system and system.connection) or any(each.judge.connection for each in checks)
-    budget = starting.budget(form) if paid else None
+        run_controls.estimate(estimate)
+    paid = run_controls.calls_llm(checks, system)
+    budget = run_controls.budget(form) if paid else None
     if also:
         each_own = " The budget is for each run." if paid else ""
         st.caption(f"The estimate is for all {len(every)} runs.{each_own}")
@@ -137,8 +201,8 @@ with summary, st.container(border=True):
         system=system,
     )
     label = f"Start {len(every)} runs" if also else "Start run"
-    form.submit(label, start, parts.open_runs, type="primary", width="stretch")
+    form.submit(label, start, open_runs, type="primary", width="stretch")
     if dataset.size > TRIAL_ROWS and not also:
         trial = partial(start, trial=TRIAL_ROWS)
-        form.submit(f"Trial on {TRIAL_ROWS} random rows", trial, parts.open_runs, width="stretch")
+        form.submit(f"Trial on {TRIAL_ROWS} random rows", trial, open_runs, width="stretch")
     st.caption("The run goes on in the background, even if you close this tab.")

@@ -2,7 +2,7 @@ from functools import partial
 
 import streamlit as st
 
-from pages._parts.results import cards, fixes
+from pages._parts import results as parts
 from pages._shared import layout, links, run_controls, run_view, sign_in, text
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks
@@ -26,31 +26,25 @@ def with_pass_mark(metric: Metric) -> Metric:
     return metric.replace(threshold=mark)
 
 
-with layout.row():
-    st.title(text.plain(run.name), anchor=False, width="content")
-    run_controls.badge(run)
-    st.space("stretch")
+with run_controls.heading(run):
     downloads = st.popover("Download", icon=":material/download:")
     with st.popover("Pass marks", disabled=all(c.metric.scale != "numeric" for c in run.checks)):
         metrics = [with_pass_mark(check.metric) for check in run.checks]
-    download = partial(downloads.download_button, on_click="ignore", width="stretch")
-    download(
-        "Report",
-        partial(ResultFiles(workspace).report, run, metrics=metrics),
-        f"ragjudge-{run.id}.html",
-        help="One HTML file to send or print, with three example rows. The other downloads have "
-        "every row.",
-        disabled=run.status != "completed",
-    )
     with downloads:
-        run_view.downloads(workspace, run, metrics)
-    if run.repeatable:
-        download(
-            "Settings",
-            partial(run_settings.as_file, run),
-            "ragjudge-settings.json",
-            help="To repeat this run from the command line: `ragjudge run --settings FILE`.",
+        layout.download(
+            "Report",
+            partial(ResultFiles(workspace).report, run, metrics=metrics),
+            f"ragjudge-{run.id}.html",
+            help="One HTML file to send or print, with three example rows. The other downloads "
+            "have every row.",
+            disabled=run.status != "completed",
+            width="stretch",
         )
+        run_view.downloads(workspace, run, metrics)
+        if run.repeatable:
+            write, name = partial(run_settings.as_file, run), "ragjudge-settings.json"
+            hint = "To repeat this run from the command line: `ragjudge run --settings FILE`."
+            layout.download("Settings", write, name, help=hint, width="stretch")
     if run.status == "completed" and workspace.runs.count() > 1 and st.button("Compare"):
         links.go("compare", run=run.id)
     run_controls.buttons(workspace, run)
@@ -79,18 +73,8 @@ if run.done:
             with layout.row():
                 run_view.since_previous(workspace, run)
 if run.system and not run.active:
-    cards.system_answers(workspace, run, run.system)
-
-
-@st.fragment(run_every=run_controls.redraw_interval(run))
-def overview() -> None:
-    now = run_controls.refreshed(workspace, run)
-    run_controls.progress(now)
-    summaries = [workspace.results.summary(now, metric) for metric in metrics]
-    cards.show(workspace, now, summaries)
-
-
-overview()
+    parts.system_answers(workspace, run, run.system)
+run_controls.live_progress(workspace, run, partial(parts.cards, workspace, metrics))
 if any(check.judge.kind == "embedded" for check in run.checks):
     st.caption(
         "Scored by the embedded judge, which points to rows worth reading. It makes mistakes."
@@ -107,17 +91,13 @@ if not run.active and (multilingual := workspace.results.multilingual_rows(run))
 if run.active or not run.done:
     st.stop()
 
-cards.people_found(workspace, run)
+parts.people_found(workspace, run)
 columns = workspace.results.group_columns(run)
 paid = any(each.calls or each.cached for each in workspace.results.usage(run).values())
 sections = {
-    "What to fix": partial(fixes.show, workspace, run, metrics, at_once=quick),
-    "Spread of scores": partial(cards.spread, workspace, run, metrics),
-    "By group": columns and partial(cards.by_group, workspace, run, metrics, columns),
-    "Cost": paid and partial(cards.spent, workspace, run),
+    "What to fix": partial(parts.what_to_fix, workspace, run, metrics, at_once=quick),
+    "Spread of scores": partial(parts.spread, workspace, run, metrics),
+    "By group": columns and partial(parts.by_group, workspace, run, metrics, columns),
+    "Cost": paid and partial(parts.spent, workspace, run),
 }
-shown = {title: draw for title, draw in sections.items() if draw}
-for tab, draw in zip(st.tabs(list(shown), on_change="rerun"), shown.values(), strict=True):
-    if tab.open:
-        with tab:
-            draw()
+layout.tabs({title: draw for title, draw in sections.items() if draw})

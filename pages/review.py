@@ -1,6 +1,8 @@
+from functools import partial
+
 import streamlit as st
 
-from pages._parts.review import labelling, trust
+from pages._parts import review as parts
 from pages._shared import choices, layout, links, pickers, sign_in, text
 from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.features.review.reviews import Reviews, reviewable
@@ -18,11 +20,11 @@ for linked in (run for run in runs if run.id == st.query_params.get("run")):
         st.stop()
 runs = [run for run in runs if run.status == "completed" and reviewable(run)]
 if not runs:
-    st.info(
-        "People label a few rows of a completed run here, to check its judge. There is none yet."
+    links.dead_end(
+        "People label a few rows of a completed run here, to check its judge. There is none yet.",
+        "home",
+        "Evaluate the sample, or your own data",
     )
-    links.to("home", "Evaluate the sample, or your own data")
-    st.stop()
 
 left, middle, right = st.columns(3)
 with left:
@@ -40,25 +42,16 @@ with right:
     others = [each for each in runs if each != run and check in each.checks]
     other = pickers.run("Mix in another version", others, "review-with", None, param="with")
 found = Reviews(workspace).agreement(run, check.metric)
-trust.headline(heading, found)
+if not found.obstacle:
+    heading.markdown(text.plain(found.sentence))
 if match := Opinions(workspace).on_metric(run, check.metric):
     st.info(f"From the answers that people called good or bad: {match.sentence}")
 
-label, agree, teach, check_up = st.tabs(
-    ["Label rows", "Agreement", "Improve the rubric", "Check-up"],
-    key="review-tab",
-    on_change="rerun",
-    bind="query-params",
-)
-if label.open:
-    with label:
-        labelling.show(workspace, [run, other] if other else [run], check.metric)
-if agree.open:
-    with agree:
-        trust.agreement(workspace, run, found)
-if teach.open:
-    with teach:
-        trust.teaching(workspace, run, check, found)
-if check_up.open:
-    with check_up:
-        trust.checkup(workspace, run, check)
+labelled = [run, other] if other else [run]
+sections = {
+    "Label rows": partial(parts.labelling, workspace, labelled, check.metric),
+    "Agreement": partial(parts.agreement, workspace, run, found),
+    "Improve the rubric": partial(parts.teaching, workspace, run, check, found),
+    "Check-up": partial(parts.checkup, workspace, run, check),
+}
+layout.tabs(sections, key="review-tab", bind="query-params")

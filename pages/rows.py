@@ -1,8 +1,9 @@
 import streamlit as st
 
-from pages._parts.rows import listing, remarks
-from pages._shared import layout, links, row_detail, run_view, sign_in, text
+from pages._parts import rows as parts
+from pages._shared import forms, layout, links, row_detail, run_view, sign_in, text
 from ragjudge_core.features.reader import PROBLEMS, problem_of
+from ragjudge_core.features.review.reviews import reviewable
 from ragjudge_core.results import wording
 
 workspace = sign_in.workspace()
@@ -13,11 +14,11 @@ with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", ke
     back = f"**{text.plain(run.name)}**"
     links.to("results", back, ":material/arrow_back:", **run_view.address(run))
     st.space("stretch")
-    wanted = listing.filters(workspace, run, metrics)
-    here, row = listing.current_place(workspace, run, metrics, wanted)
+    wanted = parts.filters(workspace, run, metrics)
+    here, row = parts.current_place(workspace, run, metrics, wanted)
     count = len(here.positions)
-    if row:
-        remarks.offer_keeping(workspace, run, metrics, row, here.positions)
+    if row and forms.button("Keep as a test", icon=":material/bookmark_add:"):
+        parts.keep(workspace, run, metrics, row, here.positions)
     if count:
         with st.popover("Download"):
             st.caption(f"The {wording.counted(count, 'row')} in the list.")
@@ -27,13 +28,13 @@ if run.active:
     st.caption("The run is still going. Reload to list the rows that were scored meanwhile.")
 if not row:
     st.info("No row matches.")
-    st.button("Clear the filters", on_click=listing.clear_filters)
+    st.button("Clear the filters", on_click=parts.clear_filters)
     st.stop()
 
 focus = next((metric for metric in metrics if metric.name == wanted.metric), None)
 with st.container(horizontal=True, wrap=False, key="reader"):
     with st.container(width=290, gap="xxsmall", key="row-list"):
-        listing.show(workspace, run, metrics, here, focus)
+        parts.listing(workspace, run, metrics, here, focus)
     with st.container(gap="xsmall", key="open-row"):
         with layout.row():
             st.button("List", key="to-list", icon=":material/list:", on_click=here.show_list)
@@ -58,8 +59,10 @@ with st.container(horizontal=True, wrap=False, key="reader"):
         with st.container(key=f"detail-{row.position}"):
             _, side = columns = st.columns([3, 2], gap="medium")
             with side:
-                remarks.show(workspace, run, row)
+                parts.people_on_row(workspace, run, row)
             row_detail.show(row, metrics, focus, columns)
             with side:
-                remarks.offer_dispute(workspace, run, row)
+                label, icon = "Disagree with a score", ":material/flag:"
+                if reviewable(run) and forms.button(label, type="tertiary", icon=icon):
+                    parts.dispute(workspace, run, row)
     st.html(f'<span class="{"showing-list" if here.showing_list else "showing-row"}"></span>')

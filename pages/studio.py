@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._parts.studio import editor, trial
+from pages._parts import studio as parts
 from pages._shared import layout, sign_in, text
 
 workspace = sign_in.workspace()
@@ -11,9 +11,9 @@ layout.heading("Edit metric" if editing else "Build a metric")
 left, right = st.columns([4, 3], gap="large")
 
 with left:
-    form, first = editor.choose_start(workspace) or st.stop()
+    form, first = parts.choose_start(workspace) or st.stop()
     latest = workspace.metrics.saved(first.name) if editing else None
-    draft, places = editor.edit(form, first, workspace.metrics.columns(), renamable=not latest)
+    draft, places = parts.edit(form, first, workspace.metrics.columns(), renamable=not latest)
     changed = draft.replace(title=first.title) != first
     if latest and latest != first and not changed:  # Nothing was typed, so nothing is lost.
         form.discard()
@@ -25,7 +25,7 @@ with left:
             places[field].error(text.plain(message))
     if editing and not latest:
         st.warning("Someone has deleted this metric. Restore it from the trash, or rename yours.")
-    editor.offer_saving(workspace, form, draft, latest, changed=changed)
+    parts.offer_saving(workspace, form, draft, latest, changed=changed)
 
 with right:
-    trial.show(workspace, form, draft, sound=problems.keys() <= {"name"})
+    parts.trial(workspace, form, draft, sound=problems.keys() <= {"name"})

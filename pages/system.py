@@ -1,7 +1,9 @@
+from functools import partial
+
 import streamlit as st
 
 from pages._parts import system as parts
-from pages._shared import choices, forms, layout, links, sign_in
+from pages._shared import choices, forms, layout, sign_in
 from pages._shared.pickers import SYSTEM_KINDS
 from ragjudge_core.records import System
 from ragjudge_core.workspace.systems import require_question, role_for
@@ -30,24 +32,19 @@ with editor:
     draft, secrets = parts.edit(workspace, form, start.replace(name=name))
     if saved and saved.version != start.version and parts.overruled(workspace, form, saved, draft):
         draft = draft.replace(version=saved.version)
-
-
-def save() -> System:
-    return workspace.systems.save(draft, secrets)
-
-
-def list_systems(system: System) -> None:
-    forms.say(f"“{system.name}” is saved.")
-    links.go("systems")
+    save = partial(workspace.systems.save, draft, secrets)
+    form.submit(
+        "Save system",
+        save,
+        lambda system: forms.finish(f"“{system.name}” is saved.", "systems"),
+        type="primary",
+    )
 
 
 def save_and_test() -> parts.Trial:
     require_question(question)
     return parts.Trial(workspace, save(), question)
 
-
-with editor:
-    form.submit("Save system", save, list_systems, type="primary")
 
 with beside:
     question = st.text_input(

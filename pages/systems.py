@@ -1,6 +1,6 @@
 import streamlit as st
 
-from pages._shared import forms, layout, links, lists, sign_in
+from pages._shared import forms, layout, links, sign_in
 from pages._shared.pickers import SYSTEM_KINDS
 from ragjudge_core.records import title_of
 from ragjudge_core.workspace.systems import role_for
@@ -8,7 +8,7 @@ from ragjudge_core.workspace.systems import role_for
 workspace = sign_in.workspace()
 
 with layout.heading("Systems"):
-    if forms.button(workspace, "Add system", type="primary", icon=":material/add:"):
+    if forms.button("Add system", type="primary", icon=":material/add:"):
         links.go("system")
 st.markdown("A system answers a dataset's questions during a run, so the file needs no answers.")
 
@@ -17,17 +17,17 @@ if not (systems := workspace.systems.all()):
         "No systems yet. Add your own RAG service, a model, an Amazon Bedrock knowledge base, or "
         "a search over your documents, which needs no key."
     )
-for system in lists.matching(systems):
-    with lists.entry(
+for system in layout.matching(systems):
+    with layout.entry(
         system.name,
         SYSTEM_KINDS[system.kind],
         f"calls {system.connection.model}" if system.connection else "",
         f"gives {', '.join(map(title_of, system.supplies))}",
         system.creator and f"by {system.creator}",
     ):
-        if forms.button(workspace, "Evaluate", key=f"evaluate-{system.id}"):
+        if forms.button("Evaluate", key=f"evaluate-{system.id}"):
             links.go("new_run", system=system.id or "")
         id, role = system.id or "", role_for(system.kind)
-        if forms.button(workspace, "Edit or test", role, key=f"edit-{id}"):
+        if forms.button("Edit or test", role, key=f"edit-{id}"):
             links.go("system", edit=id)
-        forms.delete(workspace, "system", id, system.name, workspace.systems.delete, role)
+        forms.delete("system", id, system.name, workspace.systems.delete, role)

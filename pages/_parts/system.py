@@ -6,7 +6,6 @@ from typing import Any
 import streamlit as st
 
 from pages._shared import choices, conflicts, forms, pickers, row_detail, text
-from pages._shared.forms import Form
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
 from ragjudge_core.systems.service import exposed_headers
@@ -21,9 +20,23 @@ REPLY_PATHS = [
 ]
 SEARCH_TYPES = {"HYBRID": "Hybrid", "SEMANTIC": "Semantic"}
 USUAL, NO_MODEL = "The usual", "none"
+TITLES = {
+    "url": "URL",
+    "body": "JSON body",
+    "headers": "Plain headers",
+    "answer_path": "Answer at",
+    "passages_path": "Passages at",
+    "citations_path": "Citations at",
+    "first_number": "Citations count from",
+    "results": "Passages to retrieve",
+    "model_arn": "Model that answers",
+    "library_id": "Documents",
+    "method": "Search by",
+    "instructions": "System prompt",
+}
 
 
-def edit(workspace: Workspace, form: Form, start: System) -> tuple[System, dict[str, str]]:
+def edit(workspace: Workspace, form: forms.Form, start: System) -> tuple[System, dict[str, str]]:
     """Draw the fields. Return the draft, and the values of its secret headers."""
     if start.kind == "service":
         service, secrets = _service(form, start.service or Service(url="", answer_path="answer"))
@@ -36,13 +49,9 @@ def edit(workspace: Workspace, form: Form, start: System) -> tuple[System, dict[
     return start.replace(search=search, generator=generator), {}
 
 
-def _service(form: Form, start: Service) -> tuple[Service, dict[str, str]]:
-    url = st.text_input(
-        "URL", start.url, placeholder="https://rag.example.com/ask", **form.kept("url")
-    )
-    body = st.text_area(
-        "JSON body", start.body, 70, help="`{{prompt}}` becomes the question.", **form.kept("body")
-    )
+def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]:
+    url = form.text("URL", start.url, placeholder="https://rag.example.com/ask")
+    body = form.area("JSON body", start.body, height=70, help="`{{prompt}}` becomes the question.")
     paths = {
         field: column.text_input(
             label, getattr(start, field), placeholder=example, **form.kept(field)
@@ -50,8 +59,8 @@ def _service(form: Form, start: Service) -> tuple[Service, dict[str, str]]:
         for column, (field, label, example) in zip(st.columns(3), REPLY_PATHS, strict=True)
     }
     st.caption("These are JMESPath expressions. Leave one blank if the reply has no such part.")
-    from_zero = bool(paths["citations_path"]) and st.checkbox(
-        "Its citations count passages from 0", start.first_number == 0, **form.kept("from-zero")
+    from_zero = bool(paths["citations_path"]) and form.tick(
+        "Its citations count passages from 0", start.first_number == 0
     )
     with st.expander("Headers", bool(start.headers or start.secret_headers)):
         headers, secrets = _plain_headers(form, start), _secret_headers(form, start)
@@ -70,21 +79,18 @@ def _service(form: Form, start: Service) -> tuple[Service, dict[str, str]]:
     return service.replace(**paths), secrets
 
 
-def _plain_headers(form: Form, start: Service) -> dict[str, str]:
+def _plain_headers(form: forms.Form, start: Service) -> dict[str, str]:
     listed = "\n".join(f"{name}: {value}" for name, value in start.headers.items())
-    lines = st.text_area(
-        "Plain headers", listed, 70, placeholder="X-Team: search", **form.kept("plain")
-    )
+    lines = form.area("Plain headers", listed, height=70, placeholder="X-Team: search")
     pairs = (line.partition(":") for line in lines.splitlines() if line.strip())
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
-def _secret_headers(form: Form, start: Service) -> dict[str, str]:
-    names = st.text_input(
+def _secret_headers(form: forms.Form, start: Service) -> dict[str, str]:
+    names = form.text(
         "Secret headers",
         ", ".join(start.secret_headers),
         placeholder="Their names, such as Authorization",
-        **form.kept("secret"),
     )
     return {
         name: st.text_input(
@@ -98,20 +104,17 @@ def _secret_headers(form: Form, start: Service) -> dict[str, str]:
     }
 
 
-def _bedrock(form: Form, start: BedrockBase) -> BedrockBase:
+def _bedrock(form: forms.Form, start: BedrockBase) -> BedrockBase:
     left, right = st.columns(2)
     with left:
-        id = st.text_input("Knowledge base ID", start.knowledge_base_id, **form.kept("base"))
+        id = form.text("Knowledge base ID", start.knowledge_base_id)
         results = _required(form, "Passages to retrieve", start.results, 1, 100)
     with right:
-        region = st.text_input("Region", start.region, **form.kept("region"))
+        region = form.text("Region", start.region)
         types = {USUAL: "The base's own"} | SEARCH_TYPES
         chosen = choices.one("Search type", types, form.key("type"), start.search_type or USUAL)
-    arn = st.text_input(
-        "Model that answers",
-        start.model_arn,
-        placeholder="Its ARN. Leave blank to retrieve only",
-        **form.kept("arn"),
+    arn = form.text(
+        "Model that answers", start.model_arn, placeholder="Its ARN. Leave blank to retrieve only"
     )
     st.caption("It is called with the server's AWS credentials.")
     return start.replace(
@@ -123,7 +126,7 @@ def _bedrock(form: Form, start: BedrockBase) -> BedrockBase:
     )
 
 
-def _search(workspace: Workspace, form: Form, start: Search | None) -> Search | None:
+def _search(workspace: Workspace, form: forms.Form, start: Search | None) -> Search | None:
     library = pickers.library(workspace, form.key("library"), start.library_id if start else None)
     if library is None:
         form.refuse("Choose the documents, or upload some and press Add the documents.")
@@ -136,7 +139,7 @@ def _search(workspace: Workspace, form: Form, start: Search | None) -> Search | 
     with right:
         results = _required(form, "Passages to retrieve", start.results, 1, 50)
         overlap = _required(form, "Overlap, in characters", start.overlap, 0, CHUNK_SIZES[1] // 2)
-    rerank = st.checkbox("Rerank the results, which is slower", start.rerank, **form.kept("rerank"))
+    rerank = form.tick("Rerank the results, which is slower", start.rerank)
     search = start.replace(
         library_id=library.id,
         method=method,
@@ -151,7 +154,7 @@ def _search(workspace: Workspace, form: Form, start: Search | None) -> Search | 
 
 
 def _generator(
-    workspace: Workspace, form: Form, start: Generator | None, *, optional: bool
+    workspace: Workspace, form: forms.Form, start: Generator | None, *, optional: bool
 ) -> Generator | None:
     connections = {each.id or "": each for each in workspace.connections.all()}
     titles = {NO_MODEL: "None: it only retrieves"} if optional else {}
@@ -170,7 +173,7 @@ def _generator(
     if (connection := connections.get(chosen or "")) is None:
         return None
     start = start or Generator(connection=connection)
-    instructions = st.text_area("System prompt", start.instructions, **form.kept("instructions"))
+    instructions = form.area("System prompt", start.instructions)
     left, right = st.columns(2)
     with left:
         temperature = form.number("Temperature", start.temperature, most=2, placeholder=USUAL)
@@ -184,30 +187,14 @@ def _generator(
     )
 
 
-def _required(form: Form, label: str, value: int, least: int, most: int) -> int:
-    typed = form.whole_number(label, value, least, most)
+def _required(form: forms.Form, label: str, value: int, least: int, most: int) -> int:
+    typed = form.whole_number(label, value, least, most=most)
     if typed is None:
         form.refuse(f"“{label}” needs a number.")
     return value if typed is None else typed
 
 
-TITLES = {
-    "url": "URL",
-    "body": "JSON body",
-    "headers": "Plain headers",
-    "answer_path": "Answer at",
-    "passages_path": "Passages at",
-    "citations_path": "Citations at",
-    "first_number": "Citations count from",
-    "results": "Passages to retrieve",
-    "model_arn": "Model that answers",
-    "library_id": "Documents",
-    "method": "Search by",
-    "instructions": "System prompt",
-}
-
-
-def overruled(workspace: Workspace, form: Form, saved: System, draft: System) -> bool:
+def overruled(workspace: Workspace, form: forms.Form, saved: System, draft: System) -> bool:
     """Show the differences, and tell whether the visitor has chosen to save over them."""
     st.warning("This system was saved elsewhere after you opened it.")
     theirs, mine = _settings(workspace, saved), _settings(workspace, draft)
@@ -253,8 +240,7 @@ class Trial:
 def follow(trial: Trial) -> None:
     st.session_state["system-trial"] = trial
     st.query_params["edit"] = trial.system.id or ""
-    forms.say(f"“{trial.system.name}” is saved.")
-    st.rerun()
+    forms.finish(f"“{trial.system.name}” is saved.")
 
 
 def show_trial(system: System) -> None:

@@ -54,7 +54,9 @@ def distribution(summary: Summary) -> None:
 
 def means(key: str, groups: dict[str, Summary]) -> None:
     """Draw each group's mean with its likely range."""
-    points = _ranges([(s.mean or 0, s.low or 0, s.high or 0) for s in groups.values()], BLUE)
+    points = _ranges(
+        [(each.mean or 0, each.low or 0, each.high or 0) for each in groups.values()], BLUE
+    )
     xaxis = {"title": "Mean score, with its likely range", "range": [-0.03, 1.03], "showgrid": True}
     _draw(key, points, 70 + 35 * len(groups), xaxis=xaxis, yaxis=_named_rows(list(groups)))
 
@@ -96,7 +98,7 @@ def trend(metric: Metric, points: list[Point], title: str) -> None:
     trace |= {"mode": "lines+markers+text", "x": trace["y"], "y": trace["x"]}
     trace |= {"error_y": trace.pop("error_x"), "line": {"color": "gray", "width": 1}}
     trace["marker"] = _markers([point.change for point in points])
-    trace["text"] = [f"  {x.change.verdict}" if x.change.is_real else "" for x in points]
+    trace["text"] = [f"  {each.change.verdict}" if each.change.is_real else "" for each in points]
     trace |= {"textposition": "middle right", "hovertemplate": f"%{{y:{style}}}<extra></extra>"}
     xaxis = _named_rows([point.label for point in points])
     xaxis |= {"title": title, "range": [-0.5, len(points) - 0.5]}

@@ -5,16 +5,19 @@ With `param`, the choice is kept in the page's address, so that links, reloads a
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from pages._shared import text
 
+Offered = Mapping[str, str] | Sequence[str]  # Titles by id, or names that are their own ids.
+
 
 def one(
     label: str,
-    titles: Mapping[str, str],
+    offered: Offered,
     key: str,
     first: str | None = None,
     *,
@@ -26,19 +29,22 @@ def one(
 
     A new choice takes the parameters in `clears` out of the address.
     """
+    titles = offered if isinstance(offered, Mapping) else {name: name for name in offered}
     chosen = _current(key, [] if first is None else [first], param, label, titles)[:1]
-    shown = _show(key, next((x for x in chosen if x in titles), None), titles, chosen)
-    st.selectbox(
-        label,
-        shown,
-        None if first is None or st.session_state[key] is None else 0,
-        shown.__getitem__,
-        key=key,
-        on_change=_take,
-        args=(key, param, clears),
-        **options,
-    )
-    return next((x for x in chosen if x in titles), None)
+    present = next((id for id in chosen if id in titles), None)
+    shown = _show(key, present, titles, chosen)
+    index = None if first is None or present is None else 0
+    take = partial(_take, key, param, clears)
+    st.selectbox(label, shown, index, shown.__getitem__, key=key, on_change=take, **options)
+    return present
+
+
+def in_line(
+    label: str, offered: Offered, param: str, unset: str, width: int, clears: Sequence[str] = ()
+) -> str | None:
+    """Draw a filter for a row of controls. It has no label, and says `unset` until it is set."""
+    look: dict[str, Any] = {"label_visibility": "collapsed", "placeholder": unset, "width": width}
+    return one(label, offered, f"filter-{param}", param=param, clears=clears, **look)
 
 
 def several(
@@ -51,18 +57,10 @@ def several(
     **options: Any,
 ) -> list[str]:
     chosen = _current(key, list(first), param, label, titles)
-    present = [x for x in dict.fromkeys(chosen) if x in titles][: options.get("max_selections")]
+    present = [id for id in dict.fromkeys(chosen) if id in titles][: options.get("max_selections")]
     shown = _show(key, present, titles, chosen)
-    st.multiselect(
-        label,
-        shown,
-        None,
-        shown.__getitem__,
-        key=key,
-        on_change=_take,
-        args=(key, param),
-        **options,
-    )
+    take = partial(_take, key, param)
+    st.multiselect(label, shown, None, shown.__getitem__, key=key, on_change=take, **options)
     return present
 
 
@@ -91,7 +89,7 @@ def _current(
         choose(key, *chosen, param=param)
     st.session_state[f"{key}-ids"] = chosen
     known = st.session_state.get(f"{key}-titles", {})
-    for gone in (x for x in chosen if x not in titles):
+    for gone in (id for id in chosen if id not in titles):
         name = f"“{known[gone]}”" if gone in known else "What the link names"
         st.warning(text.plain(f"{name} is no longer on offer under {label}. Choose again."))
     return chosen
@@ -105,7 +103,7 @@ def _show(key: str, value: object, titles: Mapping[str, str], chosen: list[str])
         seen[title] += 1
         numbered[id] = title if seen[title] == 1 else f"{title} [{seen[title]}]"
     before = st.session_state.get(f"{key}-titles", {})
-    now = {x: title for x in chosen if (title := numbered.get(x, before.get(x)))}
+    now = {id: title for id in chosen if (title := numbered.get(id, before.get(id)))}
     if st.session_state.get(key, ...) != value or now != before:
         st.session_state[key] = value
     st.session_state[f"{key}-titles"] = now

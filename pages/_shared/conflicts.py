@@ -18,7 +18,7 @@ def differences(titles: tuple[str, str], left: Fields, right: Fields) -> None:
         for column, title, fields in zip(st.columns(2), titles, (left, right), strict=True):
             with column.container(gap="xxsmall"):
                 st.caption(text.plain(f"{name}, {title}"))
-                st.code(fields.get(name) or "(blank)", language=None, wrap_lines=True)
+                text.verbatim(fields.get(name) or "(blank)")
 
 
 def metric_fields(metric: Metric) -> Fields:

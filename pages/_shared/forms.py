@@ -1,24 +1,25 @@
 """Forms that submit what is on the screen, and submit it once.
 
-Give every widget of a form `**form.kept(name)`, and end with `form.submit`.
+Draw each field through its form, or give it `**form.kept(name)`, and end with `form.submit`.
+Buttons beyond the visitor's role are not drawn.
 """
 
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
 import streamlit as st
 
 from pages._shared import links, sign_in, text
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Kind, Role
-from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.typed_numbers import read_number
 
 T = TypeVar("T")
 P = ParamSpec("P")
+Then = Callable[[T], object] | str  # What follows an act: a function of its result, or a message.
 
 
 @dataclass
@@ -56,39 +57,27 @@ class Form:
         """Block the submit, and have it say why."""
         self._problems.append(problem)
 
+    def text(self, label: str, value: str = "", **options: Any) -> str:
+        return st.text_input(label, value, **self.kept(label), **options) or ""
+
+    def area(self, label: str, value: str = "", **options: Any) -> str:
+        return st.text_area(label, value, **self.kept(label), **options) or ""
+
+    def tick(self, label: str, value: bool = False, **options: Any) -> bool:
+        return st.checkbox(label, value, **self.kept(label), **options)
+
     def number(
         self,
         label: str,
         value: float | None = None,
         least: float = 0,
         most: float | None = None,
+        whole: bool = False,
         **options: Any,
     ) -> float | None:
         """Ask for a number. Streamlit's own box hands over an older one in place of a bad one."""
-        return self._number(label, value, least, most, False, options)
-
-    def whole_number(
-        self,
-        label: str,
-        value: int | None = None,
-        least: int = 1,
-        most: int | None = None,
-        **options: Any,
-    ) -> int | None:
-        found = self._number(label, value, least, most, True, options)
-        return None if found is None else int(found)
-
-    def _number(
-        self,
-        label: str,
-        value: float | None,
-        least: float,
-        most: float | None,
-        whole: bool,
-        options: dict[str, Any],
-    ) -> float | None:
         shown = "" if value is None else f"{value:.10f}".rstrip("0").rstrip(".")
-        typed = st.text_input(label, shown, **self.kept(label), **options)
+        typed = self.text(label, shown, **options)
         try:
             return value if typed == shown else read_number(typed, least, most, whole=whole)
         except UserError as error:
@@ -96,9 +85,13 @@ class Form:
             self.refuse(f"{label}: {error}")
             return None
 
-    def submit(
-        self, label: str, act: Callable[[], T], then: Callable[[T], object], **options: Any
-    ) -> None:
+    def whole_number(
+        self, label: str, value: int | None = None, least: int = 1, **options: Any
+    ) -> int | None:
+        found = self.number(label, value, least, whole=True, **options)
+        return None if found is None else int(found)
+
+    def submit(self, label: str, act: Callable[[], T], then: Then[T], **options: Any) -> None:
         """Draw a button that acts once, however often it is clicked, and then moves on.
 
         `act` must not draw, since a second click would stop it there, half done.
@@ -107,6 +100,8 @@ class Form:
             with text.errors_shown():
                 with st.spinner("", show_time=True):
                     result = self.once(act)
+                if isinstance(then, str):
+                    finish(then)
                 then(result)
 
     def once(self, act: Callable[[], T]) -> T:
@@ -127,14 +122,12 @@ def say(message: str) -> None:
     st.session_state["said"] = message
 
 
-def done(message: str) -> Callable[[object], None]:
-    """Give a `then` that says what happened, and draws the page afresh."""
-
-    def then(_result: object) -> None:
-        say(message)
-        st.rerun()
-
-    return then
+def finish(message: str, page: str | None = None, **query: str) -> NoReturn:
+    """Say what happened, and go to a page, or draw the present one afresh."""
+    say(message)
+    if page:
+        links.go(page, **query)
+    st.rerun()
 
 
 def dialog(title: str, **options: Any) -> Callable[[Callable[P, None]], Callable[P, None]]:
@@ -164,36 +157,23 @@ def begin_page() -> None:
         st.toast(text.plain(message), duration="long")
 
 
-def button(workspace: Workspace, label: str, role: Role = "editor", **options: Any) -> bool:
+def button(label: str, role: Role = "editor", **options: Any) -> bool:
     """Draw a button that opens a page or a dialog. One that stores something is `once`."""
-    return workspace.person.may(role) and st.button(label, **options)
+    return sign_in.may(role) and st.button(label, **options)
 
 
-def once(
-    workspace: Workspace,
-    label: str,
-    act: Callable[[], T],
-    then: Callable[[T], object],
-    key: str = "",
-    **options: Any,
-) -> None:
+def once(label: str, act: Callable[[], T], then: Then[T], key: str = "", **options: Any) -> None:
     """Draw an editor's button, on which a double click acts once."""
-    if workspace.person.may("editor"):
+    if sign_in.may("editor"):
         Form(key or label).submit(label, act, then, **options)
 
 
-def confirm(
-    title: str,
-    consequence: str,
-    label: str,
-    act: Callable[[], object],
-    then: Callable[[object], object] | None = None,
-) -> None:
+def confirm(title: str, consequence: str, label: str, act: Callable[[], T], then: Then[T]) -> None:
     @dialog(title)
     def ask() -> None:
         st.text(consequence)
         with st.container(horizontal=True):
-            Form(title).submit(label, act, then or done("Done."), type="primary")
+            Form(title).submit(label, act, then, type="primary")
             if st.button("Cancel", key="cancel"):
                 st.rerun()
 
@@ -201,7 +181,6 @@ def confirm(
 
 
 def delete(
-    workspace: Workspace,
     kind: Kind,
     id: str,
     name: str,
@@ -210,13 +189,12 @@ def delete(
     go_to: str | None = None,
 ) -> None:
     """Draw a Delete button that asks for confirmation, then calls `act` with the id."""
+    if button("Delete", role, key=f"delete-{id}"):
+        effect = sign_in.workspace().trash.consequence(kind, id)
+        consequence = f"“{name}” moves to the trash. {effect}"
+        question, label = f"Delete this {kind}?", f"Delete {kind}"
+        confirm(question, consequence, label, lambda: act(id), lambda _: trashed(name, go_to))
 
-    def then(_result: object) -> None:
-        say(f"“{name}” is in the trash, under Setup, where it can be restored.")
-        if go_to:
-            links.go(go_to)
-        st.rerun()
 
-    if button(workspace, "Delete", role, key=f"delete-{id}"):
-        consequence = f"“{name}” moves to the trash. {workspace.trash.consequence(kind, id)}"
-        confirm(f"Delete this {kind}?", consequence, f"Delete {kind}", lambda: act(id), then)
+def trashed(name: str, page: str | None) -> NoReturn:
+    finish(f"“{name}” is in the trash, under Setup, where it can be restored.", page)

@@ -1,12 +1,16 @@
-"""The arrangements that every page uses."""
+"""The arrangements that pages share: headings, cards, tabs, and lists of saved things."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil
+from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages._shared import choices, text
+
 T = TypeVar("T")
+PAGE = 10
 
 
 def row(*, border: bool = False) -> DeltaGenerator:
@@ -27,3 +31,70 @@ def cards(items: Sequence[T]) -> list[tuple[DeltaGenerator, T]]:
         (column.container(border=True, height="stretch", gap="xsmall"), item)
         for column, item in zip(columns, items, strict=False)
     ]
+
+
+class Owned(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def creator(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=Owned)
+
+
+def tabs(sections: Mapping[str, Callable[[], object]], **options: Any) -> None:
+    """Draw tabs, and fill only the open one."""
+    drawn = st.tabs(list(sections), on_change="rerun", **options)
+    for tab, fill in zip(drawn, sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                fill()
+
+
+def download(label: str, write: Callable[[], Any], file_name: str, **options: Any) -> None:
+    """Draw a button whose file is written only on a click, which does not redraw the page."""
+    st.download_button(label, write, file_name, on_click="ignore", **options)
+
+
+def entry(name: str, *facts: str) -> DeltaGenerator:
+    """Draw one entry of a list, and return a container for its buttons."""
+    line = row(border=True)
+    with line.container(gap=None, width=560):  # On a phone, the buttons then go below.
+        st.markdown(f"**{text.plain(name)}**")
+        text.facts(*facts)
+    return line.container(horizontal=True, horizontal_alignment="right")
+
+
+def search_box() -> str:
+    return st.text_input(
+        "Search",
+        placeholder="Search",
+        label_visibility="collapsed",
+        key="search",
+        bind="query-params",
+    ).strip()
+
+
+def filter_box(what: str, options: Sequence[str]) -> str | None:
+    if not options and what.lower() not in st.query_params:
+        return None
+    return choices.in_line(what, options, what.lower(), f"Any {what.lower()}", 165)
+
+
+def matching(things: Sequence[Named]) -> list[Named]:
+    if not things:
+        return []
+    with row():
+        words = search_box().casefold()
+        owner = filter_box("Owner", sorted({thing.creator for thing in things} - {""}))
+    names = (f"{thing.name.casefold().replace('_', ' ')}\n{thing.name}" for thing in things)
+    found = [thing for thing, name in zip(things, names, strict=True) if words in name]
+    if not (found := [thing for thing in found if owner in (None, thing.creator)]):
+        st.info("Nothing matches. Clear the search or the filter.")
+    return found
+
+
+def page_of(count: int, **options: Any) -> slice:
+    page = st.pagination(ceil(count / PAGE), **options) if count > PAGE else 1
+    return slice((page - 1) * PAGE, page * PAGE)

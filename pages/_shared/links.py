@@ -1,15 +1,37 @@
 """Links between pages. What a page shows is named in its URL, so that links can be sent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlencode
-from uuid import uuid4
 
 import streamlit as st
 
-from ragjudge_core.records import Metric, Row, Run
+from ragjudge_core.records import Dataset, Metric, Row, Run
+
+# The navigation: each page's script and title, by menu.
+MENUS = {
+    "": {
+        "home": "Home",
+        "datasets": "Datasets",
+        "metrics": "Metrics",
+        "runs": "Runs",
+        "compare": "Compare",
+        "review": "Review",
+    },
+    "Setup": {"connections": "Connections", "systems": "Systems", "trash": "Trash"},
+}
+HIDDEN = {  # Reached only by links.
+    "dataset": "Dataset",
+    "generate": "Generate questions",
+    "studio": "Metric studio",
+    "new_run": "New run",
+    "results": "Results",
+    "rows": "Rows",
+    "system": "System",
+}
+Query = Mapping[str, str | list[str]]
 
 
 def path(page: str) -> Path:
@@ -17,34 +39,42 @@ def path(page: str) -> Path:
 
 
 def go(page: str, **query: str | list[str]) -> NoReturn:
-    _pass_through(page, query)
+    _note_detour(page, query)
     st.switch_page(path(page), query_params=query)
 
 
-def _pass_through(page: str, query: Mapping[str, str | list[str]]) -> None:
-    here = st.session_state.get("page")
-    if query and page != here and _address(here, query) != _address(here):
-        st.session_state.setdefault("passed-through", set()).add(_address(here, query))
-
-
 def arrive(page: str) -> None:
-    """Note the page being drawn, and go further back if Back has led to an address in between.
+    """Note the page being drawn, and give it its own parameters again if Back has led to it.
 
     On switching, Streamlit leaves the old page with the new parameters in the browser's history.
     """
     st.session_state.page = page
-    if _address(page) in st.session_state.get("passed-through", ()):
-        st.html(f"<script>history.back() // {uuid4()}</script>", unsafe_allow_javascript=True)
-        st.stop()
+    if (own := st.session_state.get("detours", {}).get(_address(_query()))) is not None:
+        st.query_params.from_dict(own)
 
 
-def _address(page: str | None, query: Mapping[str, str | list[str]] | None = None) -> str:
-    given = query or {name: st.query_params.get_all(name) for name in st.query_params}
-    return f"{page}?{urlencode(sorted(given.items()), doseq=True)}"
+def _note_detour(page: str, query: Query) -> None:
+    if query and page != st.session_state.get("page") and _address(query) != _address(_query()):
+        st.session_state.setdefault("detours", {})[_address(query)] = _query()
+
+
+def _query() -> Query:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def _address(query: Query) -> str:
+    return f"{st.session_state.get('page')}?{urlencode(sorted(query.items()), doseq=True)}"
 
 
 def to(page: str, label: str, icon: str = ":material/arrow_forward:", **query: str) -> None:
     st.page_link(path(page), label=label, icon=icon, query_params=query)
+
+
+def dead_end(message: str, page: str, label: str) -> NoReturn:
+    """End the page with why it has nothing to show, and the next step."""
+    st.info(message)
+    to(page, label)
+    st.stop()
 
 
 def open_run(run: Run) -> NoReturn:
@@ -59,7 +89,7 @@ def row_address(row: Row) -> dict[str, str]:
 
 def to_row(run: Run, row: Row, label: str, /, **query: str) -> None:
     query = {"run": run.id} | query | row_address(row)
-    _pass_through("rows", query)
+    _note_detour("rows", query)
     to("rows", label, **query)
 
 
@@ -92,3 +122,12 @@ def open_in_studio(draft: Metric, **query: str) -> NoReturn:
 def studio_drafts() -> dict[str, Metric]:
     drafts: dict[str, Metric] = st.session_state.setdefault("studio-drafts", {})
     return drafts
+
+
+def evaluate(dataset: Dataset) -> NoReturn:
+    go("new_run", dataset=dataset.id)
+
+
+def compare(runs: Sequence[Run]) -> NoReturn:
+    """Compare runs with the first of them."""
+    go("compare", baseline=runs[0].id, run=[run.id for run in runs[1:]])

@@ -24,7 +24,8 @@ def show(
     """Draw a row, with the marks of the metric in focus, or else of the first that has any."""
     sample = row.sample
     metrics = sorted(metrics, key=lambda metric: (metric != focus, is_about_retrieval(metric)))
-    titles = {x.name: x.title for x in metrics if (its := row.scores.get(x.name)) and its.verdicts}
+    underlined = {name for name, score in row.scores.items() if score.verdicts}
+    titles = {each.name: each.title for each in metrics if each.name in underlined}
     left, right = columns
     with left:
         body, key = st.container(), f"marks-{focus and focus.name}-{'-'.join(titles)}"
@@ -40,12 +41,14 @@ def show(
                     key=key,
                     width=260,
                 )
-            _legend(found)
+            kinds = sorted({kind for _, kind in found}, reverse=True)
+            legend = "   ".join(_mark(kind, kind) for kind in kinds)
+            st.html(f'<div class="marked legend">{legend}</div>')
     with body:
         if row.output and row.output.status == "failed":
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
             if row.output.reply:
-                st.code(row.output.reply[:5000], language=None, wrap_lines=True)
+                text.verbatim(row.output.reply[:5000])
         for fact in Finding(metrics, row).wrong_facts[:1]:
             _wrong_fact(sample, fact)
         texts(sample, found)
@@ -131,7 +134,9 @@ def _earlier_turns(turns: list[Turn]) -> None:
     """Show what was asked just before, with the whole conversation a click away."""
     before = wording.counted(len(turns), "earlier turn")
     with st.expander(f"{before}. Asked just before: {text.plain(turns[-1].query[:150])}"):
-        st.text("\n\n".join(f"User: {x.query}\nAssistant: {x.answer or ''}" for x in turns))
+        st.text(
+            "\n\n".join(f"User: {turn.query}\nAssistant: {turn.answer or ''}" for turn in turns)
+        )
 
 
 def _passages(title: str, passages: list[Passage], found: list[Mark], field: str) -> None:
@@ -155,13 +160,13 @@ def verdict(metric: Metric, sample: Sample, score: Score | None) -> None:
                 label = each.label.replace("_", " ").capitalize()
                 value = "" if each.value in (None, 0, 1) else f" ({each.value:.2f})"
                 lines = [f"{label}{value}: {text_of(sample, each.span)}"]
-                lines += [f"Evidence: {text_of(sample, s)}" for s in each.evidence]
+                lines += [f"Evidence: {text_of(sample, span)}" for span in each.evidence]
                 st.text("\n".join([*lines, each.note]).strip())
     if score.prompt is not None:
         with st.expander("Prompt and raw reply", type="compact"):
             text.facts(f"Judge: {score.judge}", f"Method: {score.method}", score.settings)
-            st.code(score.prompt, language=None, wrap_lines=True)
-            st.code(score.reply or "(no reply)", language=None, wrap_lines=True)
+            text.verbatim(score.prompt)
+            text.verbatim(score.reply or "(no reply)")
 
 
 def marked(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
@@ -173,11 +178,6 @@ def marked(text: str, marks: list[Mark], field: str, passage: int = 0) -> None:
 
 def _marked_whole(text: str, kind: str) -> None:
     st.html(f'<div class="marked">{_mark(text, kind)}</div>')
-
-
-def _legend(marks: list[Mark]) -> None:
-    kinds = sorted({kind for _, kind in marks}, reverse=True)
-    st.html(f'<div class="marked legend">{"   ".join(_mark(kind, kind) for kind in kinds)}</div>')
 
 
 def answer_html(answer: str, marks: list[Mark]) -> str | None:
@@ -197,7 +197,7 @@ def answer_html(answer: str, marks: list[Mark]) -> str | None:
                 tag = {"code_inline": "code", "fence": "pre"}.get(token.type)
                 parts.append(f"<{tag}>{shown}</{tag}>" if tag else shown)
             elif token.tag in ("em", "strong") and token.markup != "**":
-                parts.append(token.markup)  # These are more often a product or a name in code.
+                parts.append(token.markup)  # More often a product or a name in code.
             elif token.type.endswith("break"):
                 parts.append("<br>")
             elif token.tag and not token.hidden:

@@ -1,24 +1,25 @@
-"""A run's status, progress and buttons, as the list and the results page both show them."""
+"""A run's life on the pages: its estimate and budget, status, progress, buttons and repeats."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import forms, layout, starting, text
-from ragjudge_core.errors import NotFound
-from ragjudge_core.records import Judge, Run
-from ragjudge_core.results import wording
-from ragjudge_core.results.costs import forecast, total
+from pages._shared import forms, layout, links, text, upload
+from ragjudge_core.datasets import FIELDS, UnmappedColumns
+from ragjudge_core.errors import NotFound, UserError
+from ragjudge_core.features.compare import repeats
+from ragjudge_core.records import Check, Dataset, Estimate, Judge, Run, System
+from ragjudge_core.results import costs, wording
 from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.imports import DatasetFile
+from ragjudge_core.workspace.runs import Job, NewBudget
 
 Colour = Literal["blue", "green", "orange", "gray", "violet"]
-COLOURS: dict[str, Colour] = {
-    "running": "blue",
-    "completed": "green",
-    "paused": "orange",
-}
-LONG_RUN = 5000  # This counts scores, not rows.
+COLOURS: dict[str, Colour] = {"running": "blue", "completed": "green", "paused": "orange"}
+LONG_RUN = 5000  # Scores, not rows.
 EMBEDDED_NOTE = (
     "The embedded judge is a set of small models that run on this machine. It is good for "
     "finding rows worth reading. Languages other than English are slower, and download up to 1 "
@@ -40,8 +41,17 @@ def badge(run: Run) -> None:
         st.badge(title, color=colour)
 
 
+def heading(run: Run) -> DeltaGenerator:
+    """Draw a page's title with the run's status, and return a container for buttons."""
+    with (line := layout.row()):
+        st.title(text.plain(run.name), anchor=False, width="content")
+        badge(run)
+        st.space("stretch")
+    return line
+
+
 def facts(workspace: Workspace, run: Run) -> None:
-    judges = dict.fromkeys(_judge_title(c.judge) for c in run.checks if c.judge.is_a_model)
+    judges = dict.fromkeys(_judge_name(each.judge) for each in run.checks if each.judge.is_a_model)
     dataset = workspace.datasets.get(run.dataset_id)
     text.facts(
         "" if dataset.name == run.name else dataset.name,
@@ -55,12 +65,12 @@ def facts(workspace: Workspace, run: Run) -> None:
     )
 
 
-def _judge_title(judge: Judge) -> str:
+def _judge_name(judge: Judge) -> str:
     model = judge.connection.model if judge.connection else ""
     return judge.name if model in judge.name else f"{judge.name} ({model})"
 
 
-def progress(run: Run) -> None:
+def _progress(run: Run) -> None:
     if run.status != "completed":
         fraction, words = wording.progress(run)
         st.progress(fraction, text.plain(" · ".join(filter(None, [words, *wording.pace(run)]))))
@@ -68,7 +78,7 @@ def progress(run: Run) -> None:
         text.facts(f"Last error: {run.heartbeat.last_error}")
     if run.status == "paused":
         st.warning(text.plain(run.reason))
-    starting.mended(run)
+    mended(run)
 
 
 def buttons(workspace: Workspace, run: Run) -> None:
@@ -77,77 +87,77 @@ def buttons(workspace: Workspace, run: Run) -> None:
         return
     runs = workspace.runs
     if run.active:
-        if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
-            consequence = "Scores so far are kept, and you can resume later."
-            forms.confirm(
-                "Stop this run?",
-                consequence,
-                "Stop run",
-                partial(runs.stop, run.id),
-                forms.done("The run is stopping."),
-            )
+        stop_button(workspace, run)
         return
     if run.repeatable:
         resume_buttons(workspace, run)
         label = "Run all rows" if run.trial_of else "Run again"
         dataset = run.purpose == "evaluation" and runs.dataset_to_repeat(run)
         if dataset and st.button(label, key=f"again-{run.id}"):
-            starting.run_again(workspace, run, dataset)
+            run_again(workspace, run, dataset)
 
     if run.purpose == "evaluation" and st.button("Rename", key=f"rename-{run.id}"):
         _describe(workspace, run)
     go_to = None if run.about else "runs"
-    forms.delete(workspace, "run", run.id, run.name, runs.delete, go_to=go_to)
+    forms.delete("run", run.id, run.name, runs.delete, go_to=go_to)
+
+
+def stop_button(workspace: Workspace, run: Run, noun: str = "run", kept: str = "Scores") -> None:
+    if st.button("Stop", key=f"stop-{run.id}", disabled=run.status == "stopping"):
+        consequence = f"{kept} so far are kept, and you can resume later."
+        stop, said = partial(workspace.runs.stop, run.id), f"The {noun} is stopping."
+        forms.confirm(f"Stop this {noun}?", consequence, f"Stop {noun}", stop, said)
 
 
 def resume_buttons(workspace: Workspace, run: Run) -> None:
-    resume, then = partial(workspace.runs.resume, run.id), forms.done("The run goes on.")
+    resume, then = partial(workspace.runs.resume, run.id), "The run goes on."
     key = f"go-on-{run.id}"
     if run.status != "completed":
         if run.budget is None:
-            forms.once(workspace, "Resume", resume, then, key, type="primary")
-        elif forms.button(workspace, "Resume", key=f"resume-{run.id}", type="primary"):
+            forms.once("Resume", resume, then, key, type="primary")
+        elif forms.button("Resume", key=f"resume-{run.id}", type="primary"):
             _resume_within_budget(workspace, run)
     if failed := run.failed + run.failed_outputs:
         retry = partial(resume, retry_failures=True)
-        forms.once(workspace, f"Retry {failed:,} failed", retry, then, key)
+        forms.once(f"Retry {failed:,} failed", retry, then, key)
 
 
 @forms.dialog("Resume")
 def _resume_within_budget(workspace: Workspace, run: Run) -> None:
     usage = workspace.results.usage(run)
-    st.text(f"{total(run, usage)} {forecast(run, usage)}")
+    st.text(f"{costs.total(run, usage)} {costs.forecast(run, usage)}")
     form = forms.Form(f"resume-{run.id}-{run.budget}")
-    resume = partial(workspace.runs.resume, run.id, budget=starting.new_budget(form, run))
-    form.submit("Resume run", resume, forms.done("The run goes on."), type="primary")
+    resume = partial(workspace.runs.resume, run.id, budget=new_budget(form, run))
+    form.submit("Resume run", resume, "The run goes on.", type="primary")
 
 
 @forms.dialog("Name, description and tags")
 def _describe(workspace: Workspace, run: Run) -> None:
     form = forms.Form(f"describe-{run.id}-{hash((run.name, run.description, *run.tags))}")
-    name = st.text_input("Name", run.name, **form.kept("name"))
-    description = st.text_input("Description", run.description, **form.kept("description"))
-    tags = st.text_input("Tags, separated by commas", ", ".join(run.tags), **form.kept("tags"))
+    name = form.text("Name", run.name)
+    description = form.text("Description", run.description)
+    tags = form.text("Tags, separated by commas", ", ".join(run.tags))
     save = partial(workspace.runs.describe, run, name, description, tags.split(","))
-    form.submit("Save", save, forms.done("The change is saved."), type="primary")
+    form.submit("Save", save, "The change is saved.", type="primary")
 
 
-def redraw_interval(run: Run) -> int | None:
-    """Return the seconds between redraws. Each slows the run a little, so long runs get fewer."""
-    if not run.active:
-        return None
-    return 1 if run.total <= LONG_RUN else 3
+def live_progress(
+    workspace: Workspace, run: Run, then: Callable[[Run], None] | None = None
+) -> None:
+    """Draw the run's progress while it lasts, and after it whatever `then` draws of the run."""
+    seconds = 1 if run.total <= LONG_RUN else 3  # Each redraw slows the run a little.
 
-
-def live_progress(workspace: Workspace, run: Run) -> None:
-    @st.fragment(run_every=redraw_interval(run))
+    @st.fragment(run_every=seconds if run.active else None)
     def draw() -> None:
-        progress(refreshed(workspace, run))
+        now = _refreshed(workspace, run)
+        _progress(now)
+        if then:
+            then(now)
 
     draw()
 
 
-def refreshed(workspace: Workspace, run: Run) -> Run:
+def _refreshed(workspace: Workspace, run: Run) -> Run:
     """Reload the run. A change of status, or its first score, redraws the whole page."""
     if not run.active:
         return run
@@ -161,10 +171,135 @@ def refreshed(workspace: Workspace, run: Run) -> Run:
     return now
 
 
-def job_heading(workspace: Workspace, job: Run, title: str) -> None:
+def status(workspace: Workspace, run: Run, title: str | None = None) -> None:
+    """Draw a run's status, buttons and progress, under a title or else a link to its results."""
     with layout.row():
-        st.markdown(f"**{text.plain(title)}**")
-        badge(job)
+        if title:
+            st.markdown(f"**{text.plain(title)}**")
+        else:
+            links.to("results", f"**{text.plain(run.name)}**", run=run.id)
+        badge(run)
         st.space("stretch")
-        buttons(workspace, job)
-    live_progress(workspace, job)
+        buttons(workspace, run)
+    live_progress(workspace, run)
+
+
+def estimate(found: Estimate) -> None:
+    with st.container(gap="xxsmall", key="estimate"):
+        for title, line in costs.estimate_lines(found).items():
+            st.markdown(f"**{title}:** {text.plain(line)}")
+    if not found.measured:
+        st.caption("This model is new here, so the ranges are wide until it has been used.")
+
+
+def budget(form: forms.Form, value: float | None = None) -> float | None:
+    hint = "The run pauses before this is crossed. It needs a list price, or your own prices."
+    return form.number("Budget, in dollars", value, placeholder="No limit", help=hint)
+
+
+def calls_llm(checks: list[Check], system: System | None) -> bool:
+    return any(check.judge.connection for check in checks) or bool(system and system.connection)
+
+
+def reuse(form: forms.Form) -> bool:
+    return form.tick(
+        "Reuse earlier judgments",
+        True,
+        help="The very same prompt to the same judge is then not paid for twice.",
+    )
+
+
+def offer_job(
+    workspace: Workspace,
+    job: Job,
+    label: str,
+    start: Callable[[Job, float | None], Run] | None = None,
+) -> None:
+    if not workspace.person.may("editor"):
+        st.caption("An editor can start this.")
+        return
+    estimate(workspace.jobs.estimate(job))
+    form = forms.Form(f"{job.purpose}-{'-'.join(job.about)}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width=220):
+            limit = budget(form) if job.checks[0].judge.connection else None
+        begin = partial(start or workspace.jobs.start, job, limit)
+        form.submit(label, begin, f"{job.name} has started.", type="primary")
+
+
+@forms.dialog("Start a new run with these settings", width="medium")
+def run_again(workspace: Workspace, run: Run, dataset: Dataset) -> None:
+    with text.errors_shown():
+        run = workspace.runs.as_repeated(run)
+        mended(run)
+        form = forms.Form(f"again-{run.id}-{run.budget}")
+        files = st.file_uploader(
+            f"The new run scores the rows of “{text.plain(dataset.name)}” again, unless you drop "
+            "in a new file. A new file is read in the same way, and gets the same metrics and "
+            "judge.",
+            accept_multiple_files=True,
+            key=form.key("files"),
+        )
+        judged = any(check.judge.connection for check in run.checks)
+        run = run.replace(options=run.options.replace(cache=reuse(form) if judged else True))
+        if files:
+            _on_file(workspace, form, run, dataset, *upload.as_one(files))
+            return
+        expected = workspace.runs.estimate(dataset, run.checks, run.options, run.system)
+        limit = _priced(form, run, expected)
+        again = partial(workspace.runs.again, run.id, cache=run.options.cache, budget=limit)
+        form.submit("Start run", again, links.open_run, type="primary")
+
+
+def mended(run: Run) -> None:
+    for change in run.changes:
+        st.caption(f":material/build: {text.plain(change)}")
+
+
+def new_budget(form: forms.Form, run: Run) -> NewBudget:
+    typed = budget(form, run.budget)
+    return "unlimited" if typed is None else typed
+
+
+def _on_file(
+    workspace: Workspace, form: forms.Form, run: Run, earlier: Dataset, file: DatasetFile, key: str
+) -> None:
+    left, right = st.columns([2, 1])
+    name = left.text_input("Name", upload.usual_name(file), key=form.key(f"name-{key}"))
+    with right:
+        drawn = earlier.size if earlier.drawn_from else None
+        sample = form.whole_number("Random sample of", drawn, placeholder="All rows")
+    file = repeats.read_as(earlier, file, sample)
+    try:
+        outline, preview = upload.checked(workspace, file, key)
+    except UnmappedColumns as error:
+        advice = "It is not laid out like the earlier file, so upload it on the Datasets page."
+        raise UserError(f"{error.finding} {advice}") from None
+    text.facts(
+        wording.counted(repeats.size(earlier, preview), "row"),
+        "only “{1}” under “{0}”".format(*earlier.part) if earlier.part else "",
+        *(f"{FIELDS[field]}: {column}" for field, column in outline.mapping.items()),
+    )
+    if cautions := repeats.cautions(run, earlier, preview):
+        st.warning("  \n".join(map(text.plain, cautions)))
+    repeating = repeats.Repeats(workspace)
+    limit = _priced(form, run, repeating.estimate(run, earlier, preview))
+
+    def compare(new: Run) -> None:
+        if run.status != "completed":
+            links.open_run(new)
+        links.compare([run, new])
+
+    start = partial(repeating.start, run, earlier, name, file, limit)
+    form.submit("Start run", start, compare, type="primary")
+
+
+def _priced(form: forms.Form, run: Run, expected: Estimate) -> NewBudget:
+    """Show the estimate, and ask for a budget if the run calls an LLM."""
+    estimate(expected)
+    if not calls_llm(run.checks, run.system):
+        return None
+    limit = new_budget(form, run)
+    if isinstance(limit, float) and limit < expected.cost[0]:
+        st.warning("That is below the estimate, so the run will probably pause early.")
+    return limit

@@ -1,4 +1,4 @@
-"""What several pages show of a run's results: pass marks, downloads, changes and corrections."""
+"""What several pages show of a run's results: marks, files, changes, corrections and topics."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,13 +6,14 @@ from functools import partial
 
 import streamlit as st
 
-from pages._shared import layout, links, text
+from pages._shared import forms, layout, links, text
 from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.review.corrections import METHOD, Correction
+from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.workspace import Workspace
 
@@ -22,17 +23,19 @@ def required_run(workspace: Workspace) -> Run:
     if "run" not in st.query_params:
         if not (newest := workspace.runs.newest(1)):
             layout.heading("Results")
-            st.info("There are no results yet.")
-            links.to("home", "Evaluate the sample, or your own data")
-            st.stop()
+            links.dead_end(
+                "There are no results yet.", "home", "Evaluate the sample, or your own data"
+            )
         st.query_params["run"] = newest[0].id
     try:
         return workspace.runs.get(st.query_params["run"])
     except NotFound:
         layout.heading("Results")
-        st.info("There is no such run. If it was deleted, an editor can restore it from the trash.")
-        links.to("runs", "See the runs")
-        st.stop()
+        links.dead_end(
+            "There is no such run. If it was deleted, an editor can restore it from the trash.",
+            "runs",
+            "See the runs",
+        )
 
 
 def with_linked_mark(metric: Metric) -> Metric:
@@ -42,7 +45,8 @@ def with_linked_mark(metric: Metric) -> Metric:
 
 def address(run: Run) -> dict[str, str]:
     """Give the parameters that take the run and its moved pass marks to another page."""
-    return {"run": run.id} | {x: y for x, y in st.query_params.items() if x.startswith("pass-")}
+    marks = {name: mark for name, mark in st.query_params.items() if name.startswith("pass-")}
+    return {"run": run.id} | marks
 
 
 def downloads(
@@ -50,14 +54,11 @@ def downloads(
 ) -> None:
     common, others = st.container(gap="xsmall"), st.expander("Other services' formats")
     for format, file in FORMATS.items():
-        suffix = "" if format == file.extension else f"-{format}"
-        (common if file.common else others).download_button(
-            file.title,
-            partial(ResultFiles(workspace).export, run, format, metrics, positions),
-            f"ragjudge-{run.id}{suffix}{'-filtered' if positions else ''}.{file.extension}",
-            on_click="ignore",
-            width="stretch",
-        )
+        suffix = ("" if format == file.extension else f"-{format}") + "-filtered" * bool(positions)
+        write = partial(ResultFiles(workspace).export, run, format, metrics, positions)
+        with common if file.common else others:
+            name = f"ragjudge-{run.id}{suffix}.{file.extension}"
+            layout.download(file.title, write, name, width="stretch")
 
 
 def since_previous(workspace: Workspace, run: Run) -> bool:
@@ -85,3 +86,30 @@ def corrected(correction: Correction | None, run: Run, baseline: Run | None = No
         query |= {"with": baseline.id} if baseline else {}
         offer = "Label more rows" if correction.labels else "Check this with people's labels"
         links.to("review", f":gray[:small[{offer}]]", **query)
+
+
+def pending_topics(workspace: Workspace, run: Run, name: str = "") -> None:
+    """Say why a run has no topics yet. Where a page has several runs, `name` tells them apart."""
+    topics, prefix = Topics(workspace), name and f"{name}: "
+    grouping = topics.progress(run)
+
+    @st.fragment(run_every=1)
+    def follow() -> None:
+        if (now := topics.progress(run)) and now.state == "waiting":
+            st.progress(now.fraction, text.plain(f"{prefix}Grouping by topic. {now.message}"))
+        else:
+            forms.refresh()
+
+    if obstacle := topics.obstacle(run):
+        text.facts(prefix + obstacle)
+    elif grouping and grouping.state != "failed":
+        follow()
+    else:
+        if grouping:
+            st.warning(
+                text.plain(f"{prefix}The questions could not be grouped. {grouping.message}")
+            )
+        elif name or not workspace.person.may("editor"):
+            text.facts(f"{prefix}An editor can group these questions by topic.")
+        start, key = partial(topics.start, run), f"topics-{run.id}"
+        forms.once("Group by topic", start, "Grouping has started.", key)

@@ -9,6 +9,7 @@ import streamlit as st
 from pages._shared import text
 from ragjudge_core.auth.access import COOKIE, TICKET_SECONDS, Access
 from ragjudge_core.errors import Forbidden
+from ragjudge_core.records import Role
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
@@ -19,6 +20,7 @@ const link = sessionStorage.ragjudgeLink
 delete sessionStorage.ragjudgeLink
 if (link && link !== location.href) location.replace(link)
 """
+REVIEWER_COOKIE = "ragjudge-reviewer"  # It outlasts a reload, and goes when the browser is closed.
 
 
 def workspace() -> Workspace:
@@ -45,7 +47,7 @@ def require() -> None:
         _show_sign_in(access)
     with st.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
         # The session ends with the tab; the cookie lets other tabs, links and downloads in.
-        _run_script(_set_cookie(_ticket(), TICKET_SECONDS), FOLLOW_LINK)
+        text.run_script(_set_cookie(_ticket(), TICKET_SECONDS), FOLLOW_LINK)
         st.caption(f"Signed in as {text.plain(person.name)} · {person.role}", width="content")
         if st.button("Sign out", type="tertiary"):
             _sign_out(access)
@@ -56,7 +58,7 @@ def _ticket() -> str:
 
 
 def _show_sign_in(access: Access) -> NoReturn:
-    _run_script(_set_cookie("", 0), KEEP_LINK if access.takes_oidc else "")
+    text.run_script(_set_cookie("", 0), KEEP_LINK if access.takes_oidc else "")
     with st.container(horizontal_alignment="center"), st.container(border=True, width=420):
         st.title("Sign in to ragjudge", anchor=False)
         if access.takes_oidc and st.button("Continue with single sign-on", type="primary"):
@@ -82,7 +84,7 @@ def _sign_out(access: Access) -> NoReturn:
     access.sign_out(st.context.cookies.get(COOKIE, ""))
     st.session_state.clear()
     if st.user.get("is_logged_in"):
-        _run_script(_set_cookie("", 0))
+        text.run_script(_set_cookie("", 0))
         st.logout()
         st.stop()
     st.rerun()
@@ -92,13 +94,6 @@ def _set_cookie(ticket: str, seconds: int) -> str:
     path = "/" + st.get_option("server.baseUrlPath").strip("/")
     cookie = json.dumps(f"{COOKIE}={ticket}; max-age={seconds}; path={path}; samesite=strict")
     return f"document.cookie = {cookie} + (location.protocol === 'https:' ? '; secure' : '')"
-
-
-def _run_script(*statements: str) -> None:
-    st.html(f"<script>{{{';'.join(statements)}}}</script>", unsafe_allow_javascript=True)
-
-
-REVIEWER_COOKIE = "ragjudge-reviewer"  # It outlasts a reload, and goes when the browser is closed.
 
 
 def reviewer(workspace: Workspace, key: str) -> str:
@@ -115,5 +110,9 @@ def reviewer(workspace: Workspace, key: str) -> str:
         st.caption("Press Enter to go on.")
     elif known != remembered:
         cookie = f"{REVIEWER_COOKIE}={quote(known, safe='')}; path=/; samesite=strict"
-        st.html(f'<script>document.cookie = "{cookie}"</script>', unsafe_allow_javascript=True)
+        text.run_script(f'document.cookie = "{cookie}"')
     return known
+
+
+def may(role: Role) -> bool:
+    return workspace().person.may(role)

@@ -41,3 +41,11 @@ def errors_shown() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(plain(str(error)))
+
+
+def run_script(*statements: str) -> None:
+    st.html(f"<script>{{{';'.join(statements)}}}</script>", unsafe_allow_javascript=True)
+
+
+def verbatim(text: str) -> None:
+    st.code(text, language=None, wrap_lines=True)

@@ -13,6 +13,7 @@ import regex
 
 from ragjudge_core.errors import JudgeFailed
 from ragjudge_core.metrics import questions, reading, variables
+from ragjudge_core.metrics.llm import QuoteFinder
 from ragjudge_core.metrics.questions import (
     NUMBER,
     SYSTEM,

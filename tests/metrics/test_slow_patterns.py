@@ -5,8 +5,8 @@ from ragjudge_core.metrics import rules
 
 
 def test_pattern_that_keeps_being_stopped_gets_less_time_until_it_finishes(monkeypatch):
-    monkeypatch.setattr(patterns, "SECONDS", 0.05)
-    monkeypatch.setattr(patterns, "_stops", {})
+    monkeypatch.setattr(rules, "SECONDS", 0.05)
+    monkeypatch.setattr(rules, "_stops", {})
     slow = r"^(a|aa)+$"
 
     def allowed():

@@ -1,6 +1,7 @@
 """Driving the dashboard in Chromium."""
 
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
@@ -11,6 +12,9 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 # No other host resolves. Intercepting requests would do too, but it turns the browser's cache off.
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 FLAGS = [*QUIET, LOOPBACK_ONLY, "--no-proxy-server", "--disable-gpu"]
+SCRIPT_STATE = Path(__file__).with_name("script_state.js")
+# A widget asks for a run in the frame after its event, and the run is drawn in the frame after it.
+DRAWN = "frames => (frames.drawn = script.isDrawn() ? frames.drawn + 1 : 0) > 2"
 expect.set_options(timeout=30_000)
 
 
@@ -33,14 +37,24 @@ def visitor(browser, ignored_host=None, **options):
     options = {"viewport": {"width": 1280, "height": 1600}} | options
     with browser.new_context(**options) as context:
         context.on("request", note)
+        context.add_init_script(path=SCRIPT_STATE)
         yield context.new_page()
     assert not outside, f"The page asked for {outside}."
 
 
 def settle(page):
-    page.wait_for_timeout(300)
-    page.locator("[data-testid=stApp][data-test-script-state=notRunning]").wait_for()
-    expect(page.get_by_test_id("stException")).to_have_count(0)
+    """Wait until every run of the script that the page has asked for is drawn."""
+    page.wait_for_function(DRAWN, arg={"drawn": 0})
+    assert page.get_by_test_id("stException").count() == 0
+
+
+@contextmanager
+def rerunning(page):
+    """Wait for the run that a grid asks for, which it does only some time after a change."""
+    before = page.evaluate("script.requests")
+    yield
+    page.wait_for_function("before => script.requests > before", arg=before)
+    settle(page)
 
 
 def visit(page, url, text):
@@ -76,14 +90,20 @@ def tick(page, label):
     settle(page)
 
 
-def click_cell(page, grid, x, row):
+def _click_cell(page, grid, x, row):
+    expect(grid.locator("canvas").first).to_be_visible()
     grid.scroll_into_view_if_needed()
-    box = grid.bounding_box()
-    at = (box["x"] + x, box["y"] + 35 * (row + 1.5))
-    page.mouse.move(*at)
-    page.wait_for_timeout(200)
-    page.mouse.click(*at)
     settle(page)
+    box = grid.bounding_box()
+    page.mouse.move(box["x"] + x, box["y"] + 35 * (row + 1.5))
+    settle(page)
+    page.mouse.down()
+    page.mouse.up()
+
+
+def click_cell(page, grid, x, row):
+    with rerunning(page):
+        _click_cell(page, grid, x, row)
 
 
 def download(page, name):
@@ -98,12 +118,14 @@ def upload(page, name, data):
 
 
 def edit_cell(page, grid, x, row, text):
-    click_cell(page, grid, x, row)
+    _click_cell(page, grid, x, row)
+    expect(grid.locator("td[aria-selected=true]")).to_have_count(1)
+    settle(page)
     page.keyboard.press("Enter")
     page.locator(".gdg-input").fill(text)
-    page.wait_for_timeout(300)
-    page.keyboard.press("Enter")
     settle(page)
+    with rerunning(page):
+        page.keyboard.press("Enter")
 
 
 def sign_in(page, name, password):

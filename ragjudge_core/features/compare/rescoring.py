@@ -3,13 +3,7 @@
 The new scores go to a hidden job. The old run keeps its own.
 """
 
-from contextlib import suppress
-
-from ragjudge_core.datasets import cells
-from ragjudge_core.datasets.column_names import FIELD_OF, lookup_name
-from ragjudge_core.datasets.limits import LimitExceeded
-from ragjudge_core.features.logs.readers import as_turns
-from ragjudge_core.records import EMBEDDED, Check, Origin, Run, Sample
+from ragjudge_core.records import EMBEDDED, Check, Origin, Run
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.runs import Job
 
@@ -25,8 +19,10 @@ class Rescoring(Feature):
         jobs = []
         for run, checks in _outdated(baseline, candidate):
             if not (job := self._job(run, checks)):
-                rows = [_reread(row.sample) for row in self._store.results.each_row(run)]
-                wanted = Job(run.name, "rescoring", [run.id], rows, checks)
+                rows = [row.sample for row in self._store.results.each_row(run)]
+                wanted = Job(
+                    name=run.name, purpose="rescoring", about=[run.id], samples=rows, checks=checks
+                )
                 job = self._workspace.jobs.start(wanted, origin=origin)
             jobs.append(job)
         return [job for job in jobs if job.status != "completed"]
@@ -57,15 +53,3 @@ def _to_redo(run: Run, other: Run) -> list[Check]:
         for check in other.checks
         if check.judge.kind == "embedded" and old.get(check.metric.name, check.judge) != check.judge
     ]
-
-
-def _reread(sample: Sample) -> Sample:
-    """Read the columns that the old run's release kept as plain text, and today's understands."""
-    for column, cell in sample.extra.items():
-        field = FIELD_OF.get(lookup_name(column))
-        with suppress(cells.Unreadable, LimitExceeded):
-            if field == "history" and not sample.history:
-                sample = sample.replace(history=cells.history(as_turns(cell), column, sample.query))
-            elif field == "should_decline" and sample.should_decline is None:
-                sample = sample.replace(should_decline=cells.should_decline(cell, column))
-    return sample

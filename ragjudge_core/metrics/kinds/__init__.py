@@ -15,7 +15,7 @@ from ragjudge_core.metrics.kinds.classifier import (
     decide,
     probabilities,
 )
-from ragjudge_core.metrics.reading.markup import Part, plain, without_thinking
+from ragjudge_core.metrics.reading.markup import Part, without_thinking
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Stance
 

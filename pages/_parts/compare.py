@@ -1,9 +1,10 @@
-"""The tabs of the Compare page, which say where and since when two runs differ."""
+"""The parts of the Compare page: the verdicts, and the tabs that say where runs differ."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from math import ceil
+from typing import Literal
 
 import streamlit as st
 
@@ -11,24 +12,143 @@ from pages._shared import (
     charts,
     choices,
     forms,
+    layout,
     links,
     pickers,
     row_detail,
     run_controls,
-    starting,
+    run_view,
     text,
 )
-from ragjudge_core.features.compare import conclusions, moves, trends
+from ragjudge_core.features.compare import conclusions, moves, rescoring, trends
 from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.head_to_head import CRITERION
 from ragjudge_core.features.compare.paired import PairedComparison
+from ragjudge_core.features.compare.ranking import METHOD, Cell, Rankings
+from ragjudge_core.features.compare.trends import Trends
+from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results import costs, highlights, wording
 from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.workspace import Workspace
+
+LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
+    "better": ("blue", ":material/trending_up:"),
+    "worse": ("orange", ":material/trending_down:"),
+    "no_worse": ("blue", ":material/trending_flat:"),
+    "cannot_tell": ("gray", ":material/question_mark:"),
+    None: ("gray", ":material/block:"),
+}
+BADGES = {"Worse": "orange", "Better": "blue", "No worse": "blue", "New topic": "violet"}
+PAGE = 5
+USUAL_ROWS, MAX_ROWS, LOSSES_SHOWN = 200, 5000, 20
+PERIODS: dict[str, trends.Period] = {"Days": "day", "Weeks": "week", "Months": "month"}
+
+
+def wait_until_ready(workspace: Workspace, baseline: Run, candidates: list[Run]) -> None:
+    """Stop the page while a run is being scored, or scored again."""
+    runs = [baseline, *candidates]
+    if any(run.active for run in runs):
+        st.info("The comparison appears here as soon as these runs are scored.")
+        for run in runs:
+            if Trends(workspace).is_dated(run):  # Logs will be compared by topic.
+                Topics(workspace).start_unasked(run)
+            with st.container(border=True, gap="xsmall"):
+                st.markdown(f"**{text.plain(run.name)}**")
+                if run.active:
+                    run_controls.live_progress(workspace, run)
+                else:
+                    run_controls.badge(run)
+        st.stop()
+    for candidate in candidates if workspace.person.may("editor") else []:
+        for job in rescoring.Rescoring(workspace).start(baseline, candidate):
+            st.info(text.plain(rescoring.notice(job)))
+            run_controls.status(workspace, job, "Scoring again")
+            st.stop()
+
+
+def ranking(workspace: Workspace, runs: list[Run]) -> bool:
+    """Draw the ranking, or say why there is none. Return whether there is one."""
+    with text.errors_shown():
+        found = Rankings(workspace).of(runs)
+        st.header(text.plain(found.conclusion), anchor=False, help=METHOD)
+        _table(found.header, [list(map(_cell, row)) for row in found.cells])
+        if sentences := found.sentences:
+            st.markdown("  \n".join(map(text.plain, sentences)))
+        return True
+    return False
+
+
+def _cell(cell: Cell) -> str:
+    likely = f" :gray[:small[{text.plain(cell.likely)}]]" if cell.likely else ""
+    return text.plain(cell.text) + likely + (f" :blue-badge[{cell.mark}]" if cell.mark else "")
+
+
+def verdicts(workspace: Workspace, comparison: Comparison) -> None:
+    st.header(text.plain(conclusions.conclusion(comparison)), anchor=False, help=conclusions.METHOD)
+    changes = comparison.changes
+    if not comparison.is_paired:
+        _explain_by_topic(workspace, comparison)
+        changes = [comparison.problems, *changes] if comparison.problems.test else changes
+    elif problems := conclusions.on_problems(comparison):
+        st.markdown(text.plain(problems))
+    objections = Corrections(workspace).objections(comparison)
+    for sentence in objections + conclusions.setback_sentences(comparison):
+        st.warning(text.plain(sentence))
+    for card, change in layout.cards(changes):
+        with card:
+            _card(comparison, change)
+            correction = Corrections(workspace).of_change(comparison, change)
+            run_view.corrected(correction, comparison.candidate, comparison.baseline)
+    st.caption(text.plain(conclusions.pairing(comparison)))
+    if any(change.other_instrument for change in changes):
+        hint = "Starts a run on the baseline's answers, with the candidate's metrics and judges."
+        candidate = comparison.candidate
+        rejudge = partial(workspace.runs.rejudge, *comparison.runs)
+        label, key = "Judge the baseline again", f"rejudge-{candidate.id}"
+        forms.once(label, rejudge, lambda run: links.compare([run, candidate]), key, help=hint)
+    if comparison.is_paired and any(map(len, comparison.unpaired)):
+        with st.expander("Rows that are in only one run"):
+            for run, positions in zip(comparison.runs, comparison.unpaired, strict=True):
+                rows = workspace.results.at(run, positions[:200].tolist())
+                cells = [{"Row": row.sample.row, "Question": row.sample.query} for row in rows]
+                if cells:
+                    text.facts(f"Only in {run.name}", f"{len(cells)} of {len(positions):,} shown")
+                    st.dataframe(cells, height=min(250, 38 + 35 * len(cells)))
+
+
+def _card(comparison: Comparison, change: Change) -> None:
+    metric = change.metric
+    colour, icon = LOOKS[change.verdict]
+    with layout.row():
+        plainly = metric.higher_is_better or metric is PROBLEMS
+        title = f"**{text.plain(metric.title)}**{'' if plainly else ' (lower is better)'}"
+        st.markdown(title, width="stretch")
+        st.badge(conclusions.VERDICTS[change.verdict], icon=icon, color=colour)
+    if change.test:
+        difference = text.plain(conclusions.difference(change))
+        st.metric("Difference", difference, label_visibility="collapsed")
+        what = "Mean from" if metric.scale == "numeric" else "Pass rate from"
+        pairs = f" over {change.test.rows:,} pairs" if change.paired else ""
+        st.markdown(
+            f"{'From' if metric is PROBLEMS else what} {conclusions.means(change)}{pairs}. "
+            f"Likely range {conclusions.likely_range(change)}."
+        )
+    if advice := conclusions.advice(change):
+        st.markdown(text.plain(advice))
+    if gaps := conclusions.left_out(comparison, change):
+        st.caption(gaps)
+
+
+def _explain_by_topic(workspace: Workspace, comparison: Comparison) -> None:
+    """Say in a sentence where a real change comes from, once the topics are known."""
+    for run in comparison.runs:
+        Topics(workspace).start_unasked(run)
+    if (found := moves.TopicMoves(workspace).of(comparison)) and found.change.is_real:
+        st.markdown(text.plain(found.sentence), help=moves.METHOD)
 
 
 def _choose_metric(metrics: Sequence[Metric], tab: str) -> Metric | None:
@@ -41,11 +161,9 @@ def _choose_metric(metrics: Sequence[Metric], tab: str) -> Metric | None:
     if st.query_params.get(param) not in by_name:
         links.keep(**{param: None})
     titles = {name: metric.title for name, metric in by_name.items()}
-    key = "-".join([param, *sorted(by_name)])
-    return by_name.get(
-        choices.one("Metric", titles, key, metrics[0].name, param=param, clears=["page"], width=260)
-        or ""
-    )
+    key, first = "-".join([param, *sorted(by_name)]), metrics[0].name
+    name = choices.one("Metric", titles, key, first, param=param, clears=["page"], width=260)
+    return by_name.get(name or "")
 
 
 def breakdown(workspace: Workspace, comparison: Comparison) -> None:
@@ -54,7 +172,7 @@ def breakdown(workspace: Workspace, comparison: Comparison) -> None:
         st.info("No metric could be compared. Each card above says why.")
         return
     ours, theirs = map(workspace.results.group_columns, comparison.runs)
-    columns = [x for x in ours if x in theirs]
+    columns = [column for column in ours if column in theirs]
     if comparison.is_paired:  # A pair takes its group from either of its rows.
         columns = list(dict.fromkeys(ours + theirs))
     overall, grouped = st.columns(2, gap="large")
@@ -71,7 +189,7 @@ def breakdown(workspace: Workspace, comparison: Comparison) -> None:
         with line:
             metric = _choose_metric([measured[title].metric for title in titles], "groups")
             key = "-".join(["by", *columns])
-            column = choices.one("By", {x: x for x in columns}, key, columns[0], width=200)
+            column = choices.one("By", columns, key, columns[0], width=200)
         if not (metric and column):
             return
         groups = comparison.by_group(metric, column)
@@ -88,14 +206,16 @@ def _finding(groups: dict[str, Change]) -> str:
     return "No group is clearly worse."
 
 
-BADGES = {"Worse": "orange", "Better": "blue", "No worse": "blue", "New topic": "violet"}
-
-
 def by_topic(workspace: Workspace, comparison: Comparison) -> None:
-    if not all(_grouped(workspace, run) for run in comparison.runs):
-        return
+    for run in comparison.runs:
+        Topics(workspace).start_unasked(run)
+        if Topics(workspace).of(run) is None:
+            run_view.pending_topics(workspace, run, run.name)
+            return
     first = moves.leading(comparison)
-    changes = [x for x in (first, comparison.problems, *comparison.changes) if x and x.test]
+    changes = [
+        each for each in (first, comparison.problems, *comparison.changes) if each and each.test
+    ]
     answer, line = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
     with line:
         metric = _choose_metric([change.metric for change in changes], "topics")
@@ -104,44 +224,17 @@ def by_topic(workspace: Workspace, comparison: Comparison) -> None:
         return
     if comparison.is_paired or found.change != first or not found.change.is_real:
         answer.markdown(text.plain(found.sentence), help=moves.METHOD)
-    header = list(map(text.plain, found.header))
-    rows = [[*map(text.plain, row[:-1]), _badge(row[-1])] for row in found.table]
-    answer.table(
-        [dict(zip(header, x, strict=True)) for x in rows], hide_index=True, border="horizontal"
-    )
+    with answer:
+        _table(found.header, [[*map(text.plain, row[:-1]), _badge(row[-1])] for row in found.table])
+
+
+def _table(header: Sequence[str], rows: list[list[str]]) -> None:
+    cells = [dict(zip(map(text.plain, header), row, strict=True)) for row in rows]
+    st.table(cells, hide_index=True, border="horizontal")
 
 
 def _badge(verdict: str) -> str:
     return f":{BADGES[verdict]}-badge[{verdict}]" if verdict in BADGES else f":gray[{verdict}]"
-
-
-def _grouped(workspace: Workspace, run: Run) -> bool:
-    """Tell whether the run has its topics, and otherwise show what they wait for."""
-    topics = Topics(workspace)
-    if obstacle := topics.obstacle(run):
-        st.info(text.plain(f"{run.name}: {obstacle}"))
-        return False
-    topics.start_unasked(run)
-    grouping = topics.progress(run)
-    if grouping and grouping.state == "waiting":
-        _follow(topics, run)
-    elif not grouping or grouping.state == "failed":
-        said = grouping.message if grouping else "Its questions are not grouped by topic yet."
-        st.info(text.plain(f"{run.name}: {said}"))
-        then = forms.done("The questions are being grouped.")
-        forms.once(workspace, "Find topics", lambda: topics.start(run), then, f"topics-{run.id}")
-    return bool(grouping and grouping.state == "done")
-
-
-@st.fragment(run_every=1)
-def _follow(topics: Topics, run: Run) -> None:
-    if (grouping := topics.progress(run)) and grouping.state == "waiting":
-        st.progress(grouping.fraction, text.plain(f"Topics of {run.name}: {grouping.message}"))
-    else:
-        forms.refresh()
-
-
-PAGE = 5
 
 
 def worse_rows(workspace: Workspace, comparison: PairedComparison) -> None:
@@ -154,7 +247,7 @@ def worse_rows(workspace: Workspace, comparison: PairedComparison) -> None:
         st.markdown(f"{count} got worse, the worst first.", width="stretch")
         if len(worse):
             save = partial(Comparisons(workspace).save_regressions, comparison, metric)
-            forms.once(workspace, "Save them as a dataset", save, lambda _: links.go("datasets"))
+            forms.once("Save them as a dataset", save, lambda _: links.go("datasets"))
     listing = st.container()
     key = f"worse-{comparison.baseline.id}-{comparison.candidate.id}-{metric.name}"
     pages = ceil(len(worse) / PAGE)
@@ -183,14 +276,11 @@ def _answer(run: Run, row: Row, metric: Metric) -> None:
     text.facts(score.rationale)
 
 
-USUAL_ROWS, MAX_ROWS, LOSSES_SHOWN = 200, 5000, 20
-
-
 def head_to_head(workspace: Workspace, comparison: PairedComparison) -> None:
     earlier = workspace.jobs.about("head_to_head", *comparison.runs)
     for job in earlier:
         with st.container(border=True):
-            run_controls.job_heading(workspace, job, f"Judged by {job.checks[0].judge.name}")
+            run_controls.status(workspace, job, f"Judged by {job.checks[0].judge.name}")
             if not job.active:
                 _outcome(workspace, comparison, job)
     with st.expander("Ask again") if earlier else st.container():
@@ -198,7 +288,7 @@ def head_to_head(workspace: Workspace, comparison: PairedComparison) -> None:
             "An LLM picks the better of the two answers. It is asked twice, with the order "
             "swapped, and if it changes its mind the pair is a tie."
         )
-        if not (judges := [judge for judge in workspace.connections.judges() if judge.connection]):
+        if not (judges := pickers.llms(workspace)):
             pickers.offer_connection(workspace)
             return
         left, middle, right = st.columns([2, 4, 1])
@@ -213,7 +303,7 @@ def head_to_head(workspace: Workspace, comparison: PairedComparison) -> None:
             return
         with text.errors_shown():
             planned = Comparisons(workspace).head_to_head(comparison, judge, criterion, rows)
-            starting.offer_job(workspace, planned, "Start head to head")
+            run_controls.offer_job(workspace, planned, "Start head to head")
 
 
 def _outcome(workspace: Workspace, comparison: PairedComparison, job: Run) -> None:
@@ -244,38 +334,34 @@ def _outcome(workspace: Workspace, comparison: PairedComparison, job: Run) -> No
                 text.facts(f"With the baseline first: {row.scores['baseline_first'].rationale}")
 
 
-PERIODS: dict[str, trends.Period] = {"Days": "day", "Weeks": "week", "Months": "month"}
-
-
 def trend(workspace: Workspace, runs: list[Run], shown: list[Run]) -> None:
     """Draw the trend that the first of the `shown` runs is part of."""
     found, groups = trends.Trends(workspace), _trend_groups(workspace, runs, shown)
     key = "-".join(run.id for run in shown)
     with st.container(horizontal=True):
-        titles = {name: name for name in groups}
-        name = choices.one("Runs", titles, f"trend-{key}", next(iter(groups)), width=400)
-        if not (its := groups.get(name or "")):
+        name = choices.one("Runs", list(groups), f"trend-{key}", next(iter(groups)), width=400)
+        if not (chosen := groups.get(name or "")):
             return
-        metrics = [x.metric for run in its for x in run.checks if x.metric.can_pass]
-        dated = found.is_dated(its[0])
-        if all(is_quick(run) for run in its if run.status == "completed"):
+        metrics = [check.metric for run in chosen for check in run.checks if check.metric.can_pass]
+        dated = found.is_dated(chosen[0])
+        if all(is_quick(run) for run in chosen if run.status == "completed"):
             metrics.insert(0 if dated else len(metrics), PROBLEMS)
         metric = _choose_metric(metrics, "trend")
-        axes = {name: name for name in ("Runs", *PERIODS)}
-        first = "Runs" if its[1:] else "Days"
+        axes = ["Runs", *PERIODS]
+        first = "Runs" if chosen[1:] else "Days"
         over = choices.one("Over", axes, f"over-{key}", first, width=160) if dated else "Runs"
     if not (metric and over):
         return
     if over == "Runs":
-        points = found.over_runs(its, metric)
+        points = found.over_runs(chosen, metric)
     else:
-        points = found.over_dates(its, metric, PERIODS[over])
+        points = found.over_dates(chosen, metric, PERIODS[over])
     if len(points) < 2:
         st.info("A trend needs two points. Choose other runs or a shorter period.")
         return
     st.markdown(text.plain(trends.sentence(points)), help=trends.METHOD)
     charts.trend(metric, points, f"{over}, oldest first")
-    if found.mixes_judges(its, metric):
+    if found.mixes_judges(chosen, metric):
         effect = "Those steps are not tested" if over == "Runs" else "Those are left out"
         st.warning(f"Some runs were judged in another way, which alone moves scores. {effect}.")
 
@@ -287,8 +373,8 @@ def _trend_groups(workspace: Workspace, runs: list[Run], shown: list[Run]) -> di
     for run in sorted(runs, key=lambda run: run.id != shown[0].id):
         for group in (*(f"Tag: {tag}" for tag in run.tags), f"Dataset: {names[run.dataset_id]}"):
             groups[group].append(run)
-    several = {name: its for name, its in groups.items() if its[1:]}
-    own = {name: its for name, its in several.items() if its[0].id == shown[0].id}
+    several = {name: members for name, members in groups.items() if members[1:]}
+    own = {name: members for name, members in several.items() if members[0].id == shown[0].id}
     series = trends.Trends(workspace).series(runs, shown[0])
     if series[1:]:
         own["This run and the earlier ones that it repeats"] = series

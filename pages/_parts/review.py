@@ -1,27 +1,161 @@
-"""How far the judge can be trusted: its agreement with people, teaching it, and its check-up."""
+"""The parts of the Review page: labelling, agreement, teaching the judge, and its check-up."""
+
+import time
+from collections import Counter
+from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import charts, forms, layout, links, pickers, run_controls, starting, text
+from pages._shared import (
+    charts,
+    choices,
+    forms,
+    layout,
+    links,
+    pickers,
+    row_detail,
+    run_controls,
+    sign_in,
+    text,
+)
 from ragjudge_core.features.review.agreement import MIN_LABELS, Agreement, Rated
 from ragjudge_core.features.review.checkups import METHOD, Checkups
-from ragjudge_core.features.review.reviews import Reviews
+from ragjudge_core.features.review.label_sheets import LabelSheets
+from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
+from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
+from ragjudge_core.features.review.reviews import Item, Reviews
 from ragjudge_core.features.review.rubrics import MAX_EXAMPLES, Rubrics
-from ragjudge_core.records import Check, Run
+from ragjudge_core.records import Check, Level, Metric, Run
 from ragjudge_core.results import costs, wording
 from ragjudge_core.workspace import Workspace
 
+USEFUL = 50
+DOUBLE_CLICK_SECONDS = 0.5
+SHEET_ROWS = 100
 SHOWN = 20
 KAPPA_HELP = (
     "Cohen's kappa, weighted on an ordered scale: 0 is what chance would give, and 1 is full "
     "agreement. Above 0.6 is usually called good."
 )
+USUAL_ROWS, MAX_ROWS = 20, 200
 
 
-def headline(place: DeltaGenerator, found: Agreement) -> None:
-    if not found.obstacle:
-        place.markdown(text.plain(found.sentence))
+def labelling(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
+    if not workspace.person.may("editor"):
+        st.info("Editors label rows here. The other tabs show how the judge compares with them.")
+        return
+    if not (name := sign_in.reviewer(workspace, "queue")):
+        return
+    form = forms.Form("-".join(["labels", metric.name, *(run.id for run in runs)]))
+    item = Reviews(workspace).next_item(runs, metric, name)
+    labels = Reviews(workspace).labels(runs, metric)
+    own = sum(label.is_by(name) for label in labels)
+    with layout.row():
+        st.markdown(
+            f"**{wording.counted(len(labels), 'label')}** so far, {own:,} of them yours. "
+            + (f"About {USEFUL} make the corrected scores useful." if len(labels) < USEFUL else ""),
+            width="stretch",
+        )
+        if len(labels) >= USEFUL and runs[1:]:
+            links.to("compare", "See the corrected difference", run=runs[0].id, baseline=runs[1].id)
+        elif len(labels) >= USEFUL:
+            links.to("results", "See the corrected score", run=runs[0].id)
+        if (last := st.session_state.get(form.key("last"))) and last in labels:
+            undo = partial(_undo, form, runs, metric)
+            st.button(f"Undo “{text.plain(last.level)}”", "undo", on_click=undo, shortcut="U")
+        with st.popover("Spreadsheet"):
+            _sheet(workspace, runs, metric, name, rows_left=item is not None)
+        _offer_removal(workspace, runs, metric, name)
+    if item is None:
+        st.success("There is no row left for you to label.")
+        return
+    case, rating = st.columns([3, 2], gap="large")
+    with case, st.container(border=True, key="case"):
+        row_detail.texts(Reviews(workspace).sample(item), [])
+    with rating, st.container(gap="xsmall", key="rating"):
+        st.markdown(f"**{text.plain(metric.description or metric.title)}**")
+        hint = "Optional. Write it, press Enter, and then rate"
+        st.text_input(
+            "Note", placeholder=hint, max_chars=MAX_NOTE_LENGTH, **form.kept(f"note-{item.code}")
+        )
+        for number, level in [*enumerate(review_scale(metric), 1), (0, CANNOT_SAY)]:
+            st.button(
+                text.plain(level.label),
+                key=form.key(f"level-{item.code}-{number}"),
+                shortcut=str(number) if number < 10 else None,
+                on_click=partial(_rate, form, item, metric, name, level),
+                type="secondary" if number else "tertiary",
+                width="stretch",
+            )
+            if level.definition:
+                text.facts(level.definition)
+        if metric.instructions and not metric.built_in:
+            with st.expander("The rubric"):
+                st.text(metric.instructions)
+
+
+def _rate(form: forms.Form, item: Item, metric: Metric, name: str, level: Level) -> None:
+    """Store a rating. The second half of a double click must not rate the next row, unread."""
+    if time.monotonic() < st.session_state.get("rated-at", 0) + DOUBLE_CLICK_SECONDS:
+        return
+    st.session_state["rated-at"] = time.monotonic()
+    note = st.session_state.get(form.key(f"note-{item.code}"), "")
+    with text.errors_shown():
+        label = Reviews(sign_in.workspace()).label(item, metric, name, level, note)
+        st.session_state[form.key("last")] = label
+
+
+def _undo(form: forms.Form, runs: list[Run], metric: Metric) -> None:
+    if last := st.session_state.pop(form.key("last"), None):
+        with text.errors_shown():
+            Reviews(sign_in.workspace()).undo_label(last, runs, metric)
+
+
+def _sheet(
+    workspace: Workspace, runs: list[Run], metric: Metric, name: str, *, rows_left: bool
+) -> None:
+    label_sheets = LabelSheets(workspace)
+    if rows_left:
+        layout.download(
+            f"Download the next {SHEET_ROWS} rows",
+            partial(label_sheets.write, runs, metric, name, SHEET_ROWS),
+            f"label-{metric.name}-{runs[0].id}.xlsx",
+        )
+    form = forms.Form(f"sheet-{metric.name}-{runs[0].id}")
+    prompt = "Upload them with the “label” column filled in"
+    if file := st.file_uploader(prompt, key=form.key("file")):
+        with text.errors_shown():
+            filled = label_sheets.read(runs, metric, name, file, file.name)
+            st.text(_tally([labels[0] for labels in filled.values()]))
+            count = wording.counted(len(filled), "label")
+            store, then = partial(label_sheets.store, filled), f"Stored {count}."
+            form.submit(f"Store {count}", store, then, type="primary")
+
+
+def _offer_removal(workspace: Workspace, runs: list[Run], metric: Metric, name: str) -> None:
+    groups = Reviews(workspace).removable(runs, metric, name)
+    if groups and st.button("Remove labels", type="tertiary"):
+        _remove(workspace, {"\n".join(key): labels for key, labels in groups.items()}, name)
+
+
+@forms.dialog("Remove labels")
+def _remove(workspace: Workspace, groups: dict[str, list[Label]], name: str) -> None:
+    titles = {
+        key: f"{first.reviewer}: {first.upload or 'labels given one by one, or in older uploads'}"
+        for key, (first, *_) in groups.items()
+    }
+    form = forms.Form(f"remove-labels-{hash(frozenset(groups))}")
+    if chosen := choices.one("Which labels", titles, form.key("group")):
+        labels = groups[chosen]
+        count = wording.counted(len(labels), "label")
+        st.text(f"{_tally(labels)}\nThis cannot be undone. Their rows can then be labelled again.")
+        remove = partial(Reviews(workspace).remove, labels, name)
+        form.submit(f"Remove {count}", remove, f"Removed {count}.", type="primary")
+
+
+def _tally(labels: list[Label]) -> str:
+    counts = Counter(label.level for label in labels).most_common()
+    return ", ".join(f"{count:,} “{level}”" for level, count in counts) + "."
 
 
 def agreement(workspace: Workspace, run: Run, found: Agreement) -> None:
@@ -44,17 +178,17 @@ def agreement(workspace: Workspace, run: Run, found: Agreement) -> None:
         st.header("Disputed scores", anchor=False)
         st.caption("These rows were not chosen at random, so they count in none of the figures.")
     for label in disputes:
-        said = text.plain(f"{label.reviewer} says “{label.level}”. {label.note}")
-        links.to("results", said, run=run.id, row=str(label.position + 1))
+        [row] = workspace.results.at(run, [label.position])
+        links.to_row(run, row, text.plain(f"{label.reviewer} says “{label.level}”. {label.note}"))
 
 
 def _disagreement(run: Run, each: Rated) -> None:
     sample = each.row.sample
     title = f"Row {sample.row}: people say “{each.people.label}”, the judge “{each.judge.label}”"
-    links.to("results", f"**{text.plain(title)}**", run=run.id, row=str(each.row.position + 1))
+    links.to_row(run, each.row, f"**{text.plain(title)}**")
     st.text(f"Question: {sample.query[:500]}\nAnswer: {(sample.answer or '')[:1000]}")
     text.facts(f"The judge: {each.score.rationale[:500]}")
-    text.facts(*(f"{x.reviewer}: {x.level}. {x.note}" for x in each.labels))
+    text.facts(*(f"{label.reviewer}: {label.level}. {label.note}" for label in each.labels))
 
 
 def _figures(found: Agreement) -> None:
@@ -95,7 +229,7 @@ def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> 
     for job in Rubrics(workspace).tests(run, check.metric):
         taught = job.checks[0].metric
         with st.container(border=True):
-            run_controls.job_heading(workspace, job, f"{taught.title}, version {taught.version}")
+            run_controls.status(workspace, job, f"{taught.title}, version {taught.version}")
             if not job.active:
                 _before_and_after(*Rubrics(workspace).before_and_after(job, found))
                 links.to("metrics", "See the new version", open=taught.name)
@@ -120,7 +254,7 @@ def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> 
                 f"It is saved as a new metric, {name}, since this run's rubric is not the latest "
                 "version of one of your own."
             )
-        starting.offer_job(
+        run_controls.offer_job(
             workspace, planned, "Save and test the new version", Rubrics(workspace).start
         )
 
@@ -137,14 +271,11 @@ def _before_and_after(before: Agreement, after: Agreement) -> None:
     st.caption("On so few rows, a change of one or two can be chance.")
 
 
-USUAL_ROWS, MAX_ROWS = 20, 200
-
-
 def checkup(workspace: Workspace, run: Run, check: Check) -> None:
     earlier = Checkups(workspace).of(run, check.metric)
     for card, job in layout.cards(earlier):
         with card:
-            run_controls.job_heading(workspace, job, f"Judge: {job.checks[0].judge.name}")
+            run_controls.status(workspace, job, f"Judge: {job.checks[0].judge.name}")
             if not job.active:
                 _checkup_card(workspace, job)
     if earlier:
@@ -168,13 +299,13 @@ def checkup(workspace: Workspace, run: Run, check: Check) -> None:
         )
     most = min(MAX_ROWS, run.size)
     with right:
-        rows = form.whole_number("Rows", min(USUAL_ROWS, most), 1, most)
+        rows = form.whole_number("Rows", min(USUAL_ROWS, most), most=most)
     if not rows:
         st.info(f"Give a number of rows from 1 to {most}, to see the estimate and start.")
         return
     with text.errors_shown():
         planned = Checkups(workspace).plan(run, check.metric, judge, rows)
-        starting.offer_job(workspace, planned, "Start the check-up")
+        run_controls.offer_job(workspace, planned, "Start the check-up")
 
 
 def _checkup_card(workspace: Workspace, job: Run) -> None:

@@ -1,4 +1,4 @@
-"""A run's figures: a card for each metric, its groups and cost, and what people found."""
+"""The parts of the Results page: a card for each metric, what people found, and what to fix."""
 
 from functools import partial
 
@@ -10,9 +10,19 @@ from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import FailureMode
+from ragjudge_core.features.topics.advice import GAPS, NOTHING, Advice, Item, Standing, question_of
+from ragjudge_core.features.topics.store import Topic
+from ragjudge_core.features.topics.topics import SHOWN_TO_MODEL, Topics
 from ragjudge_core.records import Metric, Run, Summary, System
 from ragjudge_core.results import costs, wording
+from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace
+
+RANGE_HELP = (
+    "The likely range is a 95% confidence interval: where the mean would probably land with many "
+    "more questions like these. It does not allow for the judge's own mistakes."
+)
+MAX_CHARTED = 25
 
 
 def system_answers(workspace: Workspace, run: Run, system: System) -> None:
@@ -25,10 +35,9 @@ def system_answers(workspace: Workspace, run: Run, system: System) -> None:
         if answered:
             name = f"Answers of {run.name[:80]}, {text.when(run.created)}"
             forms.once(
-                workspace,
                 "Save answers as a dataset",
                 lambda: workspace.runs.save_answers(run, name),
-                lambda dataset: links.go("new_run", dataset=dataset.id),
+                links.evaluate,
                 help="You can then judge them again without asking the system.",
             )
     if run.failed_outputs:
@@ -39,14 +48,8 @@ def system_answers(workspace: Workspace, run: Run, system: System) -> None:
         )
 
 
-RANGE_HELP = (
-    "The likely range is a 95% confidence interval: where the mean would probably land with many "
-    "more questions like these. It does not allow for the judge's own mistakes."
-)
-
-
-def show(workspace: Workspace, run: Run, summaries: list[Summary]) -> None:
-    for card, summary in layout.cards(summaries):
+def cards(workspace: Workspace, metrics: list[Metric], run: Run) -> None:
+    for card, summary in layout.cards([workspace.results.summary(run, each) for each in metrics]):
         with card:
             _figures(summary)
             if summary.scored:
@@ -56,7 +59,7 @@ def show(workspace: Workspace, run: Run, summaries: list[Summary]) -> None:
 
 
 def spread(workspace: Workspace, run: Run, metrics: list[Metric]) -> None:
-    summaries = [workspace.results.summary(run, x) for x in metrics if x.scale != "none"]
+    summaries = [workspace.results.summary(run, each) for each in metrics if each.scale != "none"]
     for card, summary in layout.cards([each for each in summaries if each.scored]):
         with card:
             st.markdown(f"**{text.plain(summary.metric.title)}**")
@@ -111,11 +114,8 @@ def spent(workspace: Workspace, run: Run) -> None:
     st.dataframe(rows, hide_index=True, column_config=counts)
 
 
-MAX_CHARTED = 25
-
-
 def by_group(workspace: Workspace, run: Run, metrics: list[Metric], columns: list[str]) -> None:
-    column = choices.one("Break down by", {x: x for x in columns}, "by", columns[0], width=260)
+    column = choices.one("Break down by", columns, "by", columns[0], width=260)
     if not column:
         return
     for metric in metrics:
@@ -147,9 +147,9 @@ def people_found(workspace: Workspace, run: Run) -> None:
             label = f"**{text.plain(name)}** · {count:,} of {reading.rows:,} read"
             links.to("rows", label, **run_view.address(run), mode=mode.id)
             st.space("stretch")
-            if forms.button(workspace, "Make a metric", key=f"metric-{mode.id}"):
+            if forms.button("Make a metric", key=f"metric-{mode.id}"):
                 links.open_in_studio(ModeMetrics(workspace).draft(mode), mode=mode.id)
-            if forms.button(workspace, "Rename or merge", key=f"rename-{mode.id}"):
+            if forms.button("Rename or merge", key=f"rename-{mode.id}"):
                 _rename_mode(notes, mode)
 
 
@@ -165,4 +165,117 @@ def _rename_mode(notes: Notes, mode: FailureMode) -> None:
         key=form.key("name"),
     )
     save = partial(notes.rename_mode, mode, name or "")
-    form.submit("Save", save, forms.done(f"“{mode.name}” is now “{name}”."), type="primary")
+    form.submit("Save", save, f"“{mode.name}” is now “{name}”.", type="primary")
+
+
+def what_to_fix(workspace: Workspace, run: Run, metrics: list[Metric], *, at_once: bool) -> None:
+    if not (at_once or st.toggle("Look through every row, which takes a moment")):
+        return
+    diagnosis = workspace.results.diagnosis(run, metrics)
+    if not (at_once and diagnosis.groups):
+        st.text(diagnosis.headline)
+    advice = Advice(workspace, run, metrics)
+    if not advice.is_grouped:
+        run_view.pending_topics(workspace, run)
+    if advice.sections or (advice.is_grouped and diagnosis.groups):
+        _what_to_write(run, advice)
+    if advice.is_grouped:
+        _topic_table(workspace, run, advice.standings)
+    if diagnosis.groups:
+        st.header("By cause", anchor=False)
+    for bucket in diagnosis.groups:
+        with st.container(gap=None):
+            rows = wording.counted(len(bucket.positions), "row")
+            label = f"**{bucket.title}** · {rows}"
+            links.to("rows", label, **run_view.address(run), problem=bucket.cause)
+            text.facts(bucket.note)
+
+
+def _what_to_write(run: Run, advice: Advice) -> None:
+    with layout.row():
+        st.header("What to write", anchor=False, width="content")
+        st.space("stretch")
+        name = f"ragjudge-{run.id}-what-to-write.xlsx"
+        layout.download("Save as a sheet", advice.workbook, name)
+    if not advice.sections:
+        st.text(NOTHING)
+        return
+    columns = st.columns(len(advice.sections), border=True)
+    for column, section in zip(columns, advice.sections, strict=True):
+        with column:
+            with st.container(gap=None):
+                st.markdown(f"**{section.title}**")
+                st.caption(section.meaning)
+            for rank, item in enumerate(section.items, 1):
+                _item(run, item, rank)
+            if section.more:
+                st.caption(f"The sheet has {section.more:,} more.")
+
+
+def _item(run: Run, item: Item, rank: int) -> None:
+    address = run_view.address(run)
+    address |= {"document": item.name} if item.kind == "document" else {"problem": item.kind}
+    if item.topic and item.topic.id:
+        address["topic"] = item.topic.id
+    with st.container(gap=None):
+        new = " :blue-badge[New]" * item.is_new
+        st.markdown(f"**{rank}\\. {text.plain(item.name)}**{new}  \n{item.evidence}")
+        for row in item.examples:
+            links.to_row(run, row, text.plain(question_of(row)), **address)
+
+
+def _topic_table(workspace: Workspace, run: Run, standings: list[Standing]) -> None:
+    with layout.row():
+        st.header("Topics", anchor=False, width="content")
+        st.space("stretch")
+        if forms.button("Rename or merge"):
+            _edit_topics(workspace, run, [each.topic for each in standings])
+    clicked = st.dataframe(
+        pd.DataFrame([each.cells for each in standings]),
+        hide_index=True,
+        height="content",
+        on_select="rerun",
+        selection_mode="single-cell",
+        key=f"topics-{'-'.join(each.topic.id for each in standings)}",
+    )
+    for at, _ in clicked.selection.cells:
+        links.go("rows", **run_view.address(run), topic=standings[at].topic.id)
+    st.caption(f"Click a topic to read its rows. {GAPS}")
+
+
+@forms.dialog("Rename or merge topics")
+def _edit_topics(workspace: Workspace, run: Run, seen: list[Topic]) -> None:
+    """The dialog keeps the topics that it opened with, so a stale save is refused."""
+    topics, by_id = Topics(workspace), {each.id: each for each in seen if not each.is_other}
+    names = {id: each.name for id, each in by_id.items()}
+    st.caption("A change holds for every run that has the topic. A merge cannot be undone.")
+    if chosen := choices.one("Topic", names, f"topic-{run.id}", next(iter(names), None)):
+        topic, form = by_id[chosen], forms.Form(f"topic-{chosen}-{names[chosen]}")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = form.text("Name", topic.name)
+            form.submit("Rename", partial(topics.rename, run, topic, name), "Renamed.")
+        others = {id: name for id, name in names.items() if id != chosen}
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            into = choices.one("Merge it into", others, form.key("into"))
+
+            def merged(_result: None) -> None:
+                choices.choose(f"topic-{run.id}", into or chosen)
+                forms.finish("Merged.")
+
+            merge = partial(topics.merge, topic, by_id[into or chosen])
+            form.submit("Merge", merge, merged, disabled=not into)
+    _name_with_llm(workspace, run, len(names))
+
+
+def _name_with_llm(workspace: Workspace, run: Run, count: int) -> None:
+    if not (saved := {each.id: each for each in workspace.connections.all() if each.id}):
+        return
+    with st.expander("Let an LLM name them all"):
+        titles = {id: each.name for id, each in saved.items()}
+        if chosen := choices.one("Connection", titles, "topic-namer", next(iter(saved))):
+            st.caption(
+                f"This makes {counted(count, 'call')}, each with up to {SHOWN_TO_MODEL} questions, "
+                "and replaces the present names."
+            )
+            act = partial(Topics(workspace).name_with, run, saved[chosen])
+            forms.once("Name the topics", act, "The topics have new names.")

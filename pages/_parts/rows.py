@@ -1,0 +1,346 @@
+"""The parts of the reader: its filters and list, and what people do with the open row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from math import ceil
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from pages._shared import choices, forms, layout, links, samples, sign_in, text
+from pages._shared.choices import Offered
+from ragjudge_core.errors import UserError
+from ragjudge_core.features.reader import ORDERS, PEOPLE, SHOWS, Reader, Selection, brief
+from ragjudge_core.features.regressions.editing import Editing, with_typed
+from ragjudge_core.features.regressions.keeping import Keeping, is_regression_set
+from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH, Notes
+from ragjudge_core.features.review.records import Note, Opinion, Remarks, review_scale
+from ragjudge_core.features.review.reviews import Reviews, reviewable
+from ragjudge_core.features.topics.topics import Topics
+from ragjudge_core.records import Dataset, Metric, Row, Run, Sample
+from ragjudge_core.results.wording import counted
+from ragjudge_core.workspace import Workspace
+
+ROW = ("row", "at")
+IN_VIEW = {"search", "problem", "people", "topic", "document"}
+PAGE = 9
+MAX_QUESTION_LENGTH = 80
+NEW = "new"
+MAX_EDITED = 200  # With more rows than this, references are written later, on the dataset's page.
+
+
+def filters(workspace: Workspace, run: Run, metrics: list[Metric]) -> Selection:
+    wanted = Selection.of(st.query_params.to_dict())
+    st.session_state["row-search"] = wanted.search
+    st.text_input(
+        "Search",
+        placeholder="Search, notes too",
+        label_visibility="collapsed",
+        key="row-search",
+        on_change=_search,
+        width=170,
+    )
+    in_line = partial(choices.in_line, clears=ROW)
+    problems = Reader(workspace).problems(run, metrics, wanted)
+    width = 190 if wanted.topic or wanted.document else 300
+    in_line("Problem", problems, "problem", "Good and bad rows", width)
+    # A filter that a link has set stays in view, so that the list is not taken for the whole run.
+    if wanted.topic:
+        in_line("Topic", _topics(workspace, run), "topic", "Any", 160)
+    if wanted.document:
+        in_line("Document", [wanted.document], "document", "Any", 160)
+    in_line("What people said", PEOPLE, "people", "Read or not", 150)
+    in_use = len(wanted.model_dump(exclude_defaults=True, exclude={*IN_VIEW, "column"}))
+    more = st.popover(f"More ({in_use})" if in_use else "More", key="more", on_change="rerun")
+    if more.open:
+        with more:
+            _more(workspace, run, metrics, wanted)
+    return wanted
+
+
+def clear_filters() -> None:
+    links.keep(**dict.fromkeys([*Selection.model_fields, *ROW]))
+
+
+def _more(workspace: Workspace, run: Run, metrics: list[Metric], wanted: Selection) -> None:
+    _box("Order", "order", ORDERS, unset="Worst first")
+    if not wanted.topic and (topics := _topics(workspace, run)):
+        _box("Topic", "topic", topics)
+    if modes := Notes(workspace).modes():
+        _box("Failure mode", "mode", {mode.id: mode.name for mode in modes})
+    _box("Metric", "metric", {each.name: each.title for each in metrics}, "show", "label")
+    if metric := next((each for each in metrics if each.name == wanted.metric), None):
+        offered = {"failing": metric.can_pass, "passing": metric.can_pass, "unanswered": run.system}
+        shows = {id: title for id, title in SHOWS.items() if offered.get(id, True)}
+        _box("Its result", "show", shows)
+        if metric.levels:
+            _box("Its label", "label", [level.label for level in metric.levels])
+    if columns := workspace.results.group_columns(run):
+        _box("Group by", "column", columns, "group")
+    if wanted.column:
+        _box("Group", "group", workspace.results.groups(run, wanted.column))
+    st.button("Clear the filters", on_click=clear_filters, key="clear-more")
+
+
+def _topics(workspace: Workspace, run: Run) -> dict[str, str]:
+    return {topic.id: topic.name for topic in Topics(workspace).of(run) or []}
+
+
+def _box(label: str, param: str, offered: Offered, *clears: str, unset: str = "Any") -> None:
+    look: dict[str, Any] = {"placeholder": unset, "width": 300}
+    choices.one(label, offered, f"filter-{param}", param=param, clears=[*ROW, *clears], **look)
+
+
+def _search() -> None:
+    links.keep(search=st.session_state["row-search"].strip() or None, **dict.fromkeys(ROW))
+
+
+@dataclass
+class Place:
+    """The list is made once, so a row stays in it after it is marked, and Next is quick."""
+
+    view: tuple[object, ...]
+    positions: list[int]
+    index: int | None = None  # A link can open a row that is not in the list.
+    address: dict[str, str] = field(default_factory=dict)
+    moved: bool = False
+    showing_list: bool = True  # A phone has room for the list or the row.
+
+    def go(self, index: int) -> None:
+        self.index = min(max(index, 0), len(self.positions) - 1)
+        self.moved, self.showing_list = True, False
+
+    def step(self, by: int) -> None:
+        self.go(0 if self.index is None else self.index + by)
+
+    def show_list(self) -> None:
+        self.showing_list = True
+
+
+def current_place(
+    workspace: Workspace, run: Run, metrics: list[Metric], wanted: Selection
+) -> tuple[Place, Row | None]:
+    """Give the place and the open row, and name that row in the address."""
+    view = (run.id, run.status, metrics, wanted)
+    linked = {param: st.query_params[param] for param in ("row", "at") if param in st.query_params}
+    place: Place | None = st.session_state.get("place")
+    if not place or place.view != view or not (linked or place.moved):
+        with st.spinner("Finding the rows"):
+            place = Place(view, Reader(workspace).positions(run, metrics, wanted))
+        st.session_state.place = place
+    if linked and not place.moved and (linked != place.address or place.index is None):
+        row = Reader(workspace).linked(run, linked.get("row", ""), linked.get("at"))
+        listed = row.position in place.positions
+        place.index = place.positions.index(row.position) if listed else None
+        place.showing_list &= linked == place.address
+    elif place.positions:
+        place.index = place.index or 0
+        [row] = workspace.results.at(run, [place.positions[place.index]])
+    else:
+        return place, None
+    place.address, place.moved = links.row_address(row), False
+    links.keep(**{"at": None} | place.address)
+    return place, row
+
+
+def listing(
+    workspace: Workspace, run: Run, metrics: list[Metric], place: Place, focus: Metric | None
+) -> None:
+    page, pages = (place.index or 0) // PAGE, ceil(len(place.positions) / PAGE)
+    positions = place.positions[page * PAGE : (page + 1) * PAGE]
+    remarks = Notes(workspace).of(run, positions)
+    for index, row in enumerate(workspace.results.at(run, positions), page * PAGE):
+        said = remarks.get(row.position)
+        icon = said and {"good": "thumb_up", "bad": "thumb_down"}.get(said.opinion or "", "notes")
+        question = text.plain(row.sample.query[:MAX_QUESTION_LENGTH])
+        facts = f"{row.sample.row} · {text.plain(brief(row, metrics, focus))}"
+        st.button(
+            f"{question}\n\n:small[{f':material/{icon}: ' if icon else ''}{facts}]",
+            key=f"listed-{index % PAGE}",
+            on_click=place.go,
+            args=(index,),
+            type="primary" if index == place.index else "secondary",
+            width="stretch",
+        )
+    if pages > 1:
+        key = f"list-page-{page}"
+
+        def turn() -> None:
+            place.go((st.session_state[key] - 1) * PAGE)
+            place.show_list()
+
+        st.pagination(pages, default=page + 1, key=key, max_visible_pages=5, on_change=turn)
+
+
+def people_on_row(workspace: Workspace, run: Run, row: Row) -> None:
+    remarks = Notes(workspace).of(run, [row.position]).get(row.position)
+    may_edit = workspace.person.may("editor")
+    if not (remarks or may_edit):
+        return
+    remarks = remarks or Remarks()
+    with st.container(border=True, gap="xsmall", key="remarks"):
+        author = sign_in.reviewer(workspace, "author") if may_edit else ""
+        if author:
+            _controls(workspace, run, row.position, author, remarks)
+        text.facts(
+            *(f"{name}: {mark}" for name, mark in remarks.marks.items()),
+            *(f"“{name}” from {by}" for name, by in remarks.modes.items() if by != author),
+        )
+        for note in remarks.notes:
+            _note(run, note, author)
+
+
+def _controls(workspace: Workspace, run: Run, at: int, author: str, remarks: Remarks) -> None:
+    # Every key names the row, so that a late key press cannot land on the next one.
+    key = f"{run.id}-{at}"
+
+    def mark(opinion: Opinion) -> None:
+        _save(lambda notes: notes.mark(run, at, author, opinion))
+
+    def set_modes(box: str) -> None:
+        names = st.session_state[box]
+        _save(lambda notes: notes.set_modes(run, at, author, remarks.modes, names))
+
+    def write(box: str) -> None:
+        if _save(lambda notes: notes.write(run, at, author, st.session_state[box])):
+            form.discard()
+
+    with layout.row():
+        for opinion in ("good", "bad"):
+            st.button(
+                opinion.capitalize(),
+                key=f"{opinion}-{key}",
+                shortcut=opinion[0].upper(),
+                type="primary" if remarks.marks.get(author) == opinion else "secondary",
+                on_click=mark,
+                args=(opinion,),
+                width="stretch",
+            )
+        if author in remarks.marks:
+            st.button("Clear", key=f"clear-{key}", on_click=mark, args=(None,), type="tertiary")
+    box = f"modes-{key}-{hash(tuple(remarks.modes))}"
+    st.session_state[box] = list(remarks.modes)
+    st.multiselect(
+        "Failure modes",
+        dict.fromkeys([*remarks.modes, *(mode.name for mode in Notes(workspace).modes())]),
+        placeholder="Failure mode, in your own words",
+        accept_new_options=True,
+        label_visibility="collapsed",
+        key=box,
+        on_change=set_modes,
+        args=(box,),
+    )
+    form = forms.Form("note")
+    st.text_input(
+        "Note",
+        placeholder="Write a note, then press Enter",
+        max_chars=MAX_NOTE_LENGTH,
+        label_visibility="collapsed",
+        key=form.key(key),
+        on_change=write,
+        args=(form.key(key),),
+    )
+
+
+def _note(run: Run, note: Note, author: str) -> None:
+    def delete() -> None:
+        _save(lambda notes: notes.delete(run, note, author))
+
+    with st.container(gap=None):
+        st.text(note.text)
+        with layout.row():
+            text.facts(note.author, text.when(note.created), note.about)
+            if note.id and note.author == author:
+                st.button(":small[Delete]", note.id, on_click=delete, type="tertiary")
+
+
+def _save(change: Callable[[Notes], None]) -> bool:
+    try:
+        change(Notes(sign_in.workspace()))
+    except UserError as error:
+        forms.say(f"That was not saved. {error}")
+        return False
+    return True
+
+
+@forms.dialog("Disagree with a score")
+def dispute(workspace: Workspace, run: Run, row: Row) -> None:
+    metrics = [check.metric for check in reviewable(run)]
+    name = sign_in.reviewer(workspace, "dispute")
+    metric = st.selectbox("Metric", metrics, format_func=lambda each: each.title, key="disputed")
+    level = st.selectbox("It should be", review_scale(metric), format_func=lambda each: each.label)
+    note = st.text_input("Why", max_chars=MAX_NOTE_LENGTH)
+    st.caption(
+        "The judge's score stays. Your label is listed on the Review page, but counts in no figure."
+    )
+    save = partial(Reviews(workspace).dispute, run, row.position, metric, name, level, note)
+    form = forms.Form(f"dispute-{run.id}-{row.position}")
+    form.submit("Save my label", save, "Your label is saved.", type="primary")
+
+
+@forms.dialog("Keep as a test", width="medium")
+def keep(
+    workspace: Workspace, run: Run, metrics: list[Metric], row: Row, listed: list[int]
+) -> None:
+    form, keeping = forms.Form(f"keep-{run.id}-{row.position}"), Keeping(workspace)
+    which = [f"Row {row.sample.row}", f"All {len(listed):,} rows in the list"]
+    chosen = st.radio(
+        "Keep", which[: 1 + (len(listed) > 1)], horizontal=True, key=form.key("which")
+    )
+    cases = keeping.cases(run, metrics, [row.position] if chosen == which[0] else listed)
+    if (into := _destination(workspace, form)) is None:
+        return
+    new = Editing(workspace).lacking(into if isinstance(into, Dataset) else None, cases)
+    if repeats := len(cases) - len(new):
+        st.info(f"{counted(repeats, 'question')} would be there twice, and will not be added.")
+    if not new:
+        return
+    if len(new) == 1:
+        st.text(new[0].query)
+        new = [samples.expectation(form, new[0])]
+    elif len(new) <= MAX_EDITED:
+        new = _in_a_grid(form, new)
+
+    def kept(dataset: Dataset) -> None:
+        choices.choose("keep-in", dataset.series)
+        size = counted(dataset.size, "row")
+        forms.finish(f"“{dataset.name}” now has {size}. It is under Datasets.")
+
+    label = f"Keep {counted(len(new), 'row')}"
+    form.submit(label, lambda: keeping.keep(new, into), kept, type="primary")
+
+
+def _destination(workspace: Workspace, form: forms.Form) -> Dataset | str | None:
+    """Give the chosen dataset, or the name of a new one."""
+    saved = sorted(workspace.datasets.all(), key=lambda each: not is_regression_set(each))
+    by_id = {each.series: each for each in saved}
+    titles = {NEW: "A new dataset"} | {id: each.name for id, each in by_id.items()}
+    first = saved[0].series if saved and is_regression_set(saved[0]) else NEW
+    with st.container(horizontal=True):
+        if (chosen := choices.one("In", titles, "keep-in", first)) == NEW:
+            return form.text("Its name", "Regression set")
+    return by_id.get(chosen or "")
+
+
+def _in_a_grid(form: forms.Form, cases: list[Sample]) -> list[Sample]:
+    cells = [
+        (case.query, case.reference or "", samples.DECLINING[case.should_decline]) for case in cases
+    ]
+    header = ["Question", "Reference answer", "The system should"]
+    should = st.column_config.SelectboxColumn(options=samples.DECLINING.values(), required=True)
+    edited = st.data_editor(
+        pd.DataFrame(cells, columns=header),
+        hide_index=True,
+        height=min(len(cases), 6) * 35 + 38,
+        disabled=header[:1],
+        column_config={title: st.column_config.Column(width=260) for title in header[:2]}
+        | {header[2]: should},
+        key=form.key(f"grid-{hash(tuple(cells))}"),
+    )
+    meanings = {title: value for value, title in samples.DECLINING.items()}
+    return [
+        with_typed(case, reference=reference or "").replace(should_decline=meanings[decline])
+        for case, (_, reference, decline) in zip(cases, edited.fillna("").to_numpy(), strict=True)
+    ]
