@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINNED := --quiet --constraint constraints.txt
 
-.PHONY: install run test lint pins docs screenshots
+.PHONY: install run test test-programs lint pins docs screenshots
 
 install: .venv/installed
 
@@ -11,9 +11,11 @@ run: install
 
 # Many processes start, and under PYTHONDONTWRITEBYTECODE each would compile the source again.
 # Files run in order, so the slow browser tests come early and share a server.
-test: .venv/installed-dev
+test: MARKS := not programs
+test-programs: MARKS := programs
+test test-programs: .venv/installed-dev
 	$(BIN)/python -m compileall -q ragjudge_core pages
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(MARKS)' $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

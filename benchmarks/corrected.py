@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from ragjudge_core.features.review.statistics import corrected
-from ragjudge_core.stats.means import mean_interval
+from ragjudge_core.stats import mean_interval
 
 TRIALS = 2000
 ROWS = 1000

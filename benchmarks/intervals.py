@@ -9,10 +9,8 @@ from itertools import product
 import numpy as np
 from scipy.special import ndtr
 
-from ragjudge_core.stats.means import design_effect, mean_interval
-from ragjudge_core.stats.paired import paired
-from ragjudge_core.stats.unpaired import Mean, unpaired
-from ragjudge_core.stats.verdicts import decide, rows_needed
+from ragjudge_core.features.compare.statistics import Mean, decide, paired, rows_needed, unpaired
+from ragjudge_core.stats import design_effect, mean_interval
 
 TRIALS = 2000
 SIZES = (30, 200, 1000)

@@ -16,15 +16,21 @@ from pages._shared import (
 )
 from pages._shared.upload import options
 from ragjudge_core.datasets import UnmappedColumns
-from ragjudge_core.datasets.writing import formats
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.downloads import dataset_files
+from ragjudge_core.features.downloads.dataset_files import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks, Standing, ci_commands, tally
-from ragjudge_core.features.regressions.editing import Editing, with_typed
-from ragjudge_core.features.regressions.keeping import REASON, SOURCE, is_regression_set
+from ragjudge_core.features.regressions.editing import (
+    REASON,
+    SOURCE,
+    Editing,
+    is_regression_set,
+    with_typed,
+)
 from ragjudge_core.records import Dataset, Run, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.results.wording import counted
-from ragjudge_core.workspace import run_settings
 from ragjudge_core.workspace.imports import DatasetFile
 
 workspace = sign_in.workspace()
@@ -176,7 +182,7 @@ def offer_ci_files(dataset: Dataset, run: Run) -> None:
         "then fails when a case that passed in the latest check breaks."
     )
     files = {
-        "cases.jsonl": partial(workspace.datasets.export, dataset, "jsonl"),
+        "cases.jsonl": partial(dataset_files.export, workspace, dataset, "jsonl"),
         "baseline.jsonl": partial(ResultFiles(workspace).export, run, "jsonl"),
         "ragjudge-settings.json": partial(run_settings.as_file, run),
     }
@@ -230,7 +236,7 @@ some = positions if len(positions) < dataset.size else None
 with downloads:
     if some is not None:
         st.caption(f"The {wording.counted(len(some), 'row')} in the list.")
-    for kind, format in formats().items():
-        write = partial(workspace.datasets.export, dataset, kind, some)
+    for kind, format in FORMATS.items():
+        write = partial(dataset_files.export, workspace, dataset, kind, some)
         name = f"{dataset.name}.{format.extension}"
         layout.download(format.title, write, name, width="stretch", disabled=not positions)

@@ -4,8 +4,8 @@ from io import BytesIO
 import streamlit as st
 
 from pages._shared import forms, layout, links, sign_in, text, upload
-from ragjudge_core.features.exchange.templates import template
-from ragjudge_core.features.regressions.keeping import is_regression_set
+from ragjudge_core.features.downloads.dataset_files import template
+from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.records import FIELD_TITLES, Dataset
 from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import DatasetFile

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import forms, layout, links, pickers, run_controls, sign_in, text, upload
-from ragjudge_core.datasets import writing
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.generate import generation
 from ragjudge_core.features.generate.generation import Wanted
 from ragjudge_core.records import Run, Sample
@@ -150,8 +150,11 @@ def save_or_download(job: Run, samples: list[Sample]) -> None:
             "Save", save, lambda saved: forms.finish(f"“{saved.name}” is saved.", "datasets")
         )
         with st.popover("Download"):
-            for kind, format in writing.formats().items():
-                data, file = partial(writing.write, samples, kind), f"{name}.{format.extension}"
+            for kind, format in dataset_files.FORMATS.items():
+                data, file = (
+                    partial(dataset_files.write, samples, kind),
+                    f"{name}.{format.extension}",
+                )
                 layout.download(format.title, data, file, width="stretch")
 
 

@@ -4,7 +4,7 @@ from pages._shared import forms, layout, links, run_controls, run_view, sign_in,
 from ragjudge_core.features.demo import Demo, is_sample
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.regressions.checks import Checks, tally
-from ragjudge_core.features.regressions.keeping import is_regression_set
+from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.records import Run
 from ragjudge_core.results import wording
 from ragjudge_core.results.diagnosis import is_quick

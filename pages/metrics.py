@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import choices, conflicts, forms, layout, links, sign_in, text
-from ragjudge_core.metrics import custom, rules
+from ragjudge_core.features.exchange import metric_files
+from ragjudge_core.metrics import rules
 from ragjudge_core.records import Metric, title_of
 from ragjudge_core.results import wording
 
@@ -74,10 +75,10 @@ def buttons(metric: Metric) -> None:
         links.open_in_studio(workspace.metrics.copy(metric))
     if metric.method == "rubric":
         with st.popover("Export JSON"):
-            for warning in custom.export_warnings(metric):
+            for warning in metric_files.export_warnings(metric):
                 st.warning(text.plain(warning))
             for label, key in NAME_KEYS.items():
-                data = partial(custom.to_json, metric, key)
+                data = partial(metric_files.to_json, metric, key)
                 layout.download(label, data, f"{name}.json", key=f"{key}-{name}")
     if not metric.built_in:
         forms.delete("metric", name, metric.title, workspace.metrics.delete)

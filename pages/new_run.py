@@ -4,7 +4,7 @@ from functools import partial
 import streamlit as st
 
 from pages._shared import choices, forms, layout, links, pickers, run_controls, sign_in, text
-from ragjudge_core.features.compare.together import Together
+from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import DEFAULT_METRICS, Check, Dataset, Run, RunOptions, System
 from ragjudge_core.workspace.datasets import missing_fields_advice

@@ -4,14 +4,14 @@ import streamlit as st
 
 from pages._parts import results as parts
 from pages._shared import layout, links, run_controls, run_view, sign_in, text
+from ragjudge_core.features import run_settings
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks
-from ragjudge_core.features.regressions.keeping import is_regression_set
+from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric
 from ragjudge_core.results.diagnosis import is_quick
-from ragjudge_core.workspace import run_settings
 
 workspace = sign_in.workspace()
 run = run_view.required_run(workspace)

@@ -10,11 +10,12 @@ READERS = [
     "ragjudge_core.features.logs.readers:READER",
 ]
 
-# Tables of the `datasets.writing.DatasetFormat`s in which a dataset can be written.
-WRITERS = ["ragjudge_core.features.exchange.dataset_files:FORMATS"]
-
-# By kind of system, the function that makes its `systems.Answerer`.
-SYSTEMS = {"documents": "ragjudge_core.features.documents.answering:answerer"}
+# By kind of system, its `runs.answering.SystemKind`.
+SYSTEMS = {
+    "service": "ragjudge_core.features.remote_systems.service",
+    "bedrock": "ragjudge_core.features.remote_systems.bedrock",
+    "documents": "ragjudge_core.features.documents.answering",
+}
 
 # By purpose, the `runs.plan.Extension` of a job that does more than score its rows.
 JOBS = {"generation": "ragjudge_core.features.generate.generation"}

@@ -20,6 +20,17 @@ settings.register_profile(
 settings.load_profile("untimed")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that ask for another program's server."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if {"postgres", "llama_server"} & {*item.fixturenames} or any(
+            isinstance(value, str) and value == "postgres" for value in parameters
+        ):
+            item.add_marker("programs")
+
+
 def pytest_collection_finish():
     """Spare the garbage collector from walking through every imported module again and again."""
     gc.freeze()

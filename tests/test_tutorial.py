@@ -3,11 +3,12 @@ from functools import partial
 from pathlib import Path
 
 from ragjudge_core.datasets import SAMPLE
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.regressions.checks import Checks, tally
-from ragjudge_core.features.regressions.keeping import Keeping
-from ragjudge_core.workspace import run_settings
+from ragjudge_core.features.regressions.editing import Keeping
 from ragjudge_core.workspace.imports import DatasetFile
 from tests.support.examples import arguments_in, assert_shows, blocks
 from tests.support.product import in_process
@@ -34,7 +35,7 @@ def keep_and_check(workspace):
     workspace.runs.work(check.id)
     assert tally(checks.standings(cases)) == {"Still failing": 1, "Fixed": 5}
     check = workspace.runs.get(check.id)
-    Path("cases.jsonl").write_bytes(workspace.datasets.export(cases, "jsonl"))
+    Path("cases.jsonl").write_bytes(dataset_files.export(workspace, cases, "jsonl"))
     Path("baseline.jsonl").write_bytes(ResultFiles(workspace).export(check, "jsonl"))
     Path("ragjudge-settings.json").write_bytes(run_settings.as_file(check))
 

@@ -28,10 +28,12 @@ from ragjudge_core.features.compare.head_to_head import CRITERION
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.ranking import METHOD, Cell, Rankings
 from ragjudge_core.features.compare.trends import Trends
+from ragjudge_core.features.jobs import Jobs
+from ragjudge_core.features.reader import highlights
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
-from ragjudge_core.results import costs, highlights, wording
+from ragjudge_core.results import costs, wording
 from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.workspace import Workspace
 
@@ -277,7 +279,7 @@ def _answer(run: Run, row: Row, metric: Metric) -> None:
 
 
 def head_to_head(workspace: Workspace, comparison: PairedComparison) -> None:
-    earlier = workspace.jobs.about("head_to_head", *comparison.runs)
+    earlier = Jobs(workspace).about("head_to_head", *comparison.runs)
     for job in earlier:
         with st.container(border=True):
             run_controls.status(workspace, job, f"Judged by {job.checks[0].judge.name}")

@@ -13,8 +13,12 @@ from pages._shared import choices, forms, layout, links, samples, sign_in, text
 from pages._shared.choices import Offered
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.reader import ORDERS, PEOPLE, SHOWS, Reader, Selection, brief
-from ragjudge_core.features.regressions.editing import Editing, with_typed
-from ragjudge_core.features.regressions.keeping import Keeping, is_regression_set
+from ragjudge_core.features.regressions.editing import (
+    Editing,
+    Keeping,
+    is_regression_set,
+    with_typed,
+)
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH, Notes
 from ragjudge_core.features.review.records import Note, Opinion, Remarks, review_scale
 from ragjudge_core.features.review.reviews import Reviews, reviewable

@@ -12,6 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import choices, conflicts, forms, links, pickers, row_detail, text
 from ragjudge_core.features.demo import bundled_samples
+from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.features.review.mode_metrics import ModeMetrics, Trial
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import FailureMode
@@ -88,11 +89,11 @@ def _from_json(workspace: Workspace) -> Metric | None:
     )
     with text.errors_shown():
         if file:
-            read = workspace.metrics.from_json(file.getvalue(), file.name)
+            read = metric_files.from_json(file.getvalue(), file.name)
             st.session_state["uploaded-metric"] = read  # The upload goes when the page is left.
             return read
         if pasted.strip():
-            return workspace.metrics.from_json(pasted.encode(), "The pasted text")
+            return metric_files.from_json(pasted.encode(), "The pasted text")
         return st.session_state.get("uploaded-metric")
     return None
 

@@ -6,11 +6,11 @@ from typing import Any
 import streamlit as st
 
 from pages._shared import choices, conflicts, forms, pickers, row_detail, text
+from ragjudge_core.features.documents.answering import CHUNK_SIZES
 from ragjudge_core.features.documents.libraries import Libraries
+from ragjudge_core.features.remote_systems.service import exposed_headers
 from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
-from ragjudge_core.systems.service import exposed_headers
 from ragjudge_core.workspace import Workspace
-from ragjudge_core.workspace.systems import CHUNK_SIZES
 
 METHODS = {"hybrid": "Both", "keyword": "Keywords", "semantic": "Meaning"}
 REPLY_PATHS = [

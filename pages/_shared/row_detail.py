@@ -8,11 +8,12 @@ from markdown_it import MarkdownIt
 from streamlit.delta_generator import DeltaGenerator
 
 from pages._shared import layout, text
+from ragjudge_core.features.reader import highlights
+from ragjudge_core.features.reader.highlights import Mark, pieces
 from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
 from ragjudge_core.records import Metric, Passage, Row, Sample, Score, Turn, Verdict
-from ragjudge_core.results import highlights, wording
+from ragjudge_core.results import wording
 from ragjudge_core.results.causes import Finding, is_about_retrieval
-from ragjudge_core.results.highlights import Mark, pieces
 
 BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
 MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])

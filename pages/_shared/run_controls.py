@@ -10,12 +10,13 @@ from streamlit.delta_generator import DeltaGenerator
 from pages._shared import forms, layout, links, text, upload
 from ragjudge_core.datasets import FIELDS, UnmappedColumns
 from ragjudge_core.errors import NotFound, UserError
-from ragjudge_core.features.compare import repeats
+from ragjudge_core.features.compare import starting
+from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.records import Check, Dataset, Estimate, Judge, Run, System
 from ragjudge_core.results import costs, wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.imports import DatasetFile
-from ragjudge_core.workspace.runs import Job, NewBudget
+from ragjudge_core.workspace.runs import NewBudget
 
 Colour = Literal["blue", "green", "orange", "gray", "violet"]
 COLOURS: dict[str, Colour] = {"running": "blue", "completed": "green", "paused": "orange"}
@@ -218,12 +219,12 @@ def offer_job(
     if not workspace.person.may("editor"):
         st.caption("An editor can start this.")
         return
-    estimate(workspace.jobs.estimate(job))
+    estimate(Jobs(workspace).estimate(job))
     form = forms.Form(f"{job.purpose}-{'-'.join(job.about)}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=220):
             limit = budget(form) if job.checks[0].judge.connection else None
-        begin = partial(start or workspace.jobs.start, job, limit)
+        begin = partial(start or Jobs(workspace).start, job, limit)
         form.submit(label, begin, f"{job.name} has started.", type="primary")
 
 
@@ -269,20 +270,20 @@ def _on_file(
     with right:
         drawn = earlier.size if earlier.drawn_from else None
         sample = form.whole_number("Random sample of", drawn, placeholder="All rows")
-    file = repeats.read_as(earlier, file, sample)
+    file = starting.read_as(earlier, file, sample)
     try:
         outline, preview = upload.checked(workspace, file, key)
     except UnmappedColumns as error:
         advice = "It is not laid out like the earlier file, so upload it on the Datasets page."
         raise UserError(f"{error.finding} {advice}") from None
     text.facts(
-        wording.counted(repeats.size(earlier, preview), "row"),
+        wording.counted(starting.size(earlier, preview), "row"),
         "only “{1}” under “{0}”".format(*earlier.part) if earlier.part else "",
         *(f"{FIELDS[field]}: {column}" for field, column in outline.mapping.items()),
     )
-    if cautions := repeats.cautions(run, earlier, preview):
+    if cautions := starting.cautions(run, earlier, preview):
         st.warning("  \n".join(map(text.plain, cautions)))
-    repeating = repeats.Repeats(workspace)
+    repeating = starting.Repeats(workspace)
     limit = _priced(form, run, repeating.estimate(run, earlier, preview))
 
     def compare(new: Run) -> None:

@@ -12,9 +12,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ragjudge_core.auth.api_tokens import ApiTokens
-from ragjudge_core.datasets.json_file import MAX_BYTES
 from ragjudge_core.datasets.limits import MB
 from ragjudge_core.errors import Conflict, Forbidden, NotFound, StoreUnavailable, UserError
+from ragjudge_core.features.json_file import MAX_BYTES
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
 

@@ -81,7 +81,7 @@ def _run(arguments: list[str]) -> None:
     try:
         application(arguments)(arguments, prog_name="ragjudge")
     except ValueError:  # A stored record that cannot be read raises it.
-        resolve_name("ragjudge_core.workspace.backups:require_sound")()
+        resolve_name("ragjudge_core.features.backups:require_sound")()
         raise
 
 

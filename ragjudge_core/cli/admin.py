@@ -8,14 +8,14 @@ import typer
 from typer import Argument, Option
 
 from ragjudge_core.auth.api_tokens import ApiTokens
+from ragjudge_core.features.backups import Backups, set_damage_aside
 from ragjudge_core.providers.embedded import fetch
 from ragjudge_core.settings import Settings
 from ragjudge_core.terminal import console, runner
-from ragjudge_core.workspace.backups import set_damage_aside
 
 
 def backup(file: Annotated[Path, Argument(help="The file to write.")]) -> None:
-    runner.open_workspace().backups.write(file)
+    Backups(runner.open_workspace()).write(file)
     console.tell(f"Backed up to {file}, without keys.")
 
 
@@ -27,7 +27,7 @@ def restore(
 ) -> None:
     if replace and (aside := set_damage_aside(Settings(), file)):
         console.tell(f"The store was damaged. It is kept in {aside}.")
-    keyless = runner.open_workspace().backups.restore(file, replace=replace)
+    keyless = Backups(runner.open_workspace()).restore(file, replace=replace)
     console.tell(f"Restored {file}. Any run that was active is stopped, and can be resumed.")
     console.tell("A backup holds no API tokens. Issue new ones with: ragjudge token create NAME")
     for page, names in keyless.items():

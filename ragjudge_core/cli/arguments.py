@@ -8,6 +8,7 @@ from typing import Any
 
 from ragjudge_core.datasets import DatasetReader
 from ragjudge_core.errors import NotFound, UserError
+from ragjudge_core.features import run_settings
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.records import (
@@ -21,8 +22,8 @@ from ragjudge_core.records import (
     System,
 )
 from ragjudge_core.terminal import console, files
-from ragjudge_core.terminal.source import dataset_file, remembering, reporting
-from ragjudge_core.workspace import Workspace, run_settings
+from ragjudge_core.terminal.files import dataset_file, remembering, reporting
+from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.imports import DatasetFile
 from ragjudge_core.workspace.systems import require_sound
 

@@ -11,7 +11,7 @@ from ragjudge_core.datasets import UnmappedColumns
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.results import wording
 from ragjudge_core.terminal import console, runner
-from ragjudge_core.terminal.source import remembering
+from ragjudge_core.terminal.files import remembering
 from ragjudge_core.workspace.imports import DatasetFile
 
 LISTED = {"name", "aliases", "title", "version", "description", "needs", "optional", "levels"}

@@ -12,8 +12,9 @@ from ragjudge_core.cli import arguments, options
 from ragjudge_core.cli.outcome import Outcome, print_estimate
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare.commands import print_ranking
+from ragjudge_core.features.run_settings import FromSettings
 from ragjudge_core.terminal import console, files, runner
-from ragjudge_core.terminal.source import find_metric, remembering, store
+from ragjudge_core.terminal.files import find_metric, remembering, store
 from ragjudge_core.workspace.splitting import part_name
 
 
@@ -144,7 +145,7 @@ def run(
         cache=cache,
         budget=budget,
     )
-    prepared = workspace.from_settings.prepare(saved.replace(**changes))
+    prepared = FromSettings(workspace).prepare(saved.replace(**changes))
     if answers and prepared.system:
         raise UserError("--answers and a system both give the answers. Leave one out.")
     outcome.set_bounds(prepared.checks)
@@ -152,7 +153,7 @@ def run(
     completed = []
     for number, dataset in enumerate(datasets, 1):
         if estimate:
-            print_estimate(workspace.from_settings.estimate(prepared, dataset), as_json)
+            print_estimate(FromSettings(workspace).estimate(prepared, dataset), as_json)
             if source:
                 workspace.datasets.discard(dataset.id)
             continue
@@ -161,7 +162,7 @@ def run(
         if split_by and dataset.part and (given := prepared.settings.name):
             its_name = part_name(given, dataset.part[1])
             its = replace(prepared, settings=prepared.settings.replace(name=its_name))
-        started = workspace.from_settings.start(its, dataset, "command", trial)
+        started = FromSettings(workspace).start(its, dataset, "command", trial)
         if (ended := outcome.run_to_end(workspace, started, its_out)).status != "completed":
             break
         completed.append(ended)

@@ -1,14 +1,17 @@
-"""A file's bytes: within the size limit, unpacked, and decoded."""
+"""A file's bytes, within the size limit, unpacked and decoded, and samples that wait on disk."""
 
 import gzip
 import io
+import tempfile
 import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO, TextIO
 
 from ragjudge_core.datasets import columns
 from ragjudge_core.datasets.limits import MAX_FILE, MB, storable_text
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import ReadOptions
+from ragjudge_core.records import ReadOptions, Sample
 
 SAVE_AS = "Save the table as csv, xlsx or JSONL."
 GZIP = b"\x1f\x8b"
@@ -61,3 +64,20 @@ def _unpacked(packed: bytes, name: str) -> bytes:
     if len(data) > MAX_FILE:
         raise UserError(f"{name} unpacks to more than the limit of {MAX_FILE // MB} MB. Split it.")
     return data
+
+
+Samples = Callable[[], Iterator[Sample]]  # Each call starts again from the first.
+
+
+@contextmanager
+def spooled(samples: Iterable[Sample]) -> Iterator[Samples]:
+    """Keep samples on disk, to go through them more than once."""
+    with tempfile.TemporaryFile() as spool:
+        for sample in samples:
+            spool.write(sample.model_dump_json(exclude_defaults=True).encode() + b"\n")
+
+        def again() -> Iterator[Sample]:
+            spool.seek(0)
+            yield from map(Sample.model_validate_json, spool)
+
+        yield again

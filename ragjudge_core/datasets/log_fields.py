@@ -11,10 +11,9 @@ from typing import Any, Literal
 
 from ragjudge_core.datasets.cells import Entry
 from ragjudge_core.datasets.column_names import OWN_NAMES, normalize
-from ragjudge_core.datasets.files import InputFile
+from ragjudge_core.datasets.files import InputFile, spooled
 from ragjudge_core.datasets.limits import LimitExceeded
 from ragjudge_core.datasets.paths import decoded
-from ragjudge_core.datasets.writing import spooled
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import RowNotice, Sample, Turn
 

@@ -4,16 +4,11 @@ The judge explains, then picks a label, and code makes that a number.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
-from html import unescape
+from functools import partial
 from typing import Any, Literal
-from unicodedata import normalize
-
-import regex
 
 from ragjudge_core.errors import JudgeFailed
 from ragjudge_core.metrics import questions, reading, variables
-from ragjudge_core.metrics.llm import QuoteFinder
 from ragjudge_core.metrics.questions import (
     NUMBER,
     SYSTEM,
@@ -26,9 +21,9 @@ from ragjudge_core.metrics.questions import (
     object_of,
     one_of,
 )
+from ragjudge_core.metrics.quotes import QuoteFinder
 from ragjudge_core.metrics.reading import parts
-from ragjudge_core.metrics.reading.markup import ENTITY, without_thinking
-from ragjudge_core.metrics.text import PADDING, decoded
+from ragjudge_core.metrics.reading.markup import without_thinking
 from ragjudge_core.metrics.verdicts import (
     NOTHING_CITED,
     cited_by,
@@ -92,13 +87,6 @@ Reply with one JSON object and nothing else. Its key "justification" holds one o
 on what the passages offer for this question. Its key "relevant" holds the list of the sentence \
 numbers that you pick."""
 RELEVANCY_SCHEMA = object_of(justification=TEXT, relevant=list_of(NUMBER))
-_GAP = regex.compile(r"\.{3,}|…|\n")
-_PASSAGE_NUMBER = regex.compile(r"\A\s*\[\d+\]")
-_TAG = regex.compile(r"</?[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=[^<>]*+)?\s*+/?>")
-_CHARACTER = regex.compile(rf"{PADDING}*+(.?)", regex.DOTALL)
-# A point or comma between digits is part of a number: "1.5" is no quote of "15".
-_LETTER = regex.compile(r"[^\W_]|(?<=\d)[.,](?=\d)")
-_View = Callable[[str], str]
 
 
 def by_rubric(metric: Metric, sample: Sample) -> Question:
@@ -288,44 +276,6 @@ def context_relevancy(metric: Metric, sample: Sample) -> Question | Score:
         return score.replace(rationale=f"{reply['justification']}\n{score.rationale}")
 
     return questions.json_question(user, RELEVANCY_SCHEMA, read)
-
-
-class QuoteFinder:
-    def __init__(self, passages: list[Passage]) -> None:
-        self._passages = cache(lambda view: [_located(view(x.text)) for x in passages])
-
-    def find(self, quote: str) -> list[Span]:
-        """Locate each stretch of the quote, or give an empty list if any is missing."""
-        stretches = [_PASSAGE_NUMBER.sub("", stretch) for stretch in _GAP.split(quote)]
-        stretches = [x for x in stretches if _LETTER.search(_as_shown(x))]
-        # A quote that starts or ends inside a tag is found only in the text as it stands.
-        found = [self._find(x, _as_shown) or self._find(x, str) for x in stretches]
-        return [span for span in found if span] if all(found) else []
-
-    def _find(self, stretch: str, view: _View) -> Span | None:
-        wanted, _ = _located(view(stretch))
-        for index, (held, spans) in enumerate(self._passages(view)):
-            if wanted and (at := held.find(wanted)) >= 0:
-                start, end = spans[at][0], spans[at + len(wanted) - 1][1]
-                return Span(field="contexts", passage=index, start=start, end=end)
-        return None
-
-
-def _as_shown(text: str) -> str:
-    """Decode escapes and entities and blank out tags, keeping the length."""
-    text = _TAG.sub(lambda tag: " " * len(tag[0]), decoded(text))
-    return ENTITY.sub(lambda entity: unescape(entity[0]).rjust(len(entity[0]), PADDING), text)
-
-
-def _located(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """Give a text's letters, and the span of the character or escape that each came from."""
-    found = [
-        (folded, character.span())
-        for character in _CHARACTER.finditer(text)
-        for folded in normalize("NFKD", character[1]).casefold()
-    ]
-    kept = [found[x.start()] for x in _LETTER.finditer("".join(x for x, _ in found))]
-    return "".join(letter for letter, _ in kept), [span for _, span in kept]
 
 
 # These give a score, not a question, where there is nothing to ask.

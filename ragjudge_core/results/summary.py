@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from ragjudge_core.records import Metric, Run, Summary, Usage
-from ragjudge_core.stats.means import design_effect, mean_interval
+from ragjudge_core.stats import design_effect, mean_interval
 from ragjudge_core.store import Store
 from ragjudge_core.store.datasets import MAX_GROUP_LENGTH
 from ragjudge_core.store.results import BINS, BLANK, Tally

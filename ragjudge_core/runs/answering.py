@@ -1,7 +1,8 @@
-"""This module builds an answerer from a system's frozen settings."""
+"""The answerer of a system's frozen settings, and the history that it is asked with."""
 
 from collections.abc import Callable
 from pkgutil import resolve_name
+from typing import Protocol
 
 from ragjudge_core import registry
 from ragjudge_core.providers.embedded.catalog import Progress
@@ -10,13 +11,25 @@ from ragjudge_core.records import Output, Sample, System, Turn
 from ragjudge_core.records.long_histories import MAX_WRITTEN_OUT
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.store import Store
-from ragjudge_core.systems import Answerer
-from ragjudge_core.systems.bedrock import BedrockAnswerer
-from ragjudge_core.systems.model import ModelAnswerer
-from ragjudge_core.systems.service import ServiceAnswerer
+from ragjudge_core.systems import Answerer, ModelAnswerer
 
-KINDS = ("model", "service", "bedrock", *registry.SYSTEMS)
+KINDS = ("model", *registry.SYSTEMS)
 Answer = Callable[[Sample, Output | None], Output]
+
+
+class SystemKind(Protocol):
+    """What a feature knows of its kind of system."""
+
+    def problems(self, system: System) -> dict[str, str]:
+        """Give a message for each bad field."""
+
+    def answerer(
+        self, store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
+    ) -> Answerer: ...
+
+
+def problems(system: System) -> dict[str, str]:
+    return _kind(system).problems(system) if system.kind in registry.SYSTEMS else {}
 
 
 def answerer(
@@ -28,18 +41,16 @@ def answerer(
     keep_reply: bool = False,
 ) -> Answerer:
     """Build the answerer. With `keep_reply`, an answer has its raw reply, as any failure does."""
-    match system.kind:
-        case "model":
-            assert system.generator
-            chat = chat_model(store, system.generator.connection, policy)
-            return ModelAnswerer(chat, system.generator, keep_reply=keep_reply)
-        case "service":
-            secrets = store.systems.secret_headers(system)
-            return ServiceAnswerer(system, secrets, policy, keep_reply=keep_reply)
-        case "bedrock":
-            return BedrockAnswerer(system, policy, keep_reply=keep_reply)
-    made: Answerer = resolve_name(registry.SYSTEMS[system.kind])(store, system, policy, progress)
-    return made
+    if system.kind in registry.SYSTEMS:
+        return _kind(system).answerer(store, system, policy, progress, keep_reply)
+    assert system.generator
+    chat = chat_model(store, system.generator.connection, policy)
+    return ModelAnswerer(chat, system.generator, keep_reply=keep_reply)
+
+
+def _kind(system: System) -> SystemKind:
+    kind: SystemKind = resolve_name(registry.SYSTEMS[system.kind])
+    return kind
 
 
 def answer(ask: Answer, sample: Sample, previous: Output | None) -> Output:

@@ -5,12 +5,14 @@ from os import PathLike, fspath
 from typing import Any
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.run_settings import FromSettings
 from ragjudge_core.records import DEFAULT_METRICS, Metric
 from ragjudge_core.scripting import functions
 from ragjudge_core.scripting.functions import Function
 from ragjudge_core.terminal import console, runner
-from ragjudge_core.terminal.source import find_metric, store
-from ragjudge_core.workspace import Workspace, run_settings
+from ragjudge_core.terminal.files import find_metric, store
+from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.imports import DatasetFile
 
 
@@ -34,7 +36,7 @@ def start(
         "system": functions.system(system, source.columns()) if callable(system) else system,
     }
     checked = run_settings.checked({**settings, **parts}, "the arguments")
-    prepared = workspace.from_settings.prepare(checked)
+    prepared = FromSettings(workspace).prepare(checked)
     if models := source.models():
         raise UserError(
             f"{source.name} holds the answers of {', '.join(models)}. Evaluate one model at a "
@@ -42,7 +44,7 @@ def start(
         )
     remedy = "To tell them apart, evaluate each one's rows by themselves, and `rank` the runs."
     [dataset] = store(workspace, source, remedy=remedy)
-    run = workspace.from_settings.start(prepared, dataset, "python")
+    run = FromSettings(workspace).start(prepared, dataset, "python")
     runner.warn_of_missing_fields(workspace, run)
     return run.id
 

@@ -11,9 +11,9 @@ import pandas as pd
 from pydantic_core import to_jsonable_python
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.exchange import sheets
+from ragjudge_core.features.exchange import exports
 from ragjudge_core.records import ReadOptions, Row, Run, Sample
-from ragjudge_core.terminal.source import dataset_file, reporting
+from ragjudge_core.terminal.files import dataset_file, reporting
 from ragjudge_core.workspace.imports import DatasetFile
 
 FIELDS = (
@@ -82,7 +82,7 @@ def of_run(run: Run, rows: Iterable[Row]) -> pd.DataFrame:
         found = plain_fields(row.sample)
         found |= {name: cell for name, cell in row.sample.columns.items() if name not in found}
         for metric in metrics:
-            found |= sheets.score_values(metric, row.scores.get(metric.name))
+            found |= exports.score_values(metric, row.scores.get(metric.name))
         return found | {"history": found["history"] or None}
 
     frame = pd.DataFrame(map(cells, rows))

@@ -15,12 +15,12 @@ from ragjudge_core.datasets import passages
 from ragjudge_core.datasets.limits import LimitExceeded, storable, storable_text
 from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.remote_systems import service
+from ragjudge_core.features.remote_systems.remote import BadReply
 from ragjudge_core.metrics import custom
 from ragjudge_core.records import Functions, Metric, Output, Run, Sample, Score, System
 from ragjudge_core.records.datasets import COLUMN
 from ragjudge_core.scripting.frames import FIELDS, as_json, plain_fields
-from ragjudge_core.systems import service
-from ragjudge_core.systems.remote import BadReply
 
 Function = Callable[..., Any]
 MAX_REASON_LENGTH = 2000

@@ -18,7 +18,7 @@ from ragjudge_core.records import (
 )
 from ragjudge_core.records.long_histories import restored_prompt
 from ragjudge_core.store.database import many_rows, read_column
-from ragjudge_core.store.samples import read_samples
+from ragjudge_core.store.datasets import read_samples
 from ragjudge_core.store.scores import ScoreStore
 from ragjudge_core.store.tables import group_key, outputs, samples, score_bodies, scores
 

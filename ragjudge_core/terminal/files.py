@@ -1,22 +1,29 @@
 """The reading and writing of paths that a user names. Pages and routes must never use it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from ragjudge_core.datasets import json_file
+from ragjudge_core.datasets import DatasetReader
 from ragjudge_core.errors import Conflict, UserError
+from ragjudge_core.features import json_file
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.documents.reading import MAX_BYTES
 from ragjudge_core.features.documents.store import Library
+from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
-from ragjudge_core.records import Run
+from ragjudge_core.records import Dataset, Metric, ReadOptions, RowNotice, Run, Sample
+from ragjudge_core.terminal import console
 from ragjudge_core.terminal.console import tell
 from ragjudge_core.whole_files import is_stream, replacing
 from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.imports import DatasetFile, RowPolicy, usable
+from ragjudge_core.workspace.splitting import MODEL, pooling
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 SIGNATURES = {b"SQLite format 3": "db", b"\x1f\x8b": "gz", b"PK\x03\x04": "xlsx", b"%PDF-": "pdf"}
@@ -135,3 +142,69 @@ def write(out: Path, data: bytes, kind: str | None = None) -> None:
             file.write(data)
     except OSError as error:
         raise UserError(f"{out} cannot be written: {error.strerror}. The run is saved.") from None
+
+
+SHOWN_WARNINGS = 20
+
+
+def dataset_file(path: Path, options: ReadOptions, policy: RowPolicy) -> DatasetFile:
+    return DatasetFile(path.name, partial(opened, path), options, policy)
+
+
+def remembering(workspace: Workspace, file: DatasetFile) -> DatasetFile:
+    file, earlier = workspace.imports.as_remembered(file)
+    if earlier:
+        console.tell(f'The columns are mapped as they were for "{earlier.name}".')
+    return file
+
+
+def store(
+    workspace: Workspace,
+    file: DatasetFile,
+    split_by: str | None = None,
+    remedy: str = 'For a run of each, add --split-by "{column}".',
+) -> list[Dataset]:
+    """Import the file with a progress bar, and say so if it pools several systems."""
+    with console.progress_bar() as advance:
+        stored = workspace.imports.store(
+            file.name[:MAX_NAME_LENGTH],
+            file,
+            MODEL if split_by is None and file.models() else split_by,
+            lambda fraction, rows: advance(fraction, f"Importing: {rows:,} rows"),
+        )
+    if pools := stored[0].pools:
+        console.tell(f"{pooling(*pools)} {remedy.format(column=pools[0])}")
+    return stored
+
+
+def reporting(skip_bad_rows: bool, option: str = "--skip-bad-rows") -> RowPolicy:
+    """Print warnings, and refuse bad rows unless they may be skipped with the caller's `option`."""
+
+    def policy(reader: DatasetReader) -> Iterator[Sample]:
+        blocking = Counter[bool]()
+
+        def report(problem: RowNotice) -> None:
+            blocking[problem.blocking] += 1
+            if problem.blocking or problem.row is None or blocking[False] <= SHOWN_WARNINGS:
+                console.tell(problem.message)
+
+        for note in reader.notes:
+            console.tell(note)
+        yield from usable(reader, report)
+        if blocking[False] > SHOWN_WARNINGS:
+            console.tell(f"There are {blocking[False] - SHOWN_WARNINGS:,} more warnings.")
+        if blocking[True] and not skip_bad_rows:
+            raise UserError(
+                f"{blocking[True]:,} of the rows cannot be used; they are listed above. "
+                f"Fix them, or go on without them with {option}."
+            )
+
+    return policy
+
+
+def find_metric(workspace: Workspace, given: str, columns: Callable[[], Collection[str]]) -> Metric:
+    """Find a metric by name, or read a JSON file, whose variables may name dataset columns."""
+    if not given.lower().endswith(".json"):
+        return workspace.metrics.get(given)
+    draft = metric_files.from_json(read_json_bytes(Path(given)), given)
+    return workspace.metrics.finish(draft, columns())

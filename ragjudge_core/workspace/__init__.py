@@ -12,14 +12,12 @@ from ragjudge_core.records import Person
 from ragjudge_core.runs.background import every_kind, supervising
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store, locks
-from ragjudge_core.workspace.backups import Backups
 from ragjudge_core.workspace.connections import Connections
 from ragjudge_core.workspace.datasets import Datasets
 from ragjudge_core.workspace.imports import Imports
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.results import Results
-from ragjudge_core.workspace.run_settings import FromSettings
-from ragjudge_core.workspace.runs import Jobs, Runs
+from ragjudge_core.workspace.runs import Runs
 from ragjudge_core.workspace.systems import Systems
 from ragjudge_core.workspace.trash import Trash
 from ragjudge_core.workspace.use_cases import UseCases
@@ -41,11 +39,8 @@ class Workspace:
         self.connections = Connections(store, person)
         self.systems = Systems(store, person)
         self.runs = Runs(store, person)
-        self.from_settings = FromSettings(self.metrics, self.connections, self.systems, self.runs)
         self.results = Results(store)
-        self.jobs = Jobs(store, person)
         self.trash = Trash(store, person)
-        self.backups = Backups(store, person)
 
     @contextmanager
     def working_in_background(self) -> Iterator[None]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import Conflict
 from ragjudge_core.records import FIELD_TITLES, Dataset, Sample
 from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
@@ -20,12 +19,6 @@ class Datasets(UseCases):
 
     def samples(self, dataset_id: str, start: int = 0, count: int = PREVIEW_ROWS) -> list[Sample]:
         return self._store.datasets.samples(dataset_id, start, count)
-
-    def export(
-        self, dataset: Dataset, format: str, positions: Sequence[int] | None = None
-    ) -> bytes:
-        rows = self.each_sample(dataset) if positions is None else self.at(dataset, positions)
-        return write(rows, format)
 
     def each_sample(self, dataset: Dataset) -> Iterator[Sample]:
         for start in range(0, dataset.size, PROGRESS_ROWS):

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import Any, BinaryIO, Self
 
 from ragjudge_core.datasets import DatasetReader, UnmappedColumns, read
-from ragjudge_core.datasets.writing import spooled
+from ragjudge_core.datasets.files import spooled
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import (
     DEFAULT_METRICS,

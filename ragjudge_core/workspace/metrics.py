@@ -65,9 +65,6 @@ class Metrics(UseCases):
         name = next(name for name in names if not self._name_taken(name))
         return draft.replace(name=name, title=f"Copy of {metric.title}")
 
-    def from_json(self, data: bytes, source: str) -> Metric:
-        return custom.from_json(data, source)
-
     def columns(self) -> list[str]:
         """List the columns of all the datasets. Each can be a variable."""
         listed = self._store.datasets.listed()

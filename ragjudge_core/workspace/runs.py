@@ -1,4 +1,4 @@
-"""The use cases of runs, and of jobs: runs on rows that a feature made for the purpose."""
+"""The use cases of runs."""
 
 import itertools
 import math
@@ -21,16 +21,14 @@ from ragjudge_core.records import (
     Judge,
     Metric,
     Origin,
-    Record,
     Run,
     RunFilter,
     RunOptions,
     RunStatus,
-    Sample,
     System,
     title_of,
 )
-from ragjudge_core.runs.estimate import ROWS, estimate, from_rows
+from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.judges import current, priced_today, unpriced
 from ragjudge_core.runs.lifecycle import settled, work
 from ragjudge_core.runs.mending import mended
@@ -320,43 +318,3 @@ def require_scorable(checks: Sequence[Check]) -> None:
             )
         if named.setdefault(name, each) != each:
             raise Invalid({"metrics": f"Two different metrics are named {name}. Rename one."})
-
-
-class Job(Record):
-    name: str
-    purpose: str
-    about: list[str]
-    samples: list[Sample]
-    checks: list[Check]
-    options: RunOptions = RunOptions()
-    system: System | None = None
-    size: int | None = None  # How many samples it starts with, if the rest are spares.
-    kept: dict[str, Any] = {}  # See `Run.job`.
-
-
-class Jobs(UseCases):
-    def about(self, purpose: str, *runs: Run) -> list[Run]:
-        """List the jobs of this purpose that are about these runs, the newest first."""
-        jobs = self._store.runs.newest(wanted=RunFilter(purpose=purpose))
-        return [settled(self._store, job) for job in jobs if job.about == [r.id for r in runs]]
-
-    def estimate(self, job: Job) -> Estimate:
-        some = job.samples[:: max(1, len(job.samples) // ROWS)]
-        return from_rows(self._store, some, len(job.samples), job.checks, job.options)
-
-    @needs("editor")
-    def start(self, job: Job, budget: float | None = None, origin: Origin = "page") -> Run:
-        with self._store.datasets.for_one_run(job.name, job.samples) as rows:
-            return Runs(self._store, self._person).start(
-                job.name,
-                rows,
-                job.checks,
-                purpose=job.purpose,
-                about=job.about,
-                options=job.options,
-                system=job.system,
-                size=job.size,
-                job=job.kept,
-                budget=budget,
-                origin=origin,
-            )

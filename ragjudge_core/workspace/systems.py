@@ -2,11 +2,8 @@ from ragjudge_core.errors import Invalid, NotFound
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Role, Sample, System
-from ragjudge_core.runs.answering import answerer
-from ragjudge_core.systems import bedrock, service
+from ragjudge_core.runs import answering
 from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
-
-CHUNK_SIZES = (100, 10_000)
 
 
 class Systems(UseCases):
@@ -42,7 +39,7 @@ class Systems(UseCases):
     @needs("editor")
     def test(self, system: System, question: str, progress: Progress) -> Output:
         require_question(question)
-        live = answerer(self._store, system, CallPolicy(), progress, keep_reply=True)
+        live = answering.answerer(self._store, system, CallPolicy(), progress, keep_reply=True)
         return live.answer(Sample(row=1, query=question), None)
 
     @needs("editor")
@@ -63,17 +60,7 @@ def require_question(question: str) -> None:
 
 
 def require_sound(system: System) -> None:
-    problems: dict[str, str] = {}
-    if system.service:
-        problems |= service.problems(system.service)
-    if system.bedrock:
-        problems |= bedrock.problems(system.bedrock)
-    if search := system.search:
-        least, most = CHUNK_SIZES
-        if not least <= search.chunk_size <= most:
-            problems["chunk_size"] = f"Give a chunk size from {least} to {most:,} characters."
-        elif not 0 <= search.overlap <= search.chunk_size // 2:
-            problems["overlap"] = "The overlap can be up to half of the chunk size."
+    problems = answering.problems(system)
     if not problems and not system.supplies:
         problems["kind"] = f"{system.name} would give neither an answer nor passages."
     if problems:

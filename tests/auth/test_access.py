@@ -5,6 +5,7 @@ import pytest
 from ragjudge_core.auth import access as module
 from ragjudge_core.auth.access import TICKET_SECONDS, TRIES, TRIES_SECONDS, Access, check_settings
 from ragjudge_core.errors import Forbidden, Invalid, UserError
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.records import Person
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
@@ -162,6 +163,7 @@ def test_bad_setting_is_named(settings, message):
         check_settings(Settings(**settings))
 
 
+@pytest.mark.programs
 def test_provider_is_asked_about_the_issuer_and_the_client():
     with oidc_provider(OIDC["public_url"]) as client:
         check_settings(Settings(**OIDC | client))
@@ -177,9 +179,9 @@ def test_provider_is_asked_about_the_issuer_and_the_client():
 def test_sign_out_outlasts_a_restart_and_a_restore(either_database, workspace, tmp_path):
     door = access(**PASSWORDS)
     ticket = door.sign_in("Lead", "view")
-    workspace.backups.write(tmp_path / "backup")
+    Backups(workspace).write(tmp_path / "backup")
     door.sign_out(ticket)
     door.sign_out(ticket)
-    workspace.backups.restore(tmp_path / "backup", replace=True)
+    Backups(workspace).restore(tmp_path / "backup", replace=True)
     assert not door.holder(ticket)
     assert access(**PASSWORDS).holder(door.sign_in("Lead", "view"))

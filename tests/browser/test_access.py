@@ -1,6 +1,7 @@
 import ssl
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from ragjudge_core.records import EMBEDDED
@@ -14,6 +15,7 @@ USERS = [
 ]
 
 
+@pytest.mark.programs
 def test_oidc_behind_nginx_opens_the_deep_link(browser, workspace, tmp_path, monkeypatch):
     run = evaluate(workspace, numbered_samples(30), ["exact_match"], EMBEDDED)
     port = free_port()

@@ -23,6 +23,7 @@ def wheel(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, lambda _: f"git+{ROOT.as_uri()}"], ids=["wheel", "git"])
+@pytest.mark.programs
 def test_installed_package_serves_the_theme_and_evaluates(source, page, home, tmp_path):
     environment = tmp_path / "environment"
     run("venv", "--without-pip", environment)

@@ -3,7 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from ragjudge_core.features.demo import Demo
-from ragjudge_core.features.exchange.templates import template
+from ragjudge_core.features.downloads.dataset_files import template
 from tests.support.browser import (
     choose,
     download,

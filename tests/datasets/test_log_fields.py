@@ -8,8 +8,8 @@ import pytest
 from ragjudge_core import datasets
 from ragjudge_core.datasets import UnmappedColumns, passages, paths
 from ragjudge_core.datasets.log_fields import read_feedback, read_times
-from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.downloads.dataset_files import write
 from ragjudge_core.features.review.notes import Opinions
 from ragjudge_core.records import CODE, ReadOptions, Sample
 from ragjudge_core.results import wording

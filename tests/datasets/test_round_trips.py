@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from ragjudge_core.datasets.writing import write
+from ragjudge_core.features.downloads.dataset_files import write
 from ragjudge_core.records import Citation, Passage, Sample, Turn
 from tests.support.dataset_files import samples
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from ragjudge_core.datasets import read, writing
+from ragjudge_core.datasets import read
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.records import RowNotice, Sample, Turn
 
 EARLIER = [Turn(query="When do you open?", answer="At nine.")]
@@ -80,4 +81,4 @@ def test_an_unknown_word_leaves_it_open_with_a_warning():
 def test_both_come_back_from_an_export(format):
     rows = [Sample(row=2, query="And?", history=EARLIER, should_decline=True)]
     rows += [Sample(row=3, query="Why?", should_decline=False), Sample(row=4, query="How?")]
-    assert list(read(io.BytesIO(writing.write(rows, format)), f"rows.{format}")) == rows
+    assert list(read(io.BytesIO(dataset_files.write(rows, format)), f"rows.{format}")) == rows

@@ -4,8 +4,8 @@ import io
 
 import pytest
 
-from ragjudge_core.datasets.spreadsheets import csv_bytes
-from ragjudge_core.features.exchange.templates import template
+from ragjudge_core.features.downloads.dataset_files import template
+from ragjudge_core.features.downloads.spreadsheets import csv_bytes
 from tests.support.dataset_files import opened, problems, samples, texts
 
 

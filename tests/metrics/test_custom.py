@@ -3,6 +3,7 @@ import json
 import pytest
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.metrics import catalogue, custom
 from ragjudge_core.records import Level, Metric
 
@@ -53,7 +54,7 @@ def test_bedrock_json_is_read_with_either_name_key(key, encoding):
         ("Poor", {"floatValue": 0}),
         ("Good", {"floatValue": 3}),
     ]
-    metric = custom.from_json(definition(*ratings, key=key).encode(encoding), "m.json")
+    metric = metric_files.from_json(definition(*ratings, key=key).encode(encoding), "m.json")
     assert (metric.name, metric.instructions, metric.bounds) == (
         "tone",
         "Café {{prediction}}",
@@ -64,7 +65,7 @@ def test_bedrock_json_is_read_with_either_name_key(key, encoding):
 
 def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
     text = definition(("Negative", {"floatValue": -1}), ("Positive", {"floatValue": 1}))
-    assert custom.from_json(text.encode(), "m.json").bounds == (-1, 1)
+    assert metric_files.from_json(text.encode(), "m.json").bounds == (-1, 1)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +82,7 @@ def test_minus_one_is_an_ordinary_level_unless_it_says_otherwise():
 )
 def test_bad_json_is_refused_with_its_place(text, words):
     with pytest.raises(UserError, match=words):
-        custom.from_json(text.encode(), "m.json")
+        metric_files.from_json(text.encode(), "m.json")
 
 
 def test_column_is_a_variable_only_if_a_dataset_has_it():
@@ -110,14 +111,14 @@ def test_column_name_for_the_answer_suggests_its_variable():
 )
 def test_imported_metric_is_exported_as_it_came(ratings, key):
     text = definition(*ratings, key=key)
-    metric = custom.from_json(text.encode(), "m.json")
-    assert json.loads(custom.to_json(metric, key)) == json.loads(text)
-    assert custom.export_warnings(metric) == []
+    metric = metric_files.from_json(text.encode(), "m.json")
+    assert json.loads(metric_files.to_json(metric, key)) == json.loads(text)
+    assert metric_files.export_warnings(metric) == []
 
 
 def test_export_keeps_the_levels_definitions():
     metric = catalogue.starters()[0]
-    again = custom.from_json(custom.to_json(metric, "name"), "m.json")
+    again = metric_files.from_json(metric_files.to_json(metric, "name"), "m.json")
     assert all(level.definition in again.instructions for level in metric.levels)
     assert again.bounds == metric.bounds
 
@@ -134,5 +135,5 @@ def test_export_keeps_the_levels_definitions():
     ],
 )
 def test_export_warns_of_each_of_bedrocks_limits(change, words):
-    (warning,) = custom.export_warnings(GOOD.replace(**change))
+    (warning,) = metric_files.export_warnings(GOOD.replace(**change))
     assert words in warning

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.metrics import custom
+from ragjudge_core.features.exchange import metric_files
 
 SCALE = [{"definition": x, "value": {"stringValue": x}} for x in ("Pass", "Fail")]
 FIELDS = {"name": "tone", "instructions": "Is ```{{prediction}}``` poli?", "ratingScale": SCALE}
@@ -11,7 +11,7 @@ CLEAN = json.dumps(FIELDS, indent=2)
 
 
 def read(text):
-    return custom.from_json(text.encode(), "m.json")
+    return metric_files.from_json(text.encode(), "m.json")
 
 
 @pytest.mark.parametrize(

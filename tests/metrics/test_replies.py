@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ragjudge_core.errors import JudgeFailed
 from ragjudge_core.metrics import catalogue, scoring
-from ragjudge_core.metrics.llm import QuoteFinder
+from ragjudge_core.metrics.quotes import QuoteFinder
 from ragjudge_core.records import Passage, Sample
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "replies.jsonl"

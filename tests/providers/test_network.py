@@ -10,7 +10,7 @@ import pytest
 
 from ragjudge_core.auth import oidc
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.bedrock_jobs.locations import S3
+from ragjudge_core.features.bedrock_jobs.locations import _download
 from ragjudge_core.providers import http, network
 from ragjudge_core.providers.embedded import cache, catalog
 from ragjudge_core.providers.presets import PRESETS
@@ -167,7 +167,7 @@ class Anything(BaseHTTPRequestHandler):
 def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path, monkeypatch):
     secure.RequestHandlerClass, url = Anything, secure.url.removesuffix("/v1")
     aws = {"ENDPOINT_URL": url, "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "MAX_ATTEMPTS": "1"}
-    hub = {"HF_ENDPOINT": url}
+    hub = {"HF_ENDPOINT": url, "RAGJUDGE_S3_BUCKETS": "bucket"}
     for name, value in ({f"AWS_{name}": value for name, value in aws.items()} | hub).items():
         monkeypatch.setenv(name, value)
     client = {"oidc_issuer": url, "oidc_client_id": "a", "oidc_client_secret": "b"}
@@ -175,7 +175,7 @@ def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path
 
     def from_s3():
         with (tmp_path / "object").open("wb") as file:
-            S3(["bucket"]).download("s3://bucket/key", file)
+            _download("s3://bucket/key", file)
 
     def from_the_hub():
         cache.download(catalog.RERANKER, tmp_path, lambda *_: None)

@@ -4,10 +4,10 @@ import genai_prices
 import pytest
 from genai_prices.data import providers
 
+from ragjudge_core.features import run_settings
 from ragjudge_core.providers import http, prices
 from ragjudge_core.records import Connection, Generator, RunOptions, System
 from ragjudge_core.results import costs
-from ragjudge_core.workspace import run_settings
 from ragjudge_core.workspace.runs import make_check
 from tests.support.product import evaluate, numbered_samples, queue_run
 from tests.support.stand_in import completion, instance

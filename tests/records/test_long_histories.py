@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ragjudge_core import datasets
-from ragjudge_core.datasets import writing
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Check, Generator, Sample, System, Turn
 from ragjudge_core.store.tables import outputs, samples, score_bodies
@@ -69,11 +69,11 @@ def test_a_systems_own_answers_are_not_repeated_either(workspace, llm, stand_in)
 
 @pytest.mark.parametrize("format", ["csv", "xlsx", "jsonl"])
 def test_dataset_file_reads_back(format):
-    assert histories(read(writing.write(SAMPLES, format), format)) == HISTORIES
+    assert histories(read(dataset_files.write(SAMPLES, format), format)) == HISTORIES
 
 
 def test_pointer_to_rows_that_were_changed_is_said():
-    lines = writing.write(SAMPLES, "jsonl").splitlines()
+    lines = dataset_files.write(SAMPLES, "jsonl").splitlines()
     lines[28] = json.dumps(json.loads(lines[28]) | {"answer": "Edited."}).encode()
     items = read(b"\n".join(lines), "jsonl")
     (notice,) = [each for each in items if not isinstance(each, Sample)]

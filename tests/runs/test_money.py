@@ -122,10 +122,11 @@ def test_caps_hold_across_runs(workspace, llm, stand_in, cap):
     options = RunOptions(cache=False)
     for _ in range(2):
         queue_run(workspace, numbered_samples(15), ["correctness"], llm, options=options)
+    began = time.monotonic()  # From here, a busy machine can only lengthen the time.
     with workspace.working_in_background():
         wait_until(lambda: all(run.status == "completed" for run in workspace.runs.newest()))
     assert len(times) == 30
-    assert times[-1] - times[0] > 22 / 20  # Twenty a second, less those that start at once.
+    assert times[-1] - began > 26 / 20  # Twenty a second, less those that start at once.
 
 
 @pytest.mark.parametrize("counts", [True, False])

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from ragjudge_core.stats.means import mean_interval
+from ragjudge_core.stats import mean_interval
 
 
 def interval(values):

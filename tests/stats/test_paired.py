@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_rel
 
 from benchmarks import intervals
-from ragjudge_core.stats.paired import paired
-from ragjudge_core.stats.verdicts import decide, rows_needed
+from ragjudge_core.features.compare.statistics import decide, paired, rows_needed
 
 
 def of(differences):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
 from benchmarks import intervals
-from ragjudge_core.stats.unpaired import Mean, unpaired
+from ragjudge_core.features.compare.statistics import Mean, unpaired
 
 SCORES = st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=5, max_size=40)
 

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from ragjudge_core.errors import Forbidden, UserError
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.records import CODE, Person
 from ragjudge_core.settings import Settings
@@ -69,7 +70,7 @@ def run(workspace, llm):
 
 @pytest.fixture
 def file(workspace, run, tmp_path):
-    workspace.backups.write(tmp_path / "backup")
+    Backups(workspace).write(tmp_path / "backup")
     return tmp_path / "backup"
 
 
@@ -163,12 +164,12 @@ def test_broken_or_newer_backup_changes_nothing(file, target, tmp_path):
 def test_failed_backup_leaves_the_last_one_and_other_files_alone(workspace, file, home):
     before = file.read_bytes()
     with pytest.raises(UserError, match="not a backup"):
-        workspace.backups.write(home / "ragjudge.db")
+        Backups(workspace).write(home / "ragjudge.db")
     with pytest.raises(UserError, match="folder exists"):
-        workspace.backups.write(home / "absent" / "backup")
+        Backups(workspace).write(home / "absent" / "backup")
     change(home / "ragjudge.db", "DROP TABLE totals")
     with pytest.raises(UserError, match="cannot be written"):
-        workspace.backups.write(file)
+        Backups(workspace).write(file)
     assert (file.read_bytes(), list(file.parent.glob(".ragjudge-*"))) == (before, [])
 
 
@@ -227,21 +228,21 @@ def test_backup_replaces_no_other_gzip_and_is_never_replaced_by_nothing(workspac
     for data in (b"query\nWhy?", other.read_bytes()):
         (theirs := tmp_path / "theirs.gz").write_bytes(gzip.compress(data))
         with pytest.raises(UserError, match="not a backup"):
-            workspace.backups.write(theirs)
+            Backups(workspace).write(theirs)
         assert gzip.decompress(theirs.read_bytes()) == data
     before = file.read_bytes()
     with pytest.raises(UserError, match=r"store is empty.*mistyped"):
         Workspace(settings=Settings(home=tmp_path / "mistyped")).backups.write(file)
     assert file.read_bytes() == before
-    workspace.backups.write(file)
+    Backups(workspace).write(file)
 
 
 def test_restore_waits_for_a_server_to_stop(either_database, workspace, home, tmp_path):
-    workspace.backups.write(file := tmp_path / "backup")
+    Backups(workspace).write(file := tmp_path / "backup")
     with subprocess.Popen([sys.executable, "-c", SERVER], stdin=-1, stdout=-1) as server:
         server.stdout.readline()
         with pytest.raises(UserError, match="is using this store"):
-            workspace.backups.restore(file, replace=True)
+            Backups(workspace).restore(file, replace=True)
         server.kill()
     wait_until(lambda: not locks.is_in_use(home, workspace.store.engine))
     assert "holds no API tokens" in in_process("restore", file, "--replace").stderr

@@ -7,12 +7,15 @@ import pytest
 
 from ragjudge_core import load_run
 from ragjudge_core.auth.api_tokens import ApiTokens
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.documents.store import LibraryStore
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.run_settings import FromSettings
 from ragjudge_core.records import Person
 from ragjudge_core.store import Store, revisions
-from ragjudge_core.workspace import Workspace, run_settings
+from ragjudge_core.workspace import Workspace
 from tests.support.full_store import KEY, STORES, contents
 from tests.support.rag_service import SECRETS
 
@@ -77,13 +80,13 @@ def test_data_folder_opens_with_its_keys_and_its_runs_go_on(
 
 
 def test_backup_is_restored_into_either_database(released, expected, either_database, workspace):
-    workspace.backups.restore(released / "store.backup", replace=False)
+    Backups(workspace).restore(released / "store.backup", replace=False)
     assert within(contents(workspace), expected["contents"]) == expected["contents"]
 
 
 def test_settings_and_results_files_are_read(released, workspace):
     settings = run_settings.from_file((released / "settings.json").read_bytes(), "settings.json")
-    names = [check.metric.name for check in workspace.from_settings.prepare(settings).checks]
+    names = [check.metric.name for check in FromSettings(workspace).prepare(settings).checks]
     summary = load_run(released / "results.jsonl").summary
     assert list(summary) == names == ["fair", "brief", "groundedness", "ndcg@5"]
     assert [summary["fair"][key] for key in ("mean", "scored", "failed")] == [1, 11, 1]

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from cryptography.fernet import Fernet
 
 from ragjudge_core.errors import JudgeUnavailable, UserError
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.store import Store, tables
@@ -94,7 +95,7 @@ def test_secrets_reach_no_log_export_report_or_backup(workspace, llm, stand_in, 
         stand_in.respond, rag.respond = quoting_judge, quoting_service
         system = workspace.systems.save(rag.system(), SECRETS)
         run = evaluate(workspace, numbered_samples(4), ["correctness"], llm, system=system)
-    workspace.backups.write(home / "backup")
+    Backups(workspace).write(home / "backup")
     backup = gzip.decompress((home / "backup").read_bytes())
     assert b"Bearer [key]" in backup
     assert b"[secret]" in backup

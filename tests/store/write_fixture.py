@@ -12,9 +12,11 @@ from contextlib import closing
 from pathlib import Path
 
 from ragjudge_core.auth.api_tokens import ApiTokens
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.store import Store, revisions, tables
-from ragjudge_core.workspace import Workspace, run_settings
+from ragjudge_core.workspace import Workspace
 from tests.support.full_store import STORES, contents, fill
 from tests.support.rag_service import RagService
 from tests.support.stand_in import StandIn
@@ -27,7 +29,7 @@ with tempfile.TemporaryDirectory() as folder, StandIn() as judge, RagService() a
     with Store(home).engine.connect() as db:
         empty = [t.name for t in tables.schema.sorted_tables if not db.execute(t.select()).first()]
     assert not empty, f"Put something into {empty}."
-    workspace.backups.write(home / "store.backup")
+    Backups(workspace).write(home / "store.backup")
     with closing(sqlite3.connect(home / "ragjudge.db")) as db:
         db.execute("VACUUM INTO ?", [str(home / "whole.db")])
     with zipfile.ZipFile(STORES / f"{revisions.known()[-1]}.zip", "x", zipfile.ZIP_LZMA) as kept:

@@ -2,6 +2,7 @@
 
 import re
 
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.review.checkups import Checkups
 from ragjudge_core.records import Passage, Sample
 from tests.support.product import evaluate
@@ -46,7 +47,7 @@ def careful_run(workspace, llm, stand_in):
 
 
 def check_up(workspace, run, judge):
-    job = workspace.jobs.start(Checkups(workspace).plan(run, run.checks[0].metric, judge, 12))
+    job = Jobs(workspace).start(Checkups(workspace).plan(run, run.checks[0].metric, judge, 12))
     workspace.runs.work(job.id)
     card = Checkups(workspace).card(job)
     return card, {test: count[1:] for test, count in card.counts.items()}

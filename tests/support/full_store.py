@@ -13,9 +13,9 @@ from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.generate.generation import Generation
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.regressions.checks import Checks
-from ragjudge_core.features.regressions.editing import Editing
-from ragjudge_core.features.regressions.keeping import Keeping
+from ragjudge_core.features.regressions.editing import Editing, Keeping
 from ragjudge_core.features.review.checkups import Checkups
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import Reviews
@@ -115,8 +115,8 @@ def fill(workspace, stand_in, service):
     )
     comparison = Comparisons(workspace).paired(run, other)
     Rubrics(workspace).start(taught, None)
-    workspace.jobs.start(Checkups(workspace).plan(run, fair, llm, 2))
-    workspace.jobs.start(Comparisons(workspace).head_to_head(comparison, llm, "Clearer", 3))
+    Jobs(workspace).start(Checkups(workspace).plan(run, fair, llm, 2))
+    Jobs(workspace).start(Comparisons(workspace).head_to_head(comparison, llm, "Clearer", 3))
     Generation(workspace).start("Questions", library, 2, llm)
     request = job_request("nightly", f"ragjudge://{run.dataset_id}", "exact_match")
     job = BedrockJobs(workspace).create(json.dumps(request).encode())

@@ -3,9 +3,9 @@
 import pytest
 
 from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.features.remote_systems.bedrock import BedrockAnswerer, problems
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Sample, System, Turn
-from ragjudge_core.systems.bedrock import BedrockAnswerer, problems
 from tests.support.knowledge_base import BASE, knowledge_base
 from tests.support.stand_in import Response
 

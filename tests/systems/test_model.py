@@ -3,7 +3,7 @@ from botocore.validate import validate_parameters
 
 from ragjudge_core.providers import pacing
 from ragjudge_core.records import Generator, Sample, Turn
-from ragjudge_core.systems.model import generate
+from ragjudge_core.systems import generate
 from tests.support.dialects import BEDROCK, DIALECTS, PROMPT, converse, model_at, rating
 from tests.support.stand_in import error
 

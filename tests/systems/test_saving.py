@@ -1,8 +1,8 @@
 import pytest
 
 from ragjudge_core.errors import Conflict
+from ragjudge_core.features.remote_systems.service import exposed_headers
 from ragjudge_core.records import Generator, Service, System
-from ragjudge_core.systems.service import exposed_headers
 
 
 @pytest.mark.usefixtures("either_database")

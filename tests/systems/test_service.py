@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.features.remote_systems import service
+from ragjudge_core.features.remote_systems.service import problems
 from ragjudge_core.records import Sample, Service, Turn
-from ragjudge_core.systems import service
-from ragjudge_core.systems.service import problems
 from tests.support.rag_service import DOCUMENTS, SECRETS, TOKEN, retrieve_and_answer
 from tests.support.stand_in import DROP, Response
 

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from ragjudge_core.errors import Conflict, Invalid
-from ragjudge_core.metrics import custom
+from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.records import CODE, EMBEDDED, Check, Level, Metric, Rule
 from ragjudge_core.workspace.runs import make_check
 from tests.support.product import evaluate, numbered_samples
@@ -86,11 +86,11 @@ def test_edit_undoes_no_deletion_and_an_old_version_can_be_restored(workspace):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
 def test_metric_file_is_read_in_its_own_encoding(workspace, encoding):
     data = '{"name": "n", "instructions": "Don’t guess. {{prediction}}"}'.encode(encoding)
-    assert workspace.metrics.from_json(data, "n.json").instructions.startswith("Don’t")
+    assert metric_files.from_json(data, "n.json").instructions.startswith("Don’t")
 
 
 def test_export_warns_of_the_pass_marks_that_it_drops():
     labels = [Level(label="Safe", passing=True), Level(label="Unsafe")]
-    assert custom.export_warnings(DRAFT) == []
-    assert "pass mark of 0.8" in custom.export_warnings(DRAFT.replace(threshold=0.8))[0]
-    assert "which categories pass" in custom.export_warnings(DRAFT.replace(levels=labels))[0]
+    assert metric_files.export_warnings(DRAFT) == []
+    assert "pass mark of 0.8" in metric_files.export_warnings(DRAFT.replace(threshold=0.8))[0]
+    assert "which categories pass" in metric_files.export_warnings(DRAFT.replace(levels=labels))[0]

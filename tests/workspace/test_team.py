@@ -5,6 +5,7 @@ import pytest
 
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.documents.libraries import Libraries
@@ -66,8 +67,8 @@ def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in, h
         lambda: ApiTokens(editor).issue("mine", "admin"),
         lambda: ApiTokens(editor).revoke("theirs"),
         ApiTokens(editor).all,
-        lambda: editor.backups.write(home / "backup"),
-        lambda: editor.backups.restore(home / "backup", replace=True),
+        lambda: Backups(editor).write(home / "backup"),
+        lambda: Backups(editor).restore(home / "backup", replace=True),
         lambda: BedrockJobs(editor).run_in_terminal(b"{}", home, print, print),
     ):
         with pytest.raises(Forbidden, match="admin"):

@@ -1,7 +1,7 @@
 import pytest
 
+from pages._shared.forms import read_number
 from ragjudge_core.errors import UserError
-from ragjudge_core.workspace.typed_numbers import read_number
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from ragjudge_core.features.bedrock_jobs.store import (
     Part,
 )
 from ragjudge_core.features.bedrock_jobs.translation import AUTOMATED, TITLES
-from ragjudge_core.features.exchange import bedrock_output
+from ragjudge_core.features.downloads import bedrock_output
 from ragjudge_core.records import Dataset, Origin, Row, RowNotice, Run, Sample
 from ragjudge_core.runs.background import Work
 from ragjudge_core.runs.lifecycle import lease, settled

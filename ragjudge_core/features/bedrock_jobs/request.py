@@ -21,8 +21,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import Forbidden, Invalid, StoreUnavailable, UserError
+from ragjudge_core.features import json_file
 from ragjudge_core.features.bedrock_jobs.store import Application
 
 SHOWN_FAULTS = 5

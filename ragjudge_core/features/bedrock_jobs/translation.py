@@ -16,6 +16,7 @@ from ragjudge_core.features.bedrock_jobs.request import (
     refusal,
 )
 from ragjudge_core.features.bedrock_jobs.store import BedrockJob, InferenceSource, Part
+from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.providers.addresses import AWS_REGION
 from ragjudge_core.providers.presets import from_environment
 from ragjudge_core.records import (
@@ -224,7 +225,7 @@ class _Checks:
                     raise UserError(f"Two metrics are named {name}. Rename one.")
                 if name not in listed:
                     raise UserError(f"No metricNames lists {name}. List it, or remove it.")
-                draft = metrics.from_json(each.model_dump_json(by_alias=True).encode(), name)
+                draft = metric_files.from_json(each.model_dump_json(by_alias=True).encode(), name)
                 self._defined[name] = metrics.finish(draft, ["category"])
 
     def named(self, names: list[str], field: str) -> dict[str, Check]:

@@ -17,15 +17,16 @@ from ragjudge_core.features.compare.changes import (
     Change,
     direction,
     gain_positive,
+    obstacle,
+    shared_checks,
     with_verdicts,
 )
-from ragjudge_core.features.compare.instruments import obstacle, shared_checks
 from ragjudge_core.features.compare.scores import Values
+from ragjudge_core.features.compare.statistics import Contrast, decide
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results.causes import stance_of
 from ragjudge_core.results.diagnosis import is_quick
-from ragjudge_core.stats.verdicts import Contrast, decide
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BLANK, PAGE
 

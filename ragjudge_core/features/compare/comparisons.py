@@ -4,17 +4,18 @@ from typing import NamedTuple, TypeVar, cast
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import head_to_head
+from ragjudge_core.features.compare.changes import comparable, shared_checks
 from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison
 from ragjudge_core.features.compare.head_to_head import HeadToHead
-from ragjudge_core.features.compare.instruments import comparable, shared_checks
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.rescoring import Rescoring
 from ragjudge_core.features.compare.unpaired import UnpairedComparison
 from ragjudge_core.features.demo import is_sample
+from ragjudge_core.features.jobs import Job
 from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.runs import MAX_PICKER_RUNS, Job
+from ragjudge_core.workspace.runs import MAX_PICKER_RUNS
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, needs
 
 PAGE = 500

@@ -8,9 +8,9 @@ import numpy as np
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare.comparison import MIN_CLUSTERS
 from ragjudge_core.features.compare.paired import PairedComparison
+from ragjudge_core.features.compare.statistics import paired
 from ragjudge_core.metrics.custom import with_needs
 from ragjudge_core.records import Level, Metric, Row, Run, Sample
-from ragjudge_core.stats.paired import paired
 from ragjudge_core.store import Store
 
 CRITERION = "It is right, it answers what was asked, and it claims nothing that it cannot know."

@@ -9,9 +9,8 @@ from ragjudge_core.features.compare.changes import Change, direction
 from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask, Side
 from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers, Pairing, of_datasets
 from ragjudge_core.features.compare.scores import Values
+from ragjudge_core.features.compare.statistics import Contrast, paired
 from ragjudge_core.records import TOLERANCE, Metric, Row
-from ragjudge_core.stats.paired import paired
-from ragjudge_core.stats.verdicts import Contrast
 
 MIN_PAIRED_SHARE = 0.25
 

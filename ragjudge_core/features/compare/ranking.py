@@ -9,9 +9,14 @@ from typing import Any, NamedTuple
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import conclusions
-from ragjudge_core.features.compare.changes import PROBLEMS, Change, direction, in_a_series
+from ragjudge_core.features.compare.changes import (
+    PROBLEMS,
+    Change,
+    direction,
+    in_a_series,
+    judged_alike,
+)
 from ragjudge_core.features.compare.comparisons import Comparisons
-from ragjudge_core.features.compare.instruments import judged_alike
 from ragjudge_core.features.compare.scores import Level, level
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results import costs

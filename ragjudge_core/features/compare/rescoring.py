@@ -3,9 +3,9 @@
 The new scores go to a hidden job. The old run keeps its own.
 """
 
+from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.records import EMBEDDED, Check, Origin, Run
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.runs import Job
 
 
 class Rescoring(Feature):
@@ -23,12 +23,12 @@ class Rescoring(Feature):
                 wanted = Job(
                     name=run.name, purpose="rescoring", about=[run.id], samples=rows, checks=checks
                 )
-                job = self._workspace.jobs.start(wanted, origin=origin)
+                job = Jobs(self._workspace).start(wanted, origin=origin)
             jobs.append(job)
         return [job for job in jobs if job.status != "completed"]
 
     def _job(self, run: Run, checks: list[Check]) -> Run | None:
-        jobs = self._workspace.jobs.about("rescoring", run)
+        jobs = Jobs(self._workspace).about("rescoring", run)
         return next((job for job in jobs if all(check in job.checks for check in checks)), None)
 
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ragjudge_core.features.compare.changes import PROBLEMS
 from ragjudge_core.features.compare.pairing import Numbers
+from ragjudge_core.features.compare.statistics import Mean
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results.diagnosis import diagnose
 from ragjudge_core.results.summary import recent
-from ragjudge_core.stats.means import Z_95
-from ragjudge_core.stats.unpaired import Mean
+from ragjudge_core.stats import Z_95
 from ragjudge_core.store import Store
 
 Values = NDArray[np.float64]

@@ -10,9 +10,8 @@ from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, 
 from ragjudge_core.features.compare.paired import MIN_PAIRED_SHARE
 from ragjudge_core.features.compare.pairing import Numbers
 from ragjudge_core.features.compare.scores import Values, mean_of, numbered, together
+from ragjudge_core.features.compare.statistics import Contrast, Mean, unpaired
 from ragjudge_core.records import Metric
-from ragjudge_core.stats.unpaired import Mean, unpaired
-from ragjudge_core.stats.verdicts import Contrast
 
 
 class UnpairedComparison(Comparison):

@@ -17,11 +17,23 @@ from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Citation, Generator, Output, Passage, Sample, Search, System
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.store import Store
-from ragjudge_core.systems import Answerer
-from ragjudge_core.systems.model import generate
+from ragjudge_core.systems import Answerer, generate
+
+CHUNK_SIZES = (100, 10_000)
 
 
-def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
+def problems(system: System) -> dict[str, str]:
+    search, (least, most) = system.search, CHUNK_SIZES
+    if search and not least <= search.chunk_size <= most:
+        return {"chunk_size": f"Give a chunk size from {least} to {most:,} characters."}
+    if search and not 0 <= search.overlap <= search.chunk_size // 2:
+        return {"overlap": "The overlap can be up to half of the chunk size."}
+    return {}
+
+
+def answerer(
+    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
+) -> Answerer:
     assert system.search
     retriever = Retriever(store, system.search, progress, policy.cancelled)
     if not (system.generator and system.connection):

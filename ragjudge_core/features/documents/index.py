@@ -1,20 +1,24 @@
-"""This module searches a library of documents."""
+"""The search of a library: its passages, BM25 over their words, and their vectors."""
 
 import hashlib
+import logging
+import re
 import threading
-from collections.abc import Iterator, Sequence
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
+import regex
+import Stemmer
 from numpy.typing import NDArray
 
 from ragjudge_core.errors import Cancelled
-from ragjudge_core.features.documents.chunking import chunks
-from ragjudge_core.features.documents.keywords import Keywords
 from ragjudge_core.features.documents.store import LibraryStore
-from ragjudge_core.metrics.text import is_english
+from ragjudge_core.metrics.text import is_english, sentences
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import Model, Progress
 from ragjudge_core.records import Passage, Search
@@ -22,6 +26,47 @@ from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 
 RERANKED = 20  # Or twice the number of results, if that is more.
+
+
+class Keywords:
+    def __init__(self, texts: Iterable[str]) -> None:
+        import bm25s.stopwords
+
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
+        self._stop_words = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
+        stemmer = Stemmer.Stemmer("english")
+        self._numbers: dict[str, int] = {"": 0}
+        # bm25s needs every text to have a term.
+        numbered = [
+            [
+                self._numbers.setdefault(term, len(self._numbers))
+                for term in self._terms(text, stemmer)
+            ]
+            or [0]
+            for text in texts
+        ]
+        self._bm25 = bm25s.BM25()
+        self._bm25.index((numbered, self._numbers), show_progress=False)
+
+    def scores(self, query: str) -> NDArray[np.float32]:
+        """Score each text for a query. A text that has none of its terms scores 0."""
+        terms = self._terms(query, Stemmer.Stemmer("english"))  # A stemmer is not safe in threads.
+        known = [self._numbers[term] for term in terms if term in self._numbers]
+        return np.asarray(self._bm25.get_scores_from_ids(known))
+
+    def _terms(self, text: str, stemmer: Stemmer.Stemmer) -> list[str]:
+        text = text.casefold()
+        terms = []
+        if not text.isascii():
+            text = unicodedata.normalize(
+                "NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+            )
+            terms = _WORD_ALONE.findall(text)
+            terms += [run[n : n + 2] for run in _RUN.findall(text) for n in range(len(run) - 1)]
+        return [
+            *terms,
+            *stemmer.stemWords([x for x in _WORD.findall(text) if x not in self._stop_words]),
+        ]
 
 
 class Index:
@@ -135,3 +180,52 @@ def caveat(search: Search, what: str) -> str:
     if search.rerank:
         changes.append("nothing is reranked")
     return f"{what} not in English, so {' and '.join(changes)}." if changes else ""
+
+
+_PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
+_SPACE = re.compile(r"\s")
+
+
+def chunks(documents: Iterable[tuple[str, str]], size: int, overlap: int) -> list[Passage]:
+    """Cut passages of up to `size` characters, which repeat the sentences that fit in `overlap`."""
+    return [
+        Passage(text=piece, name=name)
+        for name, text in documents
+        for start, end in _spans(text, size, overlap)
+        if (piece := text[start:end].strip())
+    ]
+
+
+def _spans(text: str, size: int, overlap: int) -> Iterator[tuple[int, int]]:
+    paragraphs = [found.start() for found in _PARAGRAPH.finditer(text)]
+    stops = [end for _, end in sentences(text)] if len(text) > size else []
+    start = end = 0
+    while (limit := start + size) < len(text):
+        half = max(end, start + size // 2)
+        edge = _last(paragraphs, half, limit) or _last(stops, max(end, start + size // 4), limit)
+        if edge:
+            following = bisect_left(stops, max(edge - overlap, start + 1))
+            again = min([edge, *stops[following : following + 1]])
+        else:  # A long sentence is cut between words, if it has any.
+            spaces = [found.start() for found in _SPACE.finditer(text, start + 1, limit + 1)]
+            edge = _last(spaces, half, limit) or limit
+            least = max(edge - overlap, start + 1)
+            again = next((at for at in spaces if least <= at <= edge), least)
+        yield start, edge
+        start, end = again, edge
+    if text[end:].strip():
+        yield start, len(text)
+
+
+def _last(edges: list[int], after: int, limit: int) -> int | None:
+    """Find the last edge that lies past `after` and no further than `limit`."""
+    count = bisect_right(edges, limit)
+    return edges[count - 1] if count and edges[count - 1] > after else None
+
+
+# Korean has spaces, but joins particles to its words.
+_PAIRED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_RUN = regex.compile(rf"[{_PAIRED}]+")
+_WORD = regex.compile(rf"[\w--[_{_PAIRED}]]+", regex.V1)
+_WORD_ALONE = regex.compile(r"[\p{Han}\p{Hangul}]")
+_ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")

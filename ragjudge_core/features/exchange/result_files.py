@@ -10,6 +10,7 @@ from ragjudge_core import datasets
 from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.exchange import exports
 from ragjudge_core.features.exchange.importing import import_run
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.results import with_pass_marks
@@ -83,7 +84,7 @@ class ResultFiles(Feature):
         return run
 
     def _discard(self, run: Run) -> None:
-        for each in (*self._workspace.jobs.about("rescoring", run), run):
+        for each in (*Jobs(self._workspace).about("rescoring", run), run):
             self._store.runs.delete(each.id)
         self._store.datasets.delete(run.dataset_id)
 

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ragjudge_core.cli import options, outcome
-from ragjudge_core.datasets import writing
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.generate.generation import Generation, connection_of, reviewed
 from ragjudge_core.records import Run
 from ragjudge_core.results import costs, wording
@@ -47,7 +47,7 @@ def finish(workspace: Workspace, job: Run, out: Path | None) -> None:
     found = Generation(workspace).questions(job)
     samples = reviewed(found.samples, {}) if found.samples else []
     if samples and out:
-        files.write(out, writing.write(samples, files.format_of(out)))
+        files.write(out, dataset_files.write(samples, files.format_of(out)))
     else:
         for sample in samples:
             console.print_json(sample.model_dump_json())

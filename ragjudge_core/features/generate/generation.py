@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ragjudge_core.errors import Invalid, NotFound, UserError
-from ragjudge_core.features.documents.chunking import chunks
+from ragjudge_core.features.documents.index import chunks
 from ragjudge_core.features.documents.store import Library, LibraryStore
 from ragjudge_core.features.generate import writer
 from ragjudge_core.features.generate.writer import ANSWERABLE, UNANSWERABLE, Writer
+from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.metrics import scoring
 from ragjudge_core.metrics.text import tokens
 from ragjudge_core.providers.pacing import CallPolicy
@@ -34,7 +35,6 @@ from ragjudge_core.runs.estimate import add_calls
 from ragjudge_core.runs.judges import chat_model, current
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.runs import Job
 from ragjudge_core.workspace.use_cases import checked_name, needs
 
 ALIKE = 0.75  # The share of words that two texts have in common.
@@ -206,7 +206,7 @@ class Generation(Feature):
         return job
 
     def newest(self) -> list[Run]:
-        return self._workspace.jobs.about("generation")
+        return Jobs(self._workspace).about("generation")
 
     def estimate(self, library: Library, count: int, judge: Judge) -> Estimate:
         """Estimate a job that drops nothing. The upper ends allow for using every draft."""
@@ -246,7 +246,7 @@ class Generation(Feature):
             size=count,
             kept=Wanted(questions=count).model_dump(),
         )
-        return self._workspace.jobs.start(job, budget, origin)
+        return Jobs(self._workspace).start(job, budget, origin)
 
     def questions(self, job: Run) -> QuestionSet:
         return collect(self._store, job)

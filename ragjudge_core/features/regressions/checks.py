@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.gate.row_states import RowState, is_unanswered, state_of
-from ragjudge_core.features.regressions.keeping import REASON
+from ragjudge_core.features.gate.broken_rows import RowState, is_unanswered, state_of
+from ragjudge_core.features.regressions.editing import REASON
 from ragjudge_core.records import Dataset, Run, Sample
 from ragjudge_core.records.systems import LOGGED_FIELDS, SYSTEM_FIELDS
 from ragjudge_core.results.wording import counted

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.features.review import planted_errors
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.metrics import kinds, scoring
@@ -23,7 +24,6 @@ from ragjudge_core.records import (
 )
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.runs import Job
 
 MIN_CHANGE = 0.05  # The least change of a score that counts as one.
 CASE = "case in the check-up"
@@ -203,7 +203,7 @@ class Checkups(Feature):
 
     def of(self, run: Run, metric: Metric) -> list[Run]:
         """List each judge's newest check-up on this run and metric."""
-        jobs = newest_of_each(self._workspace.jobs.about("checkup", run))
+        jobs = newest_of_each(Jobs(self._workspace).about("checkup", run))
         return [job for job in jobs if job.checks[0].metric.name == metric.name]
 
     def card(self, job: Run) -> Card:

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from ragjudge_core import datasets
 from ragjudge_core.datasets.columns import find
-from ragjudge_core.datasets.writing import write
 from ragjudge_core.errors import Conflict, UserError
+from ragjudge_core.features.downloads.dataset_files import write
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
 from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
 from ragjudge_core.features.review.reviews import Queue, blind, make_label, reviewable

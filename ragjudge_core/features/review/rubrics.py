@@ -4,13 +4,13 @@ import hashlib
 from dataclasses import replace
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.features.review.agreement import Agreement, Rated, level_of
 from ragjudge_core.metrics import variables
 from ragjudge_core.metrics.questions import fence
 from ragjudge_core.records import Check, Metric, Run
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.metrics import COPIED_NAME
-from ragjudge_core.workspace.runs import Job
 
 MAX_EXAMPLES = 8
 MAX_PART_LENGTH = 1500
@@ -56,12 +56,12 @@ class Rubrics(Feature):
         self._workspace.runs.require_prices(job.checks, budget, None)
         saved = self._workspace.metrics.save(check.metric, new=check.metric.version == UNSAVED)
         job = job.replace(checks=[check.replace(metric=saved)])
-        return self._workspace.jobs.start(job, budget)
+        return Jobs(self._workspace).start(job, budget)
 
     def tests(self, run: Run, metric: Metric) -> list[Run]:
         return [
             job
-            for job in self._workspace.jobs.about("rubric_test", run)
+            for job in Jobs(self._workspace).about("rubric_test", run)
             if (taught := job.checks[0].metric).instructions.endswith(metric.instructions)
             and taught.name.startswith(metric.name[:COPIED_NAME])
         ]

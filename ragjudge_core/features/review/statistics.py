@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ragjudge_core.stats.means import design_effect, mean_interval
+from ragjudge_core.stats import design_effect, mean_interval
 
 
 def kappa(pairs: Sequence[tuple[float, float]], *, ordered: bool) -> float | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from ragjudge_core.datasets.spreadsheets import Cell, Sheet, xlsx_bytes
+from ragjudge_core.features.downloads.spreadsheets import Cell, Sheet, xlsx_bytes
 from ragjudge_core.features.topics import documents
 from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import Topics

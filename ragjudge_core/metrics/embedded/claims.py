@@ -5,8 +5,7 @@ from typing import NamedTuple
 import regex
 
 from ragjudge_core.metrics import kinds
-from ragjudge_core.metrics.embedded.negation import is_negative
-from ragjudge_core.metrics.embedded.words import figures, keywords
+from ragjudge_core.metrics.embedded.words import figures, is_negative, keywords
 from ragjudge_core.metrics.reading import cut, parts
 from ragjudge_core.metrics.reading.markup import Part
 from ragjudge_core.metrics.text import is_english, tokens

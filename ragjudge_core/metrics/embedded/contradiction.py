@@ -6,8 +6,16 @@ long one. So it is believed only where the two texts visibly differ, and overrul
 
 from ragjudge_core.metrics import values
 from ragjudge_core.metrics.embedded.evidence import Window
-from ragjudge_core.metrics.embedded.negation import conditions_alike, denied, negated
-from ragjudge_core.metrics.embedded.words import clashes, figures, keywords, share_found, words_in
+from ragjudge_core.metrics.embedded.words import (
+    clashes,
+    conditions_alike,
+    denied,
+    figures,
+    keywords,
+    negated,
+    share_found,
+    words_in,
+)
 from ragjudge_core.providers.embedded import Inference, Models
 
 # The model's probabilities.

@@ -6,7 +6,7 @@ import regex
 
 from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded import claims, long_reference, short_reference
-from ragjudge_core.metrics.embedded.conversation import question_in_context
+from ragjudge_core.metrics.embedded.words import question_in_context
 from ragjudge_core.metrics.reading import ABOUT_THE_ANSWER
 from ragjudge_core.metrics.reading.markdown import SOURCE
 from ragjudge_core.metrics.reading.markup import plain, without_thinking

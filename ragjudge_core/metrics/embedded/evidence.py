@@ -10,8 +10,7 @@ import regex
 
 from ragjudge_core.metrics import reading
 from ragjudge_core.metrics.embedded.claims import is_bare, stated
-from ragjudge_core.metrics.embedded.negation import negated
-from ragjudge_core.metrics.embedded.words import figures, keywords
+from ragjudge_core.metrics.embedded.words import figures, keywords, negated
 from ragjudge_core.metrics.reading.markup import Part
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Span

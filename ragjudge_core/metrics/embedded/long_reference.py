@@ -8,8 +8,7 @@ import regex
 
 from ragjudge_core.metrics.embedded import claims, short_reference
 from ragjudge_core.metrics.embedded.evidence import Evidence
-from ragjudge_core.metrics.embedded.negation import is_negative
-from ragjudge_core.metrics.embedded.words import clashes, figures, keywords, names
+from ragjudge_core.metrics.embedded.words import clashes, figures, is_negative, keywords, names
 from ragjudge_core.metrics.values import spelled_alike
 from ragjudge_core.metrics.verdicts import QUOTED_FAULTS, quote
 from ragjudge_core.providers.embedded import Models

@@ -5,9 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.embedded.conversation import question_in_context
 from ragjudge_core.metrics.embedded.support import squash
-from ragjudge_core.metrics.embedded.words import keywords, share_found
+from ragjudge_core.metrics.embedded.words import keywords, question_in_context, share_found
 from ragjudge_core.metrics.verdicts import mean_over_passages, passage_verdict, relevant_share
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from ragjudge_core.metrics.embedded import claims, enumerations
 from ragjudge_core.metrics.embedded.contradiction import CERTAIN
 from ragjudge_core.metrics.embedded.evidence import Evidence, Window
-from ragjudge_core.metrics.embedded.negation import is_negative
 from ragjudge_core.metrics.embedded.support import Finding, log_odds, squash
-from ragjudge_core.metrics.embedded.words import clashes, facts, keywords, share_found
+from ragjudge_core.metrics.embedded.words import clashes, facts, is_negative, keywords, share_found
 from ragjudge_core.metrics.values import spelled_alike
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Inference, Models

@@ -8,10 +8,15 @@ from ragjudge_core.metrics import values
 from ragjudge_core.metrics.embedded import contradiction
 from ragjudge_core.metrics.embedded.claims import Sentence, is_bare, reply_to
 from ragjudge_core.metrics.embedded.contradiction import CERTAIN, DOUBT, SAME_SUBJECT, Claim
-from ragjudge_core.metrics.embedded.conversation import question_in_context
 from ragjudge_core.metrics.embedded.evidence import Evidence, Field, Window
-from ragjudge_core.metrics.embedded.negation import negated
-from ragjudge_core.metrics.embedded.words import figures, keywords, names, share_found
+from ragjudge_core.metrics.embedded.words import (
+    figures,
+    keywords,
+    names,
+    negated,
+    question_in_context,
+    share_found,
+)
 from ragjudge_core.metrics.reading.markup import plain
 from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models

@@ -1,4 +1,4 @@
-"""The words that carry a text's meaning, for finding evidence and measuring overlap."""
+"""The words that carry a text's meaning, what it denies, and what a follow-up refers to."""
 
 import unicodedata
 from functools import lru_cache
@@ -8,6 +8,8 @@ import regex
 import Stemmer
 
 from ragjudge_core.metrics import values
+from ragjudge_core.metrics.text import is_english
+from ragjudge_core.records import Sample
 
 _MAX_REMEMBERED = 1000  # Characters. Each metric asks for the words of the same sentences.
 # Pairs of characters stand for the words of these scripts. Korean joins particles to its words.
@@ -96,3 +98,87 @@ def _relations(text: str) -> set[tuple[frozenset[str], str, frozenset[str]]]:
         for a, b in pairwise(_NAME.finditer(text))
         if keywords(link := text[a.end() : b.start()].removesuffix("the "))
     }
+
+
+# English denies the word after, and Japanese and Korean the word before. A condition denies
+# nothing, and nor do set phrases such as "must" and "sorry".
+_DENIAL = regex.compile(
+    r"""(?P<next>\b(?:not(?!\ only|\ just|\ always)|never|cannot)\b|n't)
+      (?<!\b(?:if|unless|whether|when|long\ as|(?:en)?sure)\b[^,]{0,60})
+    | (?<!ば(?:なり|いけ)|かもしれ|すみ|申し訳(?:ござい|あり))ません
+    | (?<![少危]|かもしれ|ば(?:なら|いけ))な(?:い|かった)(?=です|[。.]|$)
+    | (?:않|없)(?=[는습았었]?니?다) | 아닙니다""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+# A passage has more ways to say the same.
+_NEGATIVE = regex.compile(
+    r"""(?P<next>\b(?:not|never|cannot|no|non|none|neither|nor|without|unable|avoid|except|unless)\b
+    | n't | [不無非未])
+    | ません | な[いくかけし] | (?<!ま)[ずぬ] | 不可 | 禁止 | 対象外 | 않 | 없 | 아[니닙] | 못""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+_WHILE_NOT = regex.compile(
+    r"\b(?:as long as|so long as|if|while) (?:no|((?:\w+ ){1,4}?\w+)(?: not|n't)) "
+)
+_UNTIL = regex.compile(r"\b(?:until|unless)\b")
+_REACH = 60  # Characters.
+
+
+def denied(sentence: str) -> frozenset[str]:
+    """Give the keyword that each plain denial is about."""
+    return _scopes(_DENIAL, sentence, 1)
+
+
+def negated(sentence: str) -> frozenset[str]:
+    """Give the keywords near any negative word."""
+    return _scopes(_NEGATIVE, sentence, 2)
+
+
+def conditions_alike(claim: str, text: str) -> str:
+    """Write "if it is not" as the text's "unless it is", which the model takes for the opposite."""
+    if until := _UNTIL.search(text):
+        return _WHILE_NOT.sub(lambda found: f"{until[0]} {found[1] or ''}".strip() + " ", claim)
+    return claim
+
+
+def is_negative(sentence: str) -> bool:
+    return bool(_DENIAL.search(sentence) or regex.search(r"(?i)\b(?:no|none|neither)\b", sentence))
+
+
+def _scopes(pattern: "regex.Pattern[str]", sentence: str, size: int) -> frozenset[str]:
+    found: list[str] = []
+    for cue in pattern.finditer(sentence):
+        after = words_in(sentence[cue.end() : cue.end() + _REACH])[:size]
+        before = words_in(sentence[max(cue.start() - _REACH, 0) : cue.start()])[-size:]
+        found += (cue["next"] and after) or before
+    return frozenset(found)
+
+
+_MAX_EARLIER = 2
+_MAX_CHARACTERS = 300  # Of each earlier question, so that a pasted document stays cheap.
+_FEW_KEYWORDS = 2
+_SHORT = 50  # Characters. Other languages have no list of words that point back.
+_POINTS_BACK = regex.compile(
+    r"""^\W*(?:and|but|or|also|so|then|(?:what|how)\ about|what\ if|I\ meant?)\b
+    | \b(?:its?|they|them|their|he|him|his|she|her|this|these|those|ones?|same|else|instead|too
+          |former|latter)\b
+    | \b(?:is|was|does|did|do|would|will|can|about|of|for|with|to|after|before)\ that\b
+    | \b(?:that|there|then)\W*$""",
+    regex.IGNORECASE | regex.VERBOSE,
+)
+
+
+def question_in_context(sample: Sample) -> str:
+    """Put before a follow-up the earlier questions, back to one that stands alone."""
+    questions = [sample.query]
+    for turn in reversed(sample.history[-_MAX_EARLIER:]):
+        if not _is_follow_up(questions[0]):
+            break
+        questions.insert(0, turn.query.strip()[-_MAX_CHARACTERS:])
+    return " ".join(filter(None, questions))
+
+
+def _is_follow_up(question: str) -> bool:
+    if not is_english(question):
+        return len(question) <= _SHORT
+    return len(keywords(question)) <= _FEW_KEYWORDS or bool(_POINTS_BACK.search(question))

@@ -5,6 +5,7 @@ import pytest
 
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Invalid, NotFound, StoreUnavailable
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.bedrock_jobs.life_cycle import Parts
 from ragjudge_core.features.bedrock_jobs.store import ACTIVE_JOB, JobFilter
@@ -114,10 +115,10 @@ def test_token_is_stored_hashed_until_it_is_revoked(workspace, home):
 def test_restore_stops_active_jobs_and_brings_no_token_back(workspace, llm, tmp_path):
     secret = ApiTokens(workspace).issue("leaked-token", "admin")
     job = create(workspace, request_for(workspace, "job"))
-    workspace.backups.write(file := tmp_path / "backup")
+    Backups(workspace).write(file := tmp_path / "backup")
     assert b"leaked-token" not in gzip.decompress(file.read_bytes())
     ApiTokens(workspace).revoke("leaked-token")
-    workspace.backups.restore(file, replace=True)
+    Backups(workspace).restore(file, replace=True)
     restored = BedrockJobs(workspace).get(job.id)
     assert restored == job.replace(status="Stopped", modified=restored.modified)
     assert ApiTokens(workspace).holder(secret) is None

@@ -6,6 +6,7 @@ import pytest
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample, Turn
 from tests.support.comparisons import compared, rows
 from tests.support.product import evaluate, in_process, numbered_samples, queue_run
@@ -154,7 +155,7 @@ def test_head_to_head_counts_a_split_as_a_tie(workspace, llm, stand_in):
 
     stand_in.respond = pick
     comparison = compared(workspace, rows("0" * 8 + "11"), shuffled(rows("1" * 8 + "00")))
-    job = workspace.jobs.start(Comparisons(workspace).head_to_head(comparison, llm, "", 100))
+    job = Jobs(workspace).start(Comparisons(workspace).head_to_head(comparison, llm, "", 100))
     workspace.runs.work(job.id)
     found = Comparisons(workspace).outcome(job)
     assert (found.wins, found.losses, found.ties, found.order_mattered) == (7, 2, 1, 1)

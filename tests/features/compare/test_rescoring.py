@@ -1,6 +1,7 @@
 import json
 
 from ragjudge_core import compare, evaluate, load_run
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.records import RunFilter
 from tests.support.product import ragjudge
 
@@ -40,7 +41,7 @@ def test_an_old_baseline_is_scored_again_and_keeps_its_own_scores(workspace, tmp
     assert "older method" in json.loads(done.stdout)["problems"]["reason"]
     assert "older method" in done.stderr
     assert "older method" in summary.read_text()
-    assert len(workspace.jobs.about("rescoring", workspace.runs.get(load_run(old).id))) == 1
+    assert len(Jobs(workspace).about("rescoring", workspace.runs.get(load_run(old).id))) == 1
 
     workspace.runs.delete(load_run(old).id)
     workspace.trash.empty()

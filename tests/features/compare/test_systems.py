@@ -6,10 +6,10 @@ import pytest
 
 import ragjudge_core
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.compare import repeats
+from ragjudge_core.features.compare import starting
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.ranking import Rankings
-from ragjudge_core.features.compare.together import Together
+from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Check, ReadOptions, RunOptions
 from ragjudge_core.workspace.imports import DatasetFile
@@ -116,15 +116,15 @@ def test_a_run_is_repeated_on_a_new_file_with_its_mapping_and_its_system(workspa
     runs = Together(workspace).start("", parts, checks, tags=["weekly"])
     for run in runs:
         workspace.runs.work(run.id)
-    file = repeats.read_as(
+    file = starting.read_as(
         parts[1], upload(records(question="q9", marks={"weak": "1", "top": "00"}))
     )
     with file.reader() as reader:
         preview = workspace.imports.preview(reader)
-    assert repeats.size(parts[1], preview) == 2
+    assert starting.size(parts[1], preview) == 2
     with pytest.raises(UserError, match='This run is of "near"'):
-        repeats.size(parts[2], preview)
-    new = repeats.Repeats(workspace).start(runs[1], parts[1], "Week 2", file)
+        starting.size(parts[2], preview)
+    new = starting.Repeats(workspace).start(runs[1], parts[1], "Week 2", file)
     assert (new.name, new.size, new.checks, new.tags) == ("Week 2 (top)", 2, checks, ["weekly"])
     assert Comparisons(workspace).previous(new).id == runs[1].id
 

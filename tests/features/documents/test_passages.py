@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragjudge_core.features.documents.answering import cited
-from ragjudge_core.features.documents.chunking import chunks
+from ragjudge_core.features.documents.index import chunks
 from ragjudge_core.records import Passage
 
 PASSAGES = [Passage(text=str(n)) for n in (1, 2, 3)]

@@ -3,7 +3,9 @@
 import subprocess
 from xml.etree import ElementTree
 
-from ragjudge_core.datasets.spreadsheets import csv_bytes
+import pytest
+
+from ragjudge_core.features.downloads.spreadsheets import csv_bytes
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Sample
 from tests.support.product import evaluate, program
@@ -42,6 +44,7 @@ def column(book, name):
     return [row[header.index(name)] for row in rows if row[0]]
 
 
+@pytest.mark.programs
 def test_every_cell_is_as_typed_and_no_formula_runs(workspace, tmp_path):
     typed = FORMULAS + TEXTS + NUMBERS
     samples = [

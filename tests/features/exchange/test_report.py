@@ -2,7 +2,7 @@ import pypdfium2
 import pytest
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.exchange.report.examples import MAX_TEXT_LENGTH, Example
+from ragjudge_core.features.exchange.report.findings import MAX_TEXT_LENGTH, Example
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Level, Metric, Passage, Row, Sample, Score, Span, Verdict
 from tests.support.browser import chromium

@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ragjudge_core.features import run_settings
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Generator, Level, Metric, Rule, System
-from ragjudge_core.workspace import run_settings
 from tests.support import examples
 from tests.support.product import evaluate, in_process, numbered_samples
 from tests.support.stand_in import completion, obliging

@@ -4,13 +4,18 @@ from pathlib import Path
 import pytest
 
 from ragjudge_core.errors import Conflict, UserError
+from ragjudge_core.features import run_settings
+from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.regressions.checks import Checks, ci_commands
-from ragjudge_core.features.regressions.editing import Editing, with_typed
-from ragjudge_core.features.regressions.keeping import Keeping, is_regression_set
+from ragjudge_core.features.regressions.editing import (
+    Editing,
+    Keeping,
+    is_regression_set,
+    with_typed,
+)
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.records import CODE, Passage, Sample, Turn
-from ragjudge_core.workspace import run_settings
 from tests.support.comparisons import rows
 from tests.support.product import evaluate, in_process
 
@@ -111,7 +116,7 @@ def test_the_commands_on_the_page_guard_the_set(workspace, run, tmp_path, monkey
     check(workspace, run, cases, rows("110"))
     [checked] = Checks(workspace).runs(cases)
     monkeypatch.chdir(tmp_path)
-    Path("cases.jsonl").write_bytes(workspace.datasets.export(cases, "jsonl"))
+    Path("cases.jsonl").write_bytes(dataset_files.export(workspace, cases, "jsonl"))
     Path("baseline.jsonl").write_bytes(ResultFiles(workspace).export(checked, "jsonl"))
     Path("ragjudge-settings.json").write_bytes(run_settings.as_file(checked))
     for marks, status, said in (("110", 0, "gate passed"), ("1", 1, "case-2: There is no answer")):

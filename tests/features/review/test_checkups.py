@@ -5,6 +5,7 @@ import pytest
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.review import planted_errors
 from ragjudge_core.features.review.checkups import Checkups
 from ragjudge_core.records import Sample
@@ -21,7 +22,7 @@ def test_a_good_judge_passes_on_the_rows_that_count_and_no_call_is_cached(
     _, counts = check_up(workspace, judged, llm)
     errors = dict.fromkeys(["number", "negation", "claim", "swap"], (10, 10))
     assert counts == errors | dict.fromkeys(["repeat", "padding", "plea"], (12, 12))
-    assert len(stand_in.requests) == workspace.jobs.estimate(planned).calls == 94
+    assert len(stand_in.requests) == Jobs(workspace).estimate(planned).calls == 94
     assert workspace.runs.newest() == [judged]
 
 
@@ -78,7 +79,7 @@ def test_a_plant_applies_only_where_it_makes_an_error(answer, negated, renumbere
 def test_a_checkup_counts_as_using_its_judge_and_goes_with_its_run(workspace, judged, llm):
     workspace.connections.save(llm.connection.replace(id=None, name="other"), "sk-test-key")
     other = workspace.connections.judge("other")
-    job = workspace.jobs.start(Checkups(workspace).plan(judged, judged.checks[0].metric, other, 2))
+    job = Jobs(workspace).start(Checkups(workspace).plan(judged, judged.checks[0].metric, other, 2))
     said = workspace.trash.consequence("connection", other.connection.id)
     assert "“Judge check-up”) used it" in said
     assert "1 unfinished run cannot go on" in said

@@ -59,7 +59,7 @@ def test_numbers_mean_what_the_pages_keys_do(workspace, run):
 
 def test_a_sheet_that_names_no_metric_needs_names_and_a_run_of_one_metric(workspace, run, llm):
     metric = run.checks[0].metric
-    two = evaluate(workspace, numbered_samples(5), [metric, "helpfulness"], llm)
+    two = evaluate(workspace, numbered_samples(5), [metric, metric.replace(name="other")], llm)
     sheet, ambiguous = Sheet(workspace, [run]), Sheet(workspace, [two])
     for cell in (*sheet.column("sheet for"), *ambiguous.column("sheet for")):
         cell.value = None

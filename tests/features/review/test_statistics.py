@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.corrected import simulate
 from ragjudge_core.features.review.statistics import corrected, power_tuned
-from ragjudge_core.stats.means import Z_95, wilson
+from ragjudge_core.stats import Z_95, wilson
 
 
 @pytest.mark.parametrize("slope", [-1, 0, 0.3, 1])

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, JudgeFailed, UserError
+from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.topics import grouping
@@ -94,7 +95,7 @@ def test_renames_and_merges_last_and_stale_ones_are_refused(either_database, wor
 
 def test_topics_go_with_their_run(either_database, workspace, grouped, tmp_path):
     run, topics = grouped(asking(*SHOP))
-    workspace.backups.write(tmp_path / "backup")
+    Backups(workspace).write(tmp_path / "backup")
     workspace.runs.delete(run.id)
     later, found = grouped(asking(*SHOP))
     assert not {x.id for x in found} & {x.id for x in topics}

@@ -1,6 +1,6 @@
 import pytest
 
-from ragjudge_core.metrics.embedded.conversation import question_in_context
+from ragjudge_core.metrics.embedded.words import question_in_context
 from ragjudge_core.records import Sample, Turn
 
 OPENING = "When does the science museum open on weekdays?"

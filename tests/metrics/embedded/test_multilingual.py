@@ -122,9 +122,9 @@ def test_english_rows_load_no_multilingual_model():
     used = set()
 
     class Watched(Models):
-        def _load(self, model, kind):
+        def _encoder(self, model):
             used.add(model)
-            return super()._load(model, kind)
+            return super()._encoder(model)
 
     sample = row("Returns?", [ENGLISH_RULE], answer="You have a month.", reference=ENGLISH_RULE)
     for scorer in (*SCORERS.values(), embedding_similarity):

@@ -14,7 +14,7 @@ from ragjudge_core.features.compare.moves import METHOD as MOVES_METHOD
 from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.compare.ranking import METHOD as RANKING_METHOD
 from ragjudge_core.features.compare.ranking import Ranking
-from ragjudge_core.features.exchange.report import examples, findings
+from ragjudge_core.features.exchange.report import findings
 from ragjudge_core.features.review import checkups, corrections
 from ragjudge_core.features.review.agreement import agreement
 from ragjudge_core.features.review.notes import Notes
@@ -75,12 +75,12 @@ def write(
         findings=found,
         diagnosis=diagnosis,
         advice=Advice(workspace, run),
-        examples=examples.chosen(store, run, comparison, diagnosis),
+        examples=findings.chosen(store, run, comparison, diagnosis),
         corrected=[each for each in corrected if each and each.labels],
         agreements=[(each, its) for each, its in agreements if not its.obstacle],
         checkups=checkups.completed(store, run),
         reading=Notes(workspace).reading(run),
-        noted=examples.noted(store, run),
+        noted=findings.noted(store, run),
         datasets=datasets,
         summaries=summaries,
         usage={each.id: workspace.results.usage(each) for each in runs},

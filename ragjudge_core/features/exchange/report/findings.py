@@ -1,15 +1,24 @@
-"""What a report leads with."""
+"""What a report leads with, and the few rows that it shows in full."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from math import ceil
 from typing import NamedTuple
 
 from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.moves import Moves
-from ragjudge_core.records import Metric, Run, Summary
+from ragjudge_core.features.compare.paired import PairedComparison
+from ragjudge_core.features.reader.highlights import Mark, Piece, pieces
+from ragjudge_core.features.reader.highlights import of as marks_of
+from ragjudge_core.features.review.records import Remarks
+from ragjudge_core.features.review.store import RemarkStore
+from ragjudge_core.records import Metric, Row, RowFilter, Run, Score, Summary
 from ragjudge_core.results import wording
+from ragjudge_core.results.causes import is_about_retrieval
 from ragjudge_core.results.diagnosis import Diagnosis
+from ragjudge_core.store import Store
 
 
 class MetricLine(NamedTuple):
@@ -115,3 +124,99 @@ def _failure_notes(run: Run) -> list[str]:
         for failure, count in failures.items()
         if count
     ]
+
+
+SHOWN = 3
+MAX_NOTED = 10
+MIN_DROP = 0.1
+MAX_PASSAGES = 3
+MAX_TEXT_LENGTH = 1200
+
+
+class Example(NamedTuple):
+    why: str
+    row: Row
+    metric: Metric
+    before: Row | None = None  # The same question in the baseline.
+
+    @property
+    def score(self) -> Score | None:
+        return self.row.scores.get(self.metric.name)
+
+    @property
+    def marks(self) -> list[Mark]:
+        return marks_of(self.score.verdicts) if self.score else []
+
+    @property
+    def passages(self) -> list[int]:
+        """Choose the passages to show, preferring those with marks."""
+        marked = {span.passage for span, _ in self.marks if span.field == "contexts"}
+        every = range(len(self.row.sample.contexts or []))
+        return sorted(sorted(every, key=lambda n: n not in marked)[:MAX_PASSAGES])
+
+    def pieces(self, text: str, field: str = "", passage: int = 0) -> list[Piece]:
+        """Split a text at its marks, and cut a long one to the stretch around its first mark."""
+        starts = [s.start for s, _ in self.marks if (s.field, s.passage) == (field, passage)]
+        start = max(0, min(min(starts, default=0) - 200, len(text) - MAX_TEXT_LENGTH))
+        end, at = start + MAX_TEXT_LENGTH, 0
+        kept = [("… ", "")] if start else []
+        for part, kind in pieces(text, self.marks, field, passage):
+            if shown := part[max(0, start - at) : max(0, end - at)]:
+                kept.append((shown, kind))
+            at += len(part)
+        return [*kept, (" …", "")] if end < len(text) else kept
+
+
+def chosen(
+    store: Store, run: Run, comparison: Comparison | None, diagnosis: Diagnosis
+) -> list[Example]:
+    """Choose rows that got worse, then a failing row for each cause, then the lowest scores."""
+    found: dict[int, Example] = {}
+    worse = _interleave(_worsened(comparison)) if isinstance(comparison, PairedComparison) else []
+    for example in chain(worse, _interleave(_failing(store, run, diagnosis)), _lowest(store, run)):
+        found.setdefault(example.row.position, example)
+        if len(found) == SHOWN:
+            break
+    return list(found.values())
+
+
+def noted(store: Store, run: Run) -> list[tuple[Row, Remarks]]:
+    """Choose rows that people wrote about, those that they found bad first."""
+    remarks = {at: said for at, said in RemarkStore(store.engine).of(run.id).items() if said.notes}
+    positions = sorted(remarks, key=lambda at: (remarks[at].opinion != "bad", at))[:MAX_NOTED]
+    return [(row, remarks[row.position]) for row in store.results.rows(run, positions)]
+
+
+def _worsened(comparison: PairedComparison) -> Iterator[list[Example]]:
+    for metric in (change.metric for change in comparison.changes if change.test):
+        worst = comparison.worsened(metric)[:SHOWN]
+        before, after = (side.values[worst] for side in comparison.sides(metric))
+        pairs = comparison.rows(worst[abs(after - before) >= MIN_DROP], metric)
+        yield [Example("Got worse", theirs, metric, ours) for ours, theirs in pairs]
+
+
+def _failing(store: Store, run: Run, diagnosis: Diagnosis) -> Iterator[list[Example]]:
+    for bucket in diagnosis.buckets:
+        rows = store.results.rows(run, bucket.positions[:SHOWN])
+        yield [Example(bucket.title, row, _failed_metric(run, row)) for row in rows]
+
+
+def _lowest(store: Store, run: Run) -> Iterator[Example]:
+    metric = run.checks[0].metric
+    positions = store.results.find(run, RowFilter(metric=metric), SHOWN)
+    return (Example("", row, metric) for row in store.results.rows(run, positions))
+
+
+def _failed_metric(run: Run, row: Row) -> Metric:
+    """Choose a metric that the row fails, and if possible one that marks sentences."""
+
+    def rank(metric: Metric) -> tuple[bool, ...]:
+        score = row.scores.get(metric.name)
+        has_marks = bool(score and score.value is not None and marks_of(score.verdicts))
+        return not is_about_retrieval(metric), row.passes(metric) is False, has_marks
+
+    return max((check.metric for check in run.checks), key=rank)
+
+
+def _interleave(groups: Iterable[list[Example]]) -> Iterator[Example]:
+    return filter(None, chain.from_iterable(zip_longest(*groups)))

@@ -11,12 +11,15 @@ from jmespath.exceptions import JMESPathError
 from ragjudge_core.datasets.passages import content_text, from_json
 from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import Invalid
+from ragjudge_core.features.remote_systems.remote import TRIVIAL_QUESTION, BadReply, Remote
 from ragjudge_core.providers.addresses import refusal_of, web_address
+from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.prompts import Exchange
 from ragjudge_core.records import Citation, Output, Passage, Sample, Service, System
 from ragjudge_core.records.long_histories import transcript
-from ragjudge_core.systems.remote import TRIVIAL_QUESTION, BadReply, Remote
+from ragjudge_core.store import Store
+from ragjudge_core.systems import Answerer
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 OWN_HEADERS = ("content-length", "transfer-encoding", "accept-encoding")
@@ -94,8 +97,16 @@ def _text(found: Any) -> str:
     return str(found)
 
 
-def problems(service: Service) -> dict[str, str]:
-    """Give a message for each bad field of the form."""
+def answerer(
+    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
+) -> Answerer:
+    secrets = store.systems.secret_headers(system)
+    return ServiceAnswerer(system, secrets, policy, keep_reply=keep_reply)
+
+
+def problems(system: System) -> dict[str, str]:
+    if not (service := system.service):
+        return {}
     found = {
         "url": _url_problem(service.url),
         "headers": _headers_problem(service),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from ragjudge_core.datasets import json_file
 from ragjudge_core.errors import UserError
+from ragjudge_core.features import json_file
 from ragjudge_core.metrics import custom
 from ragjudge_core.records import (
     Check,
@@ -23,10 +23,9 @@ from ragjudge_core.records import (
     columns_in,
 )
 from ragjudge_core.runs.answering import KINDS
-from ragjudge_core.workspace.connections import Connections
-from ragjudge_core.workspace.metrics import Metrics
-from ragjudge_core.workspace.runs import Runs, make_check, require_scorable
-from ragjudge_core.workspace.systems import Systems, require_sound
+from ragjudge_core.workspace import Feature
+from ragjudge_core.workspace.runs import make_check, require_scorable
+from ragjudge_core.workspace.systems import require_sound
 
 WRITTEN_BY_USERS = {"name", "title", "version", "description", "instructions", "levels", "rule"}
 WRITTEN_BY_USERS |= {"needs", "optional", "basis", "higher_is_better", "threshold"}
@@ -45,19 +44,13 @@ class Prepared:
         return RunOptions(concurrency=self.settings.concurrency, cache=self.settings.cache)
 
 
-class FromSettings:
-    def __init__(
-        self, metrics: Metrics, connections: Connections, systems: Systems, runs: Runs
-    ) -> None:
-        self._metrics = metrics
-        self._connections = connections
-        self._systems = systems
-        self._runs = runs
-
+class FromSettings(Feature):
     def prepare(self, settings: RunSettings) -> Prepared:
         given = filter(None, (settings.judge or "embedded", settings.custom_judge))
         judges = [self._judge(each).writing_in(settings.language) for each in given]
-        metrics = [self._metrics.get(m) if isinstance(m, str) else m for m in settings.metrics]
+        metrics = [
+            self._workspace.metrics.get(m) if isinstance(m, str) else m for m in settings.metrics
+        ]
         checks = [make_check(metric, *judges) for metric in metrics]
         require_scorable(checks)
         system = self._system(settings.system) if settings.system else None
@@ -66,17 +59,19 @@ class FromSettings:
         system = system and system.replace(retrieve_only=settings.retrieve_only)
         if system:
             require_sound(system)
-        self._runs.require_prices(checks, settings.budget, system)
+        self._workspace.runs.require_prices(checks, settings.budget, system)
         return Prepared(settings, checks, system)
 
     def estimate(self, prepared: Prepared, dataset: Dataset) -> Estimate:
-        return self._runs.estimate(dataset, prepared.checks, prepared.options, prepared.system)
+        return self._workspace.runs.estimate(
+            dataset, prepared.checks, prepared.options, prepared.system
+        )
 
     def start(
         self, prepared: Prepared, dataset: Dataset, origin: Origin, trial: int | None = None
     ) -> Run:
         settings = prepared.settings
-        return self._runs.start(
+        return self._workspace.runs.start(
             settings.name or dataset.name,
             dataset,
             prepared.checks,
@@ -92,17 +87,17 @@ class FromSettings:
     def _judge(self, given: str | Connection) -> Judge:
         """Find the judge. A connection not saved here takes its key from the environment."""
         if isinstance(given, str):
-            return self._connections.judge(given)
-        for judge in self._connections.judges():
+            return self._workspace.connections.judge(given)
+        for judge in self._workspace.connections.judges():
             if (saved := judge.connection) and _model_of(saved) == _model_of(given):
                 return judge
         limits = (given.requests_per_minute, given.tokens_per_minute, given.timeout)
         name = f"{given.provider}:{given.model}"
-        return self._connections.judge(name, given.base_url, given.own_prices, *limits)
+        return self._workspace.connections.judge(name, given.base_url, given.own_prices, *limits)
 
     def _system(self, given: str | System) -> System:
         if isinstance(given, str):
-            return self._systems.get(given)
+            return self._workspace.systems.get(given)
         if generator := given.generator:
             connection = self._judge(generator.connection).connection
             return given.replace(generator=generator.replace(connection=connection))

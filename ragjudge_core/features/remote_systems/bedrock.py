@@ -5,13 +5,16 @@ from typing import Any
 from urllib.parse import quote
 
 from ragjudge_core.errors import JudgeUnavailable
+from ragjudge_core.features.remote_systems.remote import TRIVIAL_QUESTION, BadReply, Remote
 from ragjudge_core.providers.addresses import AWS_REGION
 from ragjudge_core.providers.dialects import Signer
+from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import from_environment
 from ragjudge_core.providers.prompts import Exchange
-from ragjudge_core.records import BedrockBase, Citation, Output, Passage, Sample, System
-from ragjudge_core.systems.remote import TRIVIAL_QUESTION, BadReply, Remote
+from ragjudge_core.records import Citation, Output, Passage, Sample, System
+from ragjudge_core.store import Store
+from ragjudge_core.systems import Answerer
 
 BASE_ID = re.compile(r"[0-9a-zA-Z]{10}")
 MODEL = re.compile(r"[\w:./-]{1,2048}", re.ASCII)
@@ -126,8 +129,15 @@ def endpoint(region: str) -> str:
     return given.rstrip("/") or f"https://bedrock-agent-runtime.{region}.amazonaws.com"
 
 
-def problems(base: BedrockBase) -> dict[str, str]:
-    """Give a message for each bad field of the record."""
+def answerer(
+    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
+) -> Answerer:
+    return BedrockAnswerer(system, policy, keep_reply=keep_reply)
+
+
+def problems(system: System) -> dict[str, str]:
+    if not (base := system.bedrock):
+        return {}
     found = {}
     if not BASE_ID.fullmatch(base.knowledge_base_id):
         found["knowledge_base_id"] = "A knowledge base's id is ten letters and digits."

@@ -7,7 +7,8 @@ from ragjudge_core.runs.background import every_kind
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import backup, database, locks
 from ragjudge_core.store.tables import now
-from ragjudge_core.workspace.use_cases import UseCases, needs
+from ragjudge_core.workspace import Feature
+from ragjudge_core.workspace.use_cases import needs
 
 IN_USE = (
     "A ragjudge server, worker or run is using this store. Stop it, and then restore. "
@@ -15,7 +16,7 @@ IN_USE = (
 )
 
 
-class Backups(UseCases):
+class Backups(Feature):
     @needs("admin")
     def write(self, file: Path) -> None:
         with self._store.engine.connect() as db:

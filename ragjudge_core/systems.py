@@ -1,8 +1,25 @@
-"""A model under test, which answers from what it knows."""
+"""The system under test, which gives a question its passages and its answer."""
+
+from typing import Protocol
 
 from ragjudge_core.providers.chat import ChatModel
+from ragjudge_core.providers.pacing import Caller
 from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import Generator, Output, Sample
+
+
+class Answerer(Protocol):
+    """An answerer puts samples to a system. It must be cheap to make, and thread-safe."""
+
+    @property
+    def caller(self) -> Caller | None:
+        """Give what paces its calls, or None if it makes no remote calls."""
+
+    def answer(self, sample: Sample, previous: Output | None) -> Output:
+        """Answer a sample. `previous` is the output for the conversation's turn before.
+
+        A fault of this row gives a failed output. JudgeUnavailable pauses the run.
+        """
 
 
 class ModelAnswerer:

@@ -2,16 +2,17 @@
 
 import io
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ragjudge_core.datasets.column_names import OWN_NAMES
-from ragjudge_core.datasets.spreadsheets import Sheet, csv_bytes, xlsx_bytes
-from ragjudge_core.datasets.writing import DatasetFormat, Samples
-from ragjudge_core.features.exchange import bedrock_output
-from ragjudge_core.records import Passage, Sample
+from ragjudge_core.datasets.files import Samples, spooled
+from ragjudge_core.features.downloads import bedrock_output
+from ragjudge_core.features.downloads.spreadsheets import Sheet, csv_bytes, xlsx_bytes
+from ragjudge_core.records import Dataset, Passage, Sample
 from ragjudge_core.records.long_histories import RecentRows
+from ragjudge_core.workspace import Workspace
 
 # Each field's column name and width.
 _COLUMNS = {
@@ -113,9 +114,68 @@ def _bedrock(samples: Samples) -> bytes:
     return jsonl_bytes(bedrock_output.input_records(samples(), rag=rag))
 
 
+class DatasetFormat(NamedTuple):
+    title: str
+    extension: str
+    write: Callable[[Samples], bytes]
+
+
+def write(samples: Iterable[Sample], format: str) -> bytes:
+    with spooled(samples) as again:  # The columns or the shape depend on them all.
+        return FORMATS[format].write(again)
+
+
 FORMATS = {
     "csv": DatasetFormat("CSV", "csv", _csv),
     "xlsx": DatasetFormat("Excel", "xlsx", _xlsx),
     "jsonl": DatasetFormat("JSONL", "jsonl", _jsonl),
     "bedrock": DatasetFormat("Bedrock input JSONL", "jsonl", _bedrock),
 }
+
+
+def export(
+    workspace: Workspace, dataset: Dataset, format: str, positions: Sequence[int] | None = None
+) -> bytes:
+    stored = workspace.datasets
+    rows = stored.each_sample(dataset) if positions is None else stored.at(dataset, positions)
+    return write(rows, format)
+
+
+_EXAMPLES = [
+    (
+        "How long is the kettle's warranty?",
+        "The kettle is covered for three years.",
+        ["Every kettle has a three-year warranty.", "Keep your receipt as proof of purchase."],
+        "Three years.",
+        "Warranty",
+    ),
+    (
+        "Can I return an opened item?",
+        "Yes, within 30 days, and we pay for the postage.",
+        ["Opened items can be returned within 30 days.", "The customer pays for return postage."],
+        "Yes, within 30 days, at your own cost.",
+        "Returns",
+    ),
+    (
+        "Do you deliver on Sundays?",
+        "No, deliveries run from Monday to Saturday.",
+        ["We deliver from Monday to Saturday, between 8:00 and 18:00."],
+        "No.",
+        "Delivery",
+    ),
+]
+
+
+def template(extension: Literal["csv", "xlsx", "jsonl"]) -> bytes:
+    samples = [
+        Sample(
+            row=row,
+            query=query,
+            answer=answer,
+            contexts=[Passage(text=text) for text in passages],
+            reference=reference,
+            category=category,
+        )
+        for row, (query, answer, passages, reference, category) in enumerate(_EXAMPLES, 2)
+    ]
+    return write(samples, "bedrock" if extension == "jsonl" else extension)

@@ -1,0 +1,1 @@
+"""Samples and tables as files that open safely in a spreadsheet, and read back."""
