@@ -107,4 +107,4 @@ if isinstance(comparison, PairedComparison):
     sections["Rows that got worse"] = partial(parts.worse_rows, workspace, comparison)
     sections["Head to head"] = partial(parts.head_to_head, workspace, comparison)
 sections["Trend"] = partial(parts.trend, workspace, runs, [candidate, baseline])
-layout.tabs(sections, key="tab", bind="query-params")
+layout.tabs(sections)

@@ -54,4 +54,4 @@ sections = {
     "Improve the rubric": partial(parts.teaching, workspace, run, check, found),
     "Check-up": partial(parts.checkup, workspace, run, check),
 }
-layout.tabs(sections, key="review-tab", bind="query-params")
+layout.tabs(sections, "review-tab")

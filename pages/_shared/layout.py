@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import choices, text
+from pages._shared import choices, links, text
 
 T = TypeVar("T")
 PAGE = 10
@@ -43,13 +43,17 @@ class Owned(Protocol):
 Named = TypeVar("Named", bound=Owned)
 
 
-def tabs(sections: Mapping[str, Callable[[], object]], **options: Any) -> None:
-    """Draw tabs, and fill only the open one."""
-    drawn = st.tabs(list(sections), on_change="rerun", **options)
-    for tab, fill in zip(drawn, sections.values(), strict=True):
+def tabs(sections: Mapping[str, Callable[[], object]], param: str = "tab") -> None:
+    """Draw tabs, and fill only the open one, which the address names."""
+    titles, linked = list(sections), st.query_params.get(param)
+    if linked in titles and st.session_state.get(param) not in titles:
+        st.session_state[param] = linked
+    drawn = st.tabs(titles, key=param, on_change="rerun")
+    for tab, title in zip(drawn, titles, strict=True):
         if tab.open:
+            links.keep(**{param: None if title == titles[0] else title})
             with tab:
-                fill()
+                sections[title]()
 
 
 def download(label: str, write: Callable[[], Any], file_name: str, **options: Any) -> None:
@@ -67,13 +71,12 @@ def entry(name: str, *facts: str) -> DeltaGenerator:
 
 
 def search_box() -> str:
-    return st.text_input(
-        "Search",
-        placeholder="Search",
-        label_visibility="collapsed",
-        key="search",
-        bind="query-params",
+    linked = st.query_params.get("search", "")
+    words = st.text_input(
+        "Search", linked, placeholder="Search", label_visibility="collapsed", key="search"
     ).strip()
+    links.keep(search=words or None)
+    return words
 
 
 def filter_box(what: str, options: Sequence[str]) -> str | None:

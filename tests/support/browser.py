@@ -68,7 +68,11 @@ def see(page, text, **options):
 
 
 def press(page, name, within=None):
-    (within or page).get_by_role("button", name=name).locator("visible=true").first.click()
+    button = (within or page).get_by_role("button", name=name).locator("visible=true").first
+    if getattr(page, "pressed", None) == name:  # Sooner, it would count as a double click.
+        page.wait_for_function("performance.now() - script.clickedAt > 500")
+    page.pressed = name
+    button.click()
     settle(page)
 
 

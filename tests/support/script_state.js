@@ -3,7 +3,8 @@
 (() => {
   const RERUN_REQUEST = 11, RUN_BEGINS = 4, RUN_ENDS = 6, ENDS_FOR_RERUN = 2
   const UNANSWERED_MS = 3000  // The server ignores a request for a fragment that is gone.
-  const script = window.script = {requests: 0, askedAt: null, isRunning: false}
+  const script = window.script = {requests: 0, askedAt: null, isRunning: false, clickedAt: 0}
+  addEventListener('click', () => { script.clickedAt = performance.now() }, true)
 
   // The top-level fields of a protobuf message, with the value of each that is a number.
   const fields = bytes => {
