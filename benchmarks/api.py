@@ -17,7 +17,7 @@ from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
-from tests.support.bedrock_jobs import client, dummy_aws, ended, job_request
+from tests.features.bedrock_jobs.client import client, dummy_aws, ended, job_request
 from tests.support.paced_judge import paced_judge
 from tests.support.product import free_port, serving
 

@@ -17,6 +17,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from multiprocessing import get_context
 from pathlib import Path
@@ -167,8 +168,10 @@ def with_pandas(path: Path) -> Cost:
 
 
 def preview(path: Path) -> Cost:
+    """Time the provisional rows that the upload page shows first."""
     with path.open("rb") as file:
-        return cost(lambda: list(islice(usable(read(file, path.name)), PREVIEW_ROWS)))
+        reader = partial(read, file, path.name, hasty=True)
+        return cost(lambda: list(islice(reader().first_samples(), PREVIEW_ROWS)))
 
 
 def whole(path: Path) -> Cost:

@@ -1,4 +1,4 @@
-"""These are the names that tools and people give to each field."""
+"""The names that tools and people give to each field."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
 
-# These are true where `should_decline` is false.
+# True where `should_decline` is false.
 _ANSWERABLE = "answerable is_answerable answerability can_answer can_be_answered should_answer"
 # Where a file has several of a field's names, the earliest here wins.
 _NAMES = {

@@ -33,7 +33,7 @@ _RANK = {name: rank for rank, name in enumerate(FIELD_OF)}
 class FieldGuess(NamedTuple):
     field: str
     reason: str
-    rival: str  # This is the field that the column may hold instead.
+    rival: str  # The field that the column may hold instead.
 
 
 class _Neighbours(NamedTuple):

@@ -384,7 +384,7 @@ class DatasetReader:
             yield "has an empty answer. It counts as a reply that says nothing."
         if sample.contexts is not None and not any(map(str.strip, texts)):
             yield "has no passages. It counts as a search that found nothing."
-        if "\ufffd" in "".join((sample.query, sample.answer or "", *texts)):
+        if any("\ufffd" in text for text in (sample.query, sample.answer or "", *texts)):
             yield 'has characters that could not be read, shown as "\ufffd". Check its text.'
         for field, title in _MAY_BE_EMPTY.items():
             if field in self._filled and getattr(sample, field) is None:

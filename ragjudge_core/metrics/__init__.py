@@ -1,1 +1,1 @@
-"""This package gives a sample its score on a metric."""
+"""A sample's score on a metric."""

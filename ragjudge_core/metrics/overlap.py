@@ -78,10 +78,10 @@ def _normalize(text: str) -> str:
 
 
 class Ranking(NamedTuple):
-    hits: list[int]  # These are the ranks of the passages that match, from 1.
-    found: list[int]  # This has the first rank of each reference found, in rising order.
+    hits: list[int]  # The ranks of the passages that match, from 1.
+    found: list[int]  # The first rank of each reference found, in rising order.
     references: int
-    depth: int  # This is the cut-off, or how many were retrieved.
+    depth: int  # The cut-off, or how many were retrieved.
     ideal: int  # A perfect ranking would earn credit for this many references.
 
 

@@ -1,1 +1,1 @@
-"""This package calls models: remote ones over HTTP, and the embedded ones in this process."""
+"""Calls to models: remote ones over HTTP, and the embedded ones in this process."""

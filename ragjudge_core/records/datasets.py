@@ -16,7 +16,7 @@ class Passage(Record):
 
 
 class Citation(Record):
-    """A citation is a part of the answer, and the passages that it cites."""
+    """A part of the answer, and the passages that it cites."""
 
     text: str
     passages: list[Passage]
@@ -28,15 +28,15 @@ class Turn(Record):
 
 
 class Sample(Record):
-    """A sample is one question. `None` means not supplied, which is not the same as empty."""
+    """One question. `None` means not supplied, which is not the same as empty."""
 
-    row: int  # This is its place in the user's file. A conversation's turns share one.
+    row: int  # Its place in the user's file. A conversation's turns share one.
     id: str | None = None
     query: str
     answer: str | None = None
     contexts: list[Passage] | None = None
     reference: str | None = None
-    other_references: list[str] = Field(default_factory=list)  # These are equally acceptable.
+    other_references: list[str] = Field(default_factory=list)  # Equally acceptable.
     reference_contexts: list[Passage] | None = None
     context_ids: list[str] | None = None  # Ranking metrics can do with these, and no texts.
     reference_context_ids: list[str] | None = None
@@ -48,7 +48,7 @@ class Sample(Record):
     model: str | None = None
     knowledge_base: str | None = None
     time: datetime | None = None
-    link: str | None = None  # This leads back to the trace, and is always http or https.
+    link: str | None = None  # To the trace. Always http or https.
     feedback: Literal["good", "bad"] | None = None  # A person said this of the answer.
     extra: dict[str, str] = Field(default_factory=dict)
 
@@ -93,7 +93,7 @@ FIELD_TITLES = {
     "time": "time",
     "feedback": "feedback",
 }
-COLUMN = "column:"  # This marks one of the dataset's own columns in a list of fields.
+COLUMN = "column:"  # Marks one of the dataset's own columns in a list of fields.
 
 
 def columns_in(fields: Iterable[str]) -> list[str]:
@@ -114,14 +114,14 @@ class RowNotice(Record):
 
 
 class ReadOptions(Record):
-    # This maps each field to its column, or a path into one. An empty one leaves the field out.
+    # Each field's column, or a path into one. An empty one leaves the field out.
     mapping: dict[str, str] = Field(default_factory=dict)
     sheet: str | None = None
     header_row: int | None = None
-    separator: str | None = None  # This splits a passages cell that is plain text.
-    # This gives, by row number, the cells to read in place of an unusable row's `RowNotice.cells`.
+    separator: str | None = None  # Splits a passages cell that is plain text.
+    # By row number, the cells to read in place of an unusable row's `RowNotice.cells`.
     fixes: dict[int, dict[str, str]] = Field(default_factory=dict)
-    sample: int | None = None  # This many rows are taken at random, in whole conversations.
+    sample: int | None = None  # The number of rows to take at random, in whole conversations.
     seed: int = 0
     since: date | None = None
     until: date | None = None  # Rows of this day are still taken.
@@ -137,13 +137,13 @@ class Dataset(Record):
     id: str
     name: str
     size: int
-    supplied: dict[str, int]  # This counts the samples that have each field.
+    supplied: dict[str, int]  # The number of samples that have each field.
     has_conversations: bool = False
     drawn_from: int | None = None  # A sample or a range of dates was taken from this many rows.
     shape: str = ""  # Files of one shape share this, and so can share a `layout`.
     layout: ReadOptions | None = None  # The user chose these, to read the file.
     part: tuple[str, str] | None = None  # It holds a file's rows with this column and value.
-    pools: tuple[str, list[str]] | None = None  # This column shows that it mixes these systems.
+    pools: tuple[str, list[str]] | None = None  # A column, and the systems that it mixes.
     follows: str | None = None  # It took the place of this dataset when a run was repeated.
     version: int = 1  # Each version is a dataset of its own, so a run keeps the one it had.
     first_id: str | None = None  # A later version holds the id of the first.

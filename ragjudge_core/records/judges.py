@@ -4,11 +4,11 @@ from ragjudge_core.records.base import Record
 
 
 class ListPrice(Record):
-    """A list price is what a provider publishes for a model, in dollars per million tokens."""
+    """What a provider publishes for a model, in dollars per million tokens."""
 
     input: float
     output: float
-    source: str  # This names the list, with its date.
+    source: str  # The list, with its date.
 
 
 class Connection(Record):
@@ -25,7 +25,7 @@ class Connection(Record):
     requests_per_minute: int | None = None
     tokens_per_minute: int | None = None
     timeout: int | None = None  # A call waits this many seconds for its reply.
-    version: int = 0  # This counts the saves, so that a stale one can be refused.
+    version: int = 0  # The number of saves, so that a stale one can be refused.
 
     @property
     def endpoint(self) -> str:
@@ -60,7 +60,7 @@ class Judge(Record):
     kind: JudgeKind
     connection: Connection | None = None
     language: str | None = None  # An LLM writes its rationales in this language.
-    version: int = 1  # This counts the embedded judge's methods, whose scores do not compare.
+    version: int = 1  # The number of embedded judge's methods, whose scores do not compare.
 
     @property
     def name(self) -> str:

@@ -17,7 +17,7 @@ _POINTER = re.compile(r"\[the (\d{1,3}) turns before this one, [0-9a-f]{12}\]")
 
 
 class RecentRows:
-    """This remembers the latest rows, to shorten or restore a history. It needs every row."""
+    """The latest rows, to shorten or restore a history. It needs every row."""
 
     def __init__(self) -> None:
         self._turns: deque[Turn] = deque(maxlen=MAX_POINTED_TO)

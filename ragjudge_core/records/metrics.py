@@ -7,17 +7,17 @@ TOLERANCE = 1e-9
 
 
 class Level(Record):
-    """A level is one choice on a scale. It has a value on a numeric scale only."""
+    """One choice on a scale. It has a value on a numeric scale only."""
 
     label: str
     value: float | None = None
     definition: str = ""
     not_applicable: bool = False
-    passing: bool = False  # This applies only on a categorical scale.
+    passing: bool = False  # Only on a categorical scale.
 
 
 class Rule(Record):
-    """A rule is a check of the answer that needs no judge."""
+    """A check of the answer that needs no judge."""
 
     kind: Literal["contains", "does_not_contain", "regex", "length", "json"]
     phrases: list[str] = []
@@ -39,9 +39,9 @@ class Metric(Record):
     group: str = "Your metrics"
     computation: str = ""
     built_in: bool = False
-    creator: str = ""  # This person saved this version.
-    method: str = "rubric"  # This says how an LLM, or plain code, scores it.
-    embedded: str | None = None  # This says how the embedded judge scores it, if it can.
+    creator: str = ""  # Who saved this version.
+    method: str = "rubric"  # How an LLM, or plain code, scores it.
+    embedded: str | None = None  # How the embedded judge scores it, if it can.
     needs: list[str] = []
     embedded_needs: list[str] = []  # The embedded judge needs these as well as `needs`.
     optional: list[str] = []

@@ -14,7 +14,7 @@ from ragjudge_core.records.systems import Output, System
 
 
 class Check(Record):
-    """A check is a metric and its judge, as they were when the run started."""
+    """A metric and its judge, as they were when the run started."""
 
     metric: Metric
     judge: Judge
@@ -37,7 +37,7 @@ NO_FUNCTIONS = Functions()
 
 
 class RunOptions(Record):
-    concurrency: int | None = None  # This many calls go at once. None adapts to the endpoint.
+    concurrency: int | None = None  # Calls at once. None adapts to the endpoint.
     cache: bool = True
 
 
@@ -47,26 +47,26 @@ Range = tuple[float, float]
 @dataclass
 class Estimate:
     calls: int = 0
-    cached: int = 0  # This many judgments need no call.
+    cached: int = 0  # Judgments that need no call.
     input_tokens: int = 0
     output_tokens: Range = (0, 0)
-    cost: Range = (0, 0)  # This covers the calls whose prices are known.
-    unpriced: list[str] = field(default_factory=list)  # These connections have no prices.
+    cost: Range = (0, 0)  # Of the calls whose prices are known.
+    unpriced: list[str] = field(default_factory=list)  # Connections with no prices.
     list_prices: dict[str, str] = field(default_factory=dict)  # Each model's list, with its date.
     seconds: Range = (0, 0)
     measured: bool = True  # Speeds and token counts come from earlier runs.
 
 
 class Heartbeat(Record):
-    """A heartbeat is what a run's process last reported about its progress."""
+    """What a run's process last reported about its progress."""
 
     per_second: float | None = None
     at_once: int = 0
     throttled: bool = False
     last_error: str = ""
-    waiting: str = ""  # This names a reply that is long in coming.
-    activity: str = ""  # This names any work other than scoring, such as a download.
-    fraction: float | None = None  # This much of that activity is done.
+    waiting: str = ""  # A reply that is long in coming.
+    activity: str = ""  # Any work other than scoring, such as a download.
+    fraction: float | None = None  # The share of that activity that is done.
 
 
 class Run(Record):
@@ -86,17 +86,17 @@ class Run(Record):
     job: dict[str, Any] = {}  # What the feature that started a job keeps with it.
     options: RunOptions = RunOptions()
     trial_of: str | None = None  # A trial's rows were drawn from this dataset.
-    budget: float | None = None  # This is in dollars.
-    drawn: float = 0  # This much of the budget is spent, or held for calls.
+    budget: float | None = None  # In dollars.
+    drawn: float = 0  # The part of the budget that is spent, or held for calls.
     lost_calls: int = 0  # About this many were in flight when earlier work on it was cut short.
-    changes: list[str] = []  # These say how its connections and system were mended.
+    changes: list[str] = []  # How its connections and system were mended.
     status: RunStatus = "queued"
-    reason: str = ""  # This says why it is paused.
+    reason: str = ""  # Why it is paused.
     background: bool = True  # The server works on it, and carries on after a restart.
     heartbeat: Heartbeat = Heartbeat()
-    done: int = 0  # This counts the stored scores, failed ones included.
+    done: int = 0  # The number of stored scores, failed ones included.
     failed: int = 0
-    outputs: int = 0  # This counts the stored outputs, failed ones included.
+    outputs: int = 0  # The number of stored outputs, failed ones included.
     failed_outputs: int = 0
 
     @property
@@ -133,12 +133,12 @@ class RunFilter(Record):
 
 
 class Row(Record):
-    """A row is a sample with the scores that a run has given it so far."""
+    """A sample with the scores that a run has given it so far."""
 
     position: int
     sample: Sample
     scores: dict[str, Score]
-    output: Output | None = None  # This is already merged into `sample`.
+    output: Output | None = None  # Already merged into `sample`.
 
     def passes(self, metric: Metric) -> bool | None:
         score = self.scores.get(metric.name)
@@ -167,7 +167,7 @@ class RunSettings(Record):
     name: str | None = None
     description: str = ""
     tags: list[str] = []
-    dataset: str | None = None  # This stored dataset is used when no file is given.
+    dataset: str | None = None  # A stored one, for when no file is given.
     metrics: list[str | Metric] = list(DEFAULT_METRICS)
     judge: str | Connection = "embedded"
     custom_judge: str | Connection | None = None

@@ -6,22 +6,22 @@ from pydantic import Field
 from ragjudge_core.records.base import Record
 from ragjudge_core.records.metrics import Metric
 
-MULTILINGUAL = "multilingual"  # This starts the method of a score from the multilingual models.
+MULTILINGUAL = "multilingual"  # Starts the method of a score from the multilingual models.
 Stance = Literal["answers", "declines", "asks_back"]
 WRONG_FACT = 0.1  # A claim with less support is contradicted or invented, not just loosely worded.
 
 
 class Span(Record):
-    """A span is a stretch of a sample's text, in characters. `end` is exclusive."""
+    """A stretch of a sample's text, in characters. `end` is exclusive."""
 
     field: Literal["query", "answer", "reference", "contexts", "citations"]
-    passage: int = 0  # This picks the passage, where the field has several.
+    passage: int = 0  # Which passage, where the field has several.
     start: int
     end: int
 
 
 class Verdict(Record):
-    """A verdict is the judge's finding on one sentence or passage."""
+    """The judge's finding on one sentence or passage."""
 
     span: Span
     label: Literal[
@@ -41,7 +41,7 @@ class Verdict(Record):
 
 
 class Metered(Record):
-    """This is a result that a model may have been paid for."""
+    """A result that a model may have been paid for."""
 
     calls: int = 0
     input_tokens: int = 0
@@ -63,9 +63,9 @@ class Metered(Record):
 
 
 class Usage(Record):
-    calls: int = 0  # This counts every request, those that were refused or tried again too.
-    cached: int = 0  # This counts the results that needed no call.
-    unpriced: int = 0  # This counts the calls whose cost is unknown, and so is not in `cost`.
+    calls: int = 0  # Every request, those that were refused or tried again too.
+    cached: int = 0  # The number of results that needed no call.
+    unpriced: int = 0  # The number of calls whose cost is unknown, and so is not in `cost`.
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0
@@ -78,7 +78,7 @@ class Usage(Record):
 class Score(Metered):
     status: Literal["scored", "not_applicable", "failed"]
     value: float | None = None  # It is from 0 to 1, and only numeric scales have one.
-    level: float | None = None  # This is the value on the metric's own scale.
+    level: float | None = None  # The value on the metric's own scale.
     label: str | None = None
     rationale: str = ""  # When there is no score, this gives the reason.
     verdicts: list[Verdict] = []
@@ -87,7 +87,7 @@ class Score(Metered):
     method: str = ""
     method_version: int = 1
     judge: str = ""
-    settings: str = ""  # This is what was really sent to the judge, such as its temperature.
+    settings: str = ""  # What was really sent to the judge, such as its temperature.
     prompt: str | None = None
     reply: str | None = None
     cache_key: str | None = Field(None, exclude=True)  # Later runs find `reply` under this key.
@@ -123,7 +123,7 @@ class Summary(Record):
     high: float | None = None
     pass_rate: float | None = None
     histogram: list[int]  # The bins are equal, and run from 0 to 1.
-    labels: dict[str, int]  # These are in the scale's order.
+    labels: dict[str, int]  # In the scale's order.
 
     def on_own_scale(self, value: float) -> float:
         lowest, highest = self.metric.bounds

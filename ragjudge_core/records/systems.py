@@ -6,20 +6,20 @@ from ragjudge_core.records.judges import Connection
 from ragjudge_core.records.scores import Metered
 
 SYSTEM_FIELDS = ("answer", "contexts", "citations")
-LOGGED_FIELDS = ("context_ids", "link", "feedback")  # These tell of the dataset's own answer.
+LOGGED_FIELDS = ("context_ids", "link", "feedback")  # About the dataset's own answer.
 
 
 class Generator(Record):
-    """A generator is the LLM that writes a system's answers."""
+    """The LLM that writes a system's answers."""
 
     connection: Connection
-    instructions: str = ""  # This is its system prompt.
+    instructions: str = ""  # Its system prompt.
     temperature: float | None = None
     most_tokens: int | None = None
 
 
 class Service(Record):
-    """This is a team's own RAG service. The values of its secret headers are kept apart."""
+    """A team's own RAG service. The values of its secret headers are kept apart."""
 
     url: str
     headers: dict[str, str] = {}
@@ -49,13 +49,13 @@ class Search(Record):
 
 
 class System(Record):
-    """A system is what is being tested. It has the parts that its kind needs."""
+    """What is being tested. It has the parts that its kind needs."""
 
     id: str | None = None  # Only saved systems have one.
     name: str
     kind: str  # model, service, bedrock, function, or a feature's kind.
     creator: str = ""
-    version: int = 0  # This counts its saves, so that an edit of an older one is refused.
+    version: int = 0  # The number of its saves, so that an edit of an older one is refused.
     retrieve_only: bool = False
     generator: Generator | None = None
     service: Service | None = None
@@ -90,17 +90,17 @@ class System(Record):
 
 
 class Output(Metered):
-    """An output is what a system gave for one sample."""
+    """What a system gave for one sample."""
 
     status: Literal["answered", "failed"] = "answered"
-    reason: str = ""  # This says why it failed.
-    note: str = ""  # This says how the system had to depart from its settings.
+    reason: str = ""  # Why it failed.
+    note: str = ""  # How the system had to depart from its settings.
     query: str | None = None  # A writer of evaluation sets gives this and the reference.
     reference: str | None = None
     answer: str | None = None
     contexts: list[Passage] | None = None
     citations: list[Citation] | None = None
-    history: list[Turn] | None = None  # This is set if the system's own answers filled gaps.
+    history: list[Turn] | None = None  # Set if the system's own answers filled gaps.
     turns_before: int = 0  # As stored, `history` leaves this many turns to the output before it.
     session: str | None = None  # A system that keeps the conversation needs this for the next turn.
     seconds: float | None = None

@@ -52,7 +52,7 @@ class Diagnosis:
         self.unjudged: list[int] = []
         self.not_used: set[int] = set()  # These were wrong or declined, with the answer at hand.
         self.wrong_answers: set[int] = set()  # These gave a wrong or unsupported answer.
-        # This counts rows by whether they should be declined, and whether they were mishandled.
+        # The number of rows by whether they should be declined, and whether they were mishandled.
         self._declining: Counter[tuple[bool, bool]] = Counter()
         self._marks_missed: dict[Cause, Counter[str]] = defaultdict(Counter)
         self._shortfalls: dict[int, float] = {}

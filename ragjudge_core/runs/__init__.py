@@ -1,1 +1,1 @@
-"""This package works through a run, in the foreground or in the server's background threads."""
+"""The work through a run, in the foreground or in the server's background threads."""

@@ -1,4 +1,4 @@
-"""This module estimates a run's cost and time from the real prompts of a few random rows."""
+"""A run's estimated cost and time, from the real prompts of a few random rows."""
 
 import random
 from collections.abc import Sequence
@@ -32,13 +32,13 @@ from ragjudge_core.store.tables import SYSTEM
 
 ROWS = 200
 RUNS_REMEMBERED = 20
-SCORES_READ = 40  # This many are read for each metric.
+SCORES_READ = 40  # For each metric.
 # These ranges, from the least to the most, are assumed for a model that has not been used yet.
 OUTPUT_TOKENS = (40, 600)
 CALLS_A_SECOND = (1.0, 30.0)
 EMBEDDED_SCORES_A_SECOND_A_CORE = (1.5, 12.0)  # From long answers to short ones.
 CODE_SCORES_A_SECOND = (2000.0, 10000.0)
-# These are shares of what an earlier run measured, since other rows will differ.
+# Shares of what an earlier run measured, since other rows will differ.
 MEASURED_INPUT, MEASURED_OUTPUT = (0.9, 1.15), (0.6, 2.0)
 USUAL_ANSWER, USUAL_PASSAGE = 500, 1000  # In characters.
 

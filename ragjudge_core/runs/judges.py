@@ -1,4 +1,4 @@
-"""This module builds a callable model from a judge's frozen settings."""
+"""The callable model of a judge's frozen settings, and its prices."""
 
 from collections.abc import Sequence
 from functools import cache

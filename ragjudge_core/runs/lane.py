@@ -22,7 +22,7 @@ CACHED_QUEUED = 500
 @dataclass(frozen=True)
 class Task:
     position: int
-    name: str  # This is the metric's name, or SYSTEM.
+    name: str  # The metric's name, or SYSTEM.
     do: Callable[[], Score | Output]
     fail: Callable[[str], Score | Output]
     cached: bool = False  # A crash loses nothing paid for, so many can share one transaction.
@@ -68,7 +68,7 @@ class Lane:
             self._waiting.put(task)
             if self._threads < min(threads, 1 if task.cached else self.unstored):
                 self._threads += 1
-                # These are daemons, so that a judge that hangs cannot keep the process alive.
+                # Daemons, so that a judge that hangs cannot keep the process alive.
                 threading.Thread(target=self._work, args=(outcomes,), daemon=True).start()
 
     def close(self) -> None:

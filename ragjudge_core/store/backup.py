@@ -25,7 +25,7 @@ BATCH_ROWS = 200
 SQLITE = b"SQLite format 3\0"
 HEAD_BYTES = 1_000_000  # The names of the tables come within this many.
 LIBRARIES_TABLES = ("alembic_", "procrastinate_")
-LEFT_OUT = ""  # This stands in for a key, so that a restore can tell who had one.
+LEFT_OUT = ""  # Stands in for a key, so that a restore can tell who had one.
 
 
 def write(engine: sa.Engine, file: Path) -> None:

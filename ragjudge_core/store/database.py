@@ -1,4 +1,4 @@
-"""This module opens the database, and upgrades it to this release's format."""
+"""The database, opened and upgraded to this release's format."""
 
 import math
 import sqlite3

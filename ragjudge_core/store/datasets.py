@@ -27,7 +27,7 @@ _UNUSED = (datasets.c.state == "hidden") & datasets.c.id.not_in(sa.select(runs.c
 
 
 class Keys(NamedTuple):
-    """These lists, by position, pair a dataset's rows with another's."""
+    """Lists, by position, that pair a dataset's rows with another's."""
 
     own_id: list[str | None]
     question: list[str]
@@ -233,18 +233,20 @@ def _question(queries: list[str]) -> str:
 
 def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, Any]:
     turn, searched = len(sample.history), (sample.id, sample.query, sample.answer, sample.reference)
+    groups = {
+        group_key(name): cell
+        for name, cell in sample.columns.items()
+        if 0 < len(cell) <= MAX_GROUP_LENGTH
+    }
+    if sample.time or sample.feedback:
+        groups |= sample.model_dump(mode="json", include={"time", "feedback"}, exclude_none=True)
     return {
         "dataset_id": dataset_id,
         "position": position,
         "own_id": f"{sample.id}\n{turn}" if sample.id and turn else sample.id or None,
         "question": question_key(sample),
         "conversation": sample.conversation,
-        "groups": {
-            group_key(name): cell
-            for name, cell in sample.columns.items()
-            if 0 < len(cell) <= MAX_GROUP_LENGTH
-        }
-        | sample.model_dump(mode="json", include={"time", "feedback"}, exclude_none=True),
+        "groups": groups,
         "search": "\n".join(filter(None, searched)).casefold(),
     }
 

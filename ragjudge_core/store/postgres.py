@@ -1,4 +1,4 @@
-"""This module is particular to PostgreSQL. Only a store that has a database URL imports it."""
+"""What is particular to PostgreSQL. Only a store that has a database URL imports it."""
 
 import json
 import secrets

@@ -1,4 +1,4 @@
-"""This module reads a run's scores, as totals or one page of rows at a time."""
+"""A run's scores, read as totals or one page of rows at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

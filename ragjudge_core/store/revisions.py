@@ -1,4 +1,4 @@
-"""This module lists the formats that a store has had, and upgrades one to a newer format."""
+"""The formats that a store has had, and the upgrade from one to the next."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""This module saves scores and outputs: a run's checkpoint, and the cache of every later run."""
+"""Stored scores and outputs: a run's checkpoint, and the cache of every later run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
@@ -55,7 +55,7 @@ class ScoreStore:
                 rows[ADD_SCORES].append(key | own)
                 rows[ADD_BODIES].append(key | body | {"cache_key": result.cache_key})
             sums[metric].update(result.usage, done=1, failed=int(result.status == "failed"))
-        # These are sorted, so that two workers lock the rows in the same order.
+        # Sorted, so that two workers lock the rows in the same order.
         more = [
             {"run": run_id, "name": metric} | {f"more_{name}": each[name] for name in COUNTED}
             for metric, each in sorted(sums.items())

@@ -83,11 +83,11 @@ runs = sa.Table(
     sa.Column("size", sa.Integer, nullable=False),
     sa.Column("heartbeat", sa.Text, nullable=False),
     sa.Column("budget", sa.Float),
-    sa.Column("drawn", sa.Float, nullable=False, default=0),  # This much is spent or held.
+    sa.Column("drawn", sa.Float, nullable=False, default=0),  # Spent or held.
     sa.Column("body", sa.Text, nullable=False),
 )
 
-# This table is narrow, so that summing or sorting a large run reads little.
+# Narrow, so that summing or sorting a large run reads little.
 scores = sa.Table(
     "scores",
     schema,
@@ -121,7 +121,7 @@ outputs = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
-SYSTEM = ""  # This stands in for a metric's name in the totals of a run's outputs.
+SYSTEM = ""  # Stands in for a metric's name in the totals of a run's outputs.
 _COUNTS = ("done", "failed", "calls", "cached", "unpriced", "input_tokens", "output_tokens")
 
 # Totals are updated as scores are stored, so that following a run costs the same at any size.

@@ -5,12 +5,13 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler
+from importlib import import_module
+from importlib.util import find_spec
 
 import pytest
 
 from ragjudge_core.auth import oidc
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.bedrock_jobs.locations import _download
 from ragjudge_core.providers import http, network
 from ragjudge_core.providers.embedded import cache, catalog
 from ragjudge_core.providers.presets import PRESETS
@@ -164,6 +165,9 @@ class Anything(BaseHTTPRequestHandler):
         pass
 
 
+S3 = "ragjudge_core.features.bedrock_jobs.locations"
+
+
 def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path, monkeypatch):
     secure.RequestHandlerClass, url = Anything, secure.url.removesuffix("/v1")
     aws = {"ENDPOINT_URL": url, "ACCESS_KEY_ID": "a", "SECRET_ACCESS_KEY": "b", "MAX_ATTEMPTS": "1"}
@@ -175,12 +179,13 @@ def test_sign_in_aws_and_the_download_trust_the_same(secure, authority, tmp_path
 
     def from_s3():
         with (tmp_path / "object").open("wb") as file:
-            _download("s3://bucket/key", file)
+            import_module(S3)._download("s3://bucket/key", file)
 
     def from_the_hub():
         cache.download(catalog.RERANKER, tmp_path, lambda *_: None)
 
-    calls = (lambda: oidc.check_settings(settings), from_s3, from_the_hub)
+    calls = (lambda: oidc.check_settings(settings), from_the_hub)
+    calls += (from_s3,) if find_spec(S3.rpartition(".")[0]) else ()  # A fork may delete it.
     for call in calls:
         with pytest.raises(UserError, match="REQUESTS_CA_BUNDLE"):
             call()

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -32,6 +33,8 @@ def expected(released):
     found = json.loads((released / "expected.json").read_text(), object_hook=_as_migrated)
     for system in found["contents"]["systems"]:
         system.pop("questions", None)
+    if not find_spec("ragjudge_core.features.bedrock_jobs"):  # A fork may delete the feature.
+        del found["contents"]["bedrock_jobs"]
     return found
 
 

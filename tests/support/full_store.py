@@ -1,18 +1,15 @@
 """A small store with something of every kind in it. Its rows and labels are model-written."""
 
 import io
-import json
+from importlib import import_module
 
 from pydantic_core import to_jsonable_python
 
 from ragjudge_core.auth.access import Access
-from ragjudge_core.features.bedrock_jobs import BedrockJobs
-from ragjudge_core.features.bedrock_jobs.store import JobFilter
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
-from ragjudge_core.features.generate.generation import Generation
 from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.editing import Editing, Keeping
@@ -38,13 +35,16 @@ from ragjudge_core.records import (
 )
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
-from tests.support.bedrock_jobs import job_request
 from tests.support.product import FIXTURES, evaluate, numbered_samples, queue_run, wait_until
 from tests.support.rag_service import DOCUMENTS, SECRETS
 from tests.support.stand_in import error, obliging
 from tests.support.writer import writing
 
 STORES = FIXTURES / "stores"
+FEATURES = [
+    import_module(f"tests.features.{path.parent.name}.shared")
+    for path in sorted(FIXTURES.parent.glob("features/*/shared.py"))
+]
 KEY = "sk-made-up"
 LEVELS = [Level(label="Bad", value=0), Level(label="Good", value=1)]
 FAIR = Metric(name="fair", title="Fair", instructions="Rate {{prediction}}", levels=LEVELS)
@@ -117,11 +117,9 @@ def fill(workspace, stand_in, service):
     Rubrics(workspace).start(taught, None)
     Jobs(workspace).start(Checkups(workspace).plan(run, fair, llm, 2))
     Jobs(workspace).start(Comparisons(workspace).head_to_head(comparison, llm, "Clearer", 3))
-    Generation(workspace).start("Questions", library, 2, llm)
-    request = job_request("nightly", f"ragjudge://{run.dataset_id}", "exact_match")
-    job = BedrockJobs(workspace).create(json.dumps(request).encode())
     with workspace.working_in_background():
-        wait_until(lambda: BedrockJobs(workspace).get(job.id).status == "Completed")
+        for part in FEATURES:
+            part.fill(workspace, run, library, llm)
         wait_until(lambda: not any(each.active for each in every_run(workspace)))
     add_a_weeks_work(workspace, run)
     workspace.datasets.delete(workspace.datasets.add("Old rows", samples()[:1]).id)
@@ -169,10 +167,10 @@ def contents(workspace):
             "rows": [list(workspace.results.each_row(run)) for run in runs],
             "usage": [workspace.results.usage(run) for run in runs],
             "labels": labels,
-            "bedrock_jobs": BedrockJobs(workspace).page(JobFilter(), 10),
             "remarks": [Notes(workspace).of(run) for run in runs],
             "topics": [Topics(workspace).of(run) for run in runs],
             "versions": [Editing(workspace).versions(each.series) for each in datasets],
             "trash": workspace.trash.all(),
+            **{key: kept for part in FEATURES for key, kept in part.contents(workspace).items()},
         }
     )

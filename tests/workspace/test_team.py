@@ -6,29 +6,28 @@ import pytest
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
 from ragjudge_core.features.backups import Backups
-from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
-from ragjudge_core.features.generate.generation import Generation
+from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.records import EMBEDDED, RunFilter, Service, System
+from tests.support.full_store import FEATURES
 from tests.support.product import evaluate, numbered_samples
 from tests.support.team import DRAFT, as_
 
 # A use case that is not named here has to refuse a viewer, so a new one cannot be left open.
 READS = {
-    BedrockJobs: "get page",
+    **{noun: names for part in FEATURES for noun, names in part.READS.items()},
     Comparisons: "of paired unpaired could_go_either_way previous usual_baseline "
     "head_to_head outcome",
     "connections": "all judges judge key_source saved loses_key priced",
-    "datasets": "all get samples export each_sample at",
-    Generation: "get newest estimate questions",
-    "jobs": "about estimate",
+    "datasets": "all get samples each_sample at",
+    Jobs: "about estimate",
     Libraries: "all get caveat",
-    "metrics": "all grouped get saved versions judges_of starters can_copy copy from_json "
+    "metrics": "all grouped get saved versions judges_of starters can_copy copy "
     "columns problems finish prompt",
     Reviews: "agreement labels sample",
     LabelSheets: "",
@@ -69,7 +68,6 @@ def test_editor_runs_but_does_not_manage_connections(workspace, llm, stand_in, h
         ApiTokens(editor).all,
         lambda: Backups(editor).write(home / "backup"),
         lambda: Backups(editor).restore(home / "backup", replace=True),
-        lambda: BedrockJobs(editor).run_in_terminal(b"{}", home, print, print),
     ):
         with pytest.raises(Forbidden, match="admin"):
             refused()

@@ -167,7 +167,7 @@ def _folder(name: str) -> str:
     return re.sub(r"[^\w.:-]|^\.", "-", name, flags=re.ASCII)[:200]
 
 
-MAX_FAILURES, MAX_FAILURE_LENGTH = 20, 2048  # These are Bedrock's own limits.
+MAX_FAILURES, MAX_FAILURE_LENGTH = 20, 2048  # Bedrock's own limits.
 _importing = threading.Semaphore(2)  # Each import holds its file in memory.
 
 

@@ -46,7 +46,7 @@ class HeadToHead:
     ties: int
     order_mattered: int
     failed: int
-    rate: tuple[float, float, float] | None  # This is the rate and its interval. A tie is half.
+    rate: tuple[float, float, float] | None  # The rate and its interval. A tie is half.
     lost: list[Row]
 
 

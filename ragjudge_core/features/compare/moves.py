@@ -24,7 +24,7 @@ METHOD = (
 
 
 class Tally(NamedTuple):
-    rows: int = 0  # These have a score.
+    rows: int = 0  # Those with a score.
     total: float = 0
 
     @property

@@ -45,7 +45,7 @@ class Standing(NamedTuple):
     metric: Metric
     levels: dict[str, Level | None]
     best: list[str]  # The top run is first, and the others are tied with it.
-    gaps: list[Change]  # These are the top run's leads over those that are tied.
+    gaps: list[Change]  # The top run's leads over those that are tied.
     reason: str = ""  # Why none is called best.
 
 
@@ -129,7 +129,7 @@ class Rankings(Feature):
         if len(runs) < 2:
             raise UserError("A ranking takes two or more different runs.")
         for other in runs[1:]:
-            Comparisons(self._workspace).of(runs[0], other)  # This refuses what cannot be compared.
+            Comparisons(self._workspace).of(runs[0], other)  # Refuses what cannot be compared.
         metrics = [
             metric
             for metric in (check.metric for check in runs[0].checks)

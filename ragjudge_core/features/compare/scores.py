@@ -19,7 +19,7 @@ Values = NDArray[np.float64]
 
 
 class Level(NamedTuple):
-    """A level is a mean or a share, with its likely range."""
+    """A mean or a share, with its likely range."""
 
     value: float
     low: float

@@ -23,16 +23,16 @@ Decision = Literal["better", "worse", "no_worse", "cannot_tell"]
 
 
 class Contrast(NamedTuple):
-    """A contrast is a difference between two means, with its interval and its test."""
+    """A difference between two means, with its interval and its test."""
 
     difference: float
     low: float
     high: float
     p: float  # The test is two-sided, against no difference.
-    rows: int  # These are pairs, or the rows that each of two equal runs would have.
+    rows: int  # Pairs, or the rows that each of two equal runs would have.
     clusters: int
-    error: float  # This is the observed standard error.
-    step: float  # This is the usual size of a change, where there is one.
+    error: float  # The observed standard error.
+    step: float  # The usual size of a change, where there is one.
 
 
 def decide(tests: Sequence[Contrast], margin: float | None) -> list[Decision]:

@@ -30,7 +30,7 @@ METHOD = (
 class Point(NamedTuple):
     label: str
     level: Level
-    change: Change  # This is from the point before.
+    change: Change  # From the point before.
 
 
 class Trends(Feature):

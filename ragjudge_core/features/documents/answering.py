@@ -1,4 +1,4 @@
-"""These answerers retrieve passages for a question, and have an LLM answer from them."""
+"""The answerers that retrieve passages for a question, and have an LLM answer from them."""
 
 import threading
 import time

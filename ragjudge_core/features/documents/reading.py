@@ -1,4 +1,4 @@
-"""This module extracts the text of a document from its bytes."""
+"""The text of a document, from its bytes."""
 
 import io
 import re
@@ -20,7 +20,7 @@ from ragjudge_core.errors import needs_extra
 
 EXTENSIONS = ("txt", "text", "md", "markdown", "html", "htm", "pdf", "docx")
 MAX_BYTES = 50 * MB
-MAX_WORD_XML = 20 * MB  # This limits the unpacked size, without pictures.
+MAX_WORD_XML = 20 * MB  # Unpacked, without pictures.
 MAX_PAGES = 5_000
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # Word also wraps an encrypted docx in this container.

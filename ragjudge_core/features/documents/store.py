@@ -33,13 +33,13 @@ documents = sa.Table(
 embeddings = sa.Table(
     "embeddings",
     schema,
-    sa.Column("key", sa.Text, primary_key=True),  # This is a hash of the model and the text.
+    sa.Column("key", sa.Text, primary_key=True),  # A hash of the model and the text.
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
 
 
 class Library(Record):
-    """A library is a set of documents that were uploaded together. They never change."""
+    """A set of documents that were uploaded together. They never change."""
 
     id: str
     name: str

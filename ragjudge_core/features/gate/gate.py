@@ -33,7 +33,7 @@ class Bound(NamedTuple):
 
 
 class GateResult(NamedTuple):
-    name: str  # This is a metric's name, or a row's id.
+    name: str  # A metric's name, or a row's id.
     cells: list[str]
     outcome: Outcome = "not gated"
     reason: str = ""

@@ -44,8 +44,8 @@ class Selection(Record):
     search: str = ""
     problem: str | None = None
     people: str | None = None
-    mode: str | None = None  # This is a failure mode's id.
-    topic: str | None = None  # This is an id too.
+    mode: str | None = None  # A failure mode's id.
+    topic: str | None = None  # An id too.
     document: str | None = None
     column: str | None = None
     group: str | None = None

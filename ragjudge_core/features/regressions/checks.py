@@ -31,7 +31,7 @@ STANDINGS = (
 class Standing(NamedTuple):
     title: str  # It is one of STANDINGS.
     reason: str = ""
-    position: int | None = None  # This is its row in the latest run.
+    position: int | None = None  # Its row in the latest run.
 
 
 class Answered(NamedTuple):

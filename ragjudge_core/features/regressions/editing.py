@@ -111,7 +111,7 @@ def _checked(sample: Sample) -> Sample:
     return sample
 
 
-# These are ordinary columns, so that a set is still one after it is downloaded and uploaded.
+# Ordinary columns, so that a set is still one after it is downloaded and uploaded.
 SOURCE, REASON, NOTES = "kept_from", "kept_because", "kept_notes"
 
 

@@ -43,7 +43,7 @@ class Marked(NamedTuple):
 class Trial(NamedTuple):
     check: Check
     results: list[tuple[Marked, Score]]
-    quoted: int  # This many rows were left out, since the rubric quotes them.
+    quoted: int  # Rows left out, since the rubric quotes them.
 
     @property
     def mistakes(self) -> list[tuple[Marked, Score]]:

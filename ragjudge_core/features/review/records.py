@@ -15,7 +15,7 @@ CANNOT_SAY = Level(label="Cannot say", not_applicable=True)
 
 
 class Label(Record):
-    """A label is a person's verdict on a row. It stands beside the score, never in its place."""
+    """A person's verdict on a row. It stands beside the score, never in its place."""
 
     run_id: str
     metric: str
@@ -24,7 +24,7 @@ class Label(Record):
     random: bool  # It came from the blind queue. Otherwise it disputes a score that was shown.
     level: str
     note: str = ""
-    upload: str = ""  # This names the spreadsheet that it came in, if it did.
+    upload: str = ""  # The spreadsheet that it came in, if it did.
 
     def is_by(self, reviewer: str) -> bool:
         return self.reviewer.casefold() == reviewer.casefold()
@@ -44,20 +44,20 @@ class Note(Record):
     author: str
     text: str
     created: datetime
-    about: str = ""  # This names the metric and level of such a label.
+    about: str = ""  # The metric and level of such a label.
 
 
 class FailureMode(Record):
-    """A failure mode is a team's own name for a kind of bad row. All runs share them."""
+    """A team's own name for a kind of bad row. All runs share them."""
 
     id: str
     name: str
 
 
 class Remarks(Record):
-    marks: dict[str, Opinion] = {}  # These are by author.
+    marks: dict[str, Opinion] = {}  # By author.
     notes: list[Note] = []
-    modes: dict[str, str] = {}  # This maps each failure mode's name to who gave it to the row.
+    modes: dict[str, str] = {}  # By name, who gave it to the row.
 
     @property
     def opinion(self) -> Opinion | None:

@@ -25,7 +25,7 @@ class Item(NamedTuple):
     code: str  # It tells a reviewer nothing of the run or the row.
     run: Run
     position: int
-    question: str  # This is the question's hash.
+    question: str  # The question's hash.
 
     @property
     def place(self) -> tuple[str, int]:

@@ -14,7 +14,7 @@ from ragjudge_core.workspace.metrics import COPIED_NAME
 
 MAX_EXAMPLES = 8
 MAX_PART_LENGTH = 1500
-UNSAVED = 0  # This is the version of a draft that becomes a new metric.
+UNSAVED = 0  # The version of a draft that becomes a new metric.
 POSITION = "position in the reviewed run"
 
 

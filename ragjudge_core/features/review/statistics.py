@@ -54,7 +54,7 @@ Values = NDArray[np.float64]
 class Fit(NamedTuple):
     estimate: float
     variance: float
-    weight: float  # This is the paper's lambda: how far the judge is relied on, from 0 to 1.
+    weight: float  # The paper's lambda: how far the judge is relied on, from 0 to 1.
 
 
 class Corrected(NamedTuple):
@@ -62,7 +62,7 @@ class Corrected(NamedTuple):
     low: float
     high: float
     labels: int
-    more_labels: int  # This is fewer than MORE_LABELS where the rows run out.
+    more_labels: int  # Fewer than MORE_LABELS where the rows run out.
     width_with_more: float
 
 

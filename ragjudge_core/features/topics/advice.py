@@ -46,7 +46,7 @@ NOTHING = (
 
 
 class Item(NamedTuple):
-    """An item is one thing to act on: a topic or a document, with the rows that point to it."""
+    """One thing to act on: a topic or a document, with the rows that point to it."""
 
     kind: Kind
     name: str
@@ -71,7 +71,7 @@ class Section(NamedTuple):
     title: str
     meaning: str
     items: list[Item]
-    more: int  # This many are left for the sheet.
+    more: int  # Left for the sheet.
 
 
 class Standing(NamedTuple):
@@ -79,7 +79,7 @@ class Standing(NamedTuple):
 
     topic: Topic
     judged: int
-    causes: Counter[str]  # This counts gaps too.
+    causes: Counter[str]  # The number of gaps too.
 
     @property
     def gaps(self) -> int:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 Labels = NDArray[np.intp]
 
-OTHER = -1  # This labels a row that fits no group.
+OTHER = -1  # The label of a row that fits no group.
 MAX_TOPICS = 19  # One run has at most these, and its other questions.
 MAX_FOUND = 18
 MIN_SIZE = 3
@@ -14,7 +14,7 @@ MAX_CLUSTERED = 2000  # Groups are found among this many rows, and the rest go t
 NEIGHBOURS = 8
 ROWS_FOR_A_GROUP = 7
 CLEAR = 0.2  # Subjects with a silhouette this wide stand apart.
-# These are cosines. A row fits a centre, a group is the same as another, and a row is a stray.
+# Cosines. A row fits a centre, a group is the same as another, and a row is a stray.
 FITS, SAME, STRAY = 0.5, 0.55, 0.2
 ALIKE = 0.7  # Two groups that are found together, with centres this close, are one.
 RELATED = 0.2  # This share of a run's rows must join a product's topics, for the run to.

@@ -16,7 +16,7 @@ CHANCE = 0.05  # At most this share of runs name a document that has no bearing 
 class Suspect(NamedTuple):
     name: str
     wrong: set[int]
-    retrieved: int  # This many rows retrieved it.
+    retrieved: int  # The number of rows that retrieved it.
 
 
 def retrieving(store: Store, run: Run) -> dict[str, set[int]]:

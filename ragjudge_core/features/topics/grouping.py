@@ -88,10 +88,10 @@ MAX_NAMED_FROM = 5000
 
 
 class Placed(NamedTuple):
-    """This says where a run's different questions fall among one family's topics."""
+    """Where a run's different questions fall among one family's topics."""
 
     family: str
-    old: list[str]  # These are the ids of the first centres. The centres after them are new.
+    old: list[str]  # The ids of the first centres. The centres after them are new.
     centres: Vectors
     labels: Labels
 
@@ -102,7 +102,7 @@ class Placed(NamedTuple):
 
 def group(store: Store, run: Run, progress: Progress) -> None:
     key_at, by_key = _subjects(store, run)
-    keys = sorted(by_key)  # These are hashes, so their order is shuffled, and is not the file's.
+    keys = sorted(by_key)  # Hashes, so their order is shuffled, and is not the file's.
     subjects = [by_key[key] for key in keys]
     model = model_for(subjects)
     rows = embed(subjects, model, progress)

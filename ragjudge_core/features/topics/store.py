@@ -1,4 +1,4 @@
-"""This module stores topics. A topic's rows and centre belong to runs, and go when they go."""
+"""Stored topics. A topic's rows and centre belong to runs, and go when they go."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,7 @@ centres = sa.Table(
 
 
 class Topic(Record):
-    """A topic is a subject that people ask about, with the rows of one run that do."""
+    """A subject that people ask about, with the rows of one run that do."""
 
     id: str  # It is the same in every run that has the topic.
     name: str
@@ -61,10 +61,10 @@ class Topic(Record):
 
 
 class Grouping(Record):
-    """A grouping is the work of sorting a run's rows into topics."""
+    """The work of sorting a run's rows into topics."""
 
     state: Literal["waiting", "done", "failed"] = "waiting"
-    message: str = "Waiting to start"  # This says what it is doing, or why it failed.
+    message: str = "Waiting to start"  # What it is doing, or why it failed.
     fraction: float = 0
 
 
@@ -76,7 +76,7 @@ class StoredTopic(NamedTuple):
     family: str  # The topics of one product share this. So does its topic for other questions.
     scope: str  # A run joins only topics of its own scope, whose vectors one model made.
     name: str
-    shown_as: str  # This is its own id, or that of the topic which it was merged into.
+    shown_as: str  # Its own id, or that of the topic which it was merged into.
 
 
 class TopicStore:

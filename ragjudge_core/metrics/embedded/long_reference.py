@@ -35,7 +35,7 @@ _MAX_POINTS = 200  # Each claim is compared with each of these.
 
 
 class _Pair(NamedTuple):
-    """A pair is a claim of the answer and a point of the reference, on the same subject."""
+    """A claim of the answer and a point of the reference, on the same subject."""
 
     likeness: float
     claim: claims.Sentence

@@ -4,15 +4,16 @@ import json
 import pytest
 
 from ragjudge_core.auth.api_tokens import ApiTokens
-from ragjudge_core.errors import Conflict, Invalid, NotFound, StoreUnavailable
+from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound, StoreUnavailable
 from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.bedrock_jobs.life_cycle import Parts
 from ragjudge_core.features.bedrock_jobs.store import ACTIVE_JOB, JobFilter
 from ragjudge_core.records import Person
-from tests.support.bedrock_jobs import dataset_config, job_request
+from tests.features.bedrock_jobs.client import dataset_config, job_request
 from tests.support.product import numbered_samples, wait_until
 from tests.support.stand_in import completion, error, obliging
+from tests.support.team import as_
 
 OWN_PASSAGES = {
     "ragConfigs": [
@@ -122,3 +123,8 @@ def test_restore_stops_active_jobs_and_brings_no_token_back(workspace, llm, tmp_
     restored = BedrockJobs(workspace).get(job.id)
     assert restored == job.replace(status="Stopped", modified=restored.modified)
     assert ApiTokens(workspace).holder(secret) is None
+
+
+def test_only_an_admin_runs_a_job_with_paths(home):
+    with pytest.raises(Forbidden, match="admin"):
+        BedrockJobs(as_("editor")).run_in_terminal(b"{}", home, print, print)

@@ -7,7 +7,7 @@ import pytest
 from ragjudge_core.errors import Forbidden, Invalid
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.records import Connection, System
-from tests.support.bedrock_jobs import dummy_aws, evaluator, job_request
+from tests.features.bedrock_jobs.client import dummy_aws, evaluator, job_request
 from tests.support.knowledge_base import BASE
 from tests.support.product import numbered_samples
 from tests.support.team import as_

@@ -18,7 +18,7 @@ from moto.server import ThreadedMotoServer
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.records import Connection
 from ragjudge_core.workspace import Workspace
-from tests.support.bedrock_jobs import client, dataset_config, dummy_aws, ended, job_request
+from tests.features.bedrock_jobs.client import client, dataset_config, dummy_aws, ended, job_request
 from tests.support.knowledge_base import BASE, knowledge_base
 from tests.support.product import ROOT, free_port, numbered_samples, ragjudge, serving, wait_until
 from tests.support.stand_in import StandIn, obliging
