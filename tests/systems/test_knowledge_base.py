@@ -72,7 +72,9 @@ def test_strange_reply_fails_the_row_and_a_missing_base_pauses(live, stand_in):
 
 def test_problems_are_tied_to_their_fields():
     bad = {"knowledge_base_id": "a/b", "region": "Ireland", "results": 101, "model_arn": "a b"}
-    assert (problems(BASE), list(problems(BASE.replace(**bad)))) == ({}, list(bad))
+    sound = System(name="Base", kind="bedrock", bedrock=BASE)
+    assert problems(sound) == {}
+    assert list(problems(sound.replace(bedrock=BASE.replace(**bad)))) == list(bad)
 
 
 def managed(request):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.features.remote_systems import service
 from ragjudge_core.features.remote_systems.service import problems
-from ragjudge_core.records import Sample, Service, Turn
+from ragjudge_core.records import Sample, Service, System, Turn
 from tests.support.rag_service import DOCUMENTS, SECRETS, TOKEN, retrieve_and_answer
 from tests.support.stand_in import DROP, Response
 
@@ -138,4 +138,5 @@ def test_dead_service_pauses(ask, rag):
 )
 def test_problem_is_tied_to_its_field(field, changes):
     sound = Service(url="http://localhost/ask?index=a", answer_path="answer")
-    assert list(problems(sound.replace(**changes))) == [field]
+    system = System(name="Ours", kind="service", service=sound.replace(**changes))
+    assert list(problems(system)) == [field]
