@@ -30,9 +30,10 @@ from judge_quality import THRESHOLD, auroc, scorer
 from ragjudge_core import records
 from ragjudge_core.errors import UserError
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import Passage, Sample, Score, Turn
+from ragjudge_core.records import EMBEDDED, Check, Passage, Sample, Score, Turn
 from ragjudge_core.records.runs import DEFAULT_METRICS
 from ragjudge_core.results.causes import Finding
+from ragjudge_core.results.diagnosis import CAUSES
 
 CASES = Path(__file__).parents[1] / "tests" / "fixtures" / "answers.jsonl"
 
@@ -116,7 +117,7 @@ def has_problem(row: Row, judge: Judge) -> bool:
     metrics = [metric for metric in catalogue.built_in() if metric.name in DEFAULT_METRICS]
     scores = {metric.name: judge(metric.name, row) for metric in metrics}
     scored = records.Row(position=0, sample=sample_of(row), scores=scores)
-    return Finding(metrics, scored).cause is not None
+    return Finding([Check(metric=x, judge=EMBEDDED) for x in metrics], scored).outcome in CAUSES
 
 
 def errors(title: str, right: list[Row], judge: Judge) -> Figures:

@@ -2,12 +2,11 @@ import streamlit as st
 
 from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text
 from ragjudge_core.features.demo import Demo, is_sample
-from ragjudge_core.features.reader import Reader, Selection
+from ragjudge_core.features.reader import Reader
 from ragjudge_core.features.regressions.checks import Checks, tally
 from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.records import Run
 from ragjudge_core.results import wording
-from ragjudge_core.results.diagnosis import is_quick
 
 SHOWN = 3
 UNREAD = {"problem": "any", "people": "unread"}
@@ -93,8 +92,7 @@ def latest_result(run: Run) -> None:
         with layout.row():
             links.to("results", f"**Latest result: {text.plain(run.name)}**", run=run.id)
             text.facts(text.when(run.created), run.description)
-        if is_quick(run):
-            st.markdown(text.plain(workspace.results.diagnosis(run).headline))
+        st.markdown(text.plain(workspace.results.diagnosis(run).headline))
         with st.container(horizontal=True):
             for summary in workspace.results.summaries(run):
                 st.metric(text.plain(summary.metric.title), text.plain(wording.headline(summary)))
@@ -103,13 +101,10 @@ def latest_result(run: Run) -> None:
 def waiting_rows(runs: list[Run]) -> None:
     lines = 0
     for run in runs:
-        metrics, label = [check.metric for check in run.checks], "its rows with a problem"
-        if is_quick(run):
-            if not (unread := Reader(workspace).positions(run, metrics, Selection.of(UNREAD))):
-                continue
-            label = f"{wording.counted(len(unread), 'row')} with a problem"
-        links.to("rows", f"{text.plain(run.name)}: {label}", run=run.id, **UNREAD)
-        lines += 1
+        if unread := Reader(workspace).unread(run):
+            label = f"{text.plain(run.name)}: {wording.counted(unread, 'row')} with a problem"
+            links.to("rows", label, run=run.id, **UNREAD)
+            lines += 1
     if not lines:
         st.markdown("No row with a problem is waiting in the latest runs.")
     for cases in [each for each in workspace.datasets.all() if is_regression_set(each)][:SHOWN]:

@@ -91,7 +91,8 @@ if not (datasets := workspace.datasets.all()):
 asked = st.query_params.get_all("metric")
 form = forms.Form("-".join(["new-run", *asked]))
 last = form.first("last", workspace.runs.latest_own())
-judges = workspace.connections.judges()
+embedded, *llms = workspace.connections.judges()
+judges = [embedded, *workspace.connections.tuned(), *llms]
 earlier = sorted(last.checks, key=lambda check: not check.metric.built_in) if last else []
 # The first is the judge of the built-in metrics. Any other was that of the person's own.
 used = [pickers.judge_id(check.judge) for check in earlier if check.judge.is_a_model]
@@ -111,7 +112,7 @@ with right:
     judge = pickers.judge("Judge", judges, form.key("judge"), pickers.judge_id(first_judge))
     if judge and judge.kind == "embedded":
         st.caption(run_controls.EMBEDDED_NOTE)
-    if len(judges) == 1:
+    if not llms:
         pickers.offer_connection(workspace)
 if not (dataset and source and judge):
     st.stop()
@@ -139,11 +140,11 @@ with summary, st.container(border=True):
     tags = form.text("Tags", placeholder="Separated by commas")
     with st.expander("Advanced"):
         if not asked and form.key("custom-judge-ids") not in st.session_state:
-            others = {pickers.judge_id(each) for each in judges[1:] if each != first_judge}
+            others = {pickers.judge_id(each) for each in llms if each != first_judge}
             choices.choose(form.key("custom-judge"), *others.intersection(used[-1:]))
         custom_judge = pickers.judge(
             "Judge of your own metrics",
-            judges[1:],
+            llms,
             form.key("custom-judge"),
             None,
             placeholder="The same judge",

@@ -3,10 +3,13 @@ from functools import partial
 import streamlit as st
 
 from pages._parts import review as parts
+from pages._parts import tuning
 from pages._shared import choices, layout, links, pickers, sign_in, text
-from ragjudge_core.features.review.notes import Opinions
+from ragjudge_core.features.review.records import GOOD_OR_BAD
 from ragjudge_core.features.review.reviews import Reviews, reviewable
+from ragjudge_core.features.review.tuning import is_tunable
 
+MARKS = "good-or-bad"
 workspace = sign_in.workspace()
 heading = layout.heading("Can the judge be trusted?")
 
@@ -33,25 +36,26 @@ if not run:
     st.stop()
 checks = {check.metric.name: check for check in reviewable(run)}
 with middle:
-    titles = {name: check.metric.title for name, check in checks.items()}
-    name = choices.one(
-        "Metric", titles, f"review-metric-{run.id}", next(iter(checks)), param="metric"
-    )
-check = checks[name] if name else st.stop()
+    titles = {MARKS: GOOD_OR_BAD.title} | {name: x.metric.title for name, x in checks.items()}
+    name = choices.one("What to check", titles, f"review-metric-{run.id}", MARKS, param="metric")
+check = checks.get(name or st.stop())
+metric = check.metric if check else GOOD_OR_BAD
 with right:
-    others = [each for each in runs if each != run and check in each.checks]
+    others = [each for each in runs if each != run and (not check or check in each.checks)]
     other = pickers.run("Mix in another version", others, "review-with", None, param="with")
-found = Reviews(workspace).agreement(run, check.metric)
+found = Reviews(workspace).agreement(run, metric)
 if not found.obstacle:
     heading.markdown(text.plain(found.sentence))
-if match := Opinions(workspace).on_metric(run, check.metric):
-    st.info(f"From the answers that people called good or bad: {match.sentence}")
+if not check and (match := Reviews(workspace).chosen(run)):
+    st.caption(f"{match.sentence} Those rows were not drawn at random, so this is no fair measure.")
 
-labelled = [run, other] if other else [run]
 sections = {
-    "Label rows": partial(parts.labelling, workspace, labelled, check.metric),
+    "Label rows": partial(parts.labelling, workspace, [run, other] if other else [run], metric),
     "Agreement": partial(parts.agreement, workspace, run, found),
-    "Improve the rubric": partial(parts.teaching, workspace, run, check, found),
-    "Check-up": partial(parts.checkup, workspace, run, check),
 }
+if check:
+    sections["Improve the rubric"] = partial(parts.teaching, workspace, run, check, found)
+    sections["Check-up"] = partial(parts.checkup, workspace, run, check)
+elif is_tunable(run):
+    sections["Tune the judge"] = partial(tuning.offer, workspace, run)
 layout.tabs(sections, "review-tab")

@@ -1,29 +1,27 @@
 import streamlit as st
 
+from pages._parts import remarks
 from pages._parts import rows as parts
 from pages._shared import forms, layout, links, row_detail, run_view, sign_in, text
-from ragjudge_core.features.reader import PROBLEMS, problem_of
-from ragjudge_core.features.review.reviews import reviewable
 from ragjudge_core.results import wording
 
 workspace = sign_in.workspace()
 run = run_view.required_run(workspace)
-metrics = [run_view.with_linked_mark(check.metric) for check in run.checks]
 
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="reader-bar"):
     back = f"**{text.plain(run.name)}**"
-    links.to("results", back, ":material/arrow_back:", **run_view.address(run))
+    links.to("results", back, ":material/arrow_back:", run=run.id)
     st.space("stretch")
-    wanted = parts.filters(workspace, run, metrics)
-    here, row = parts.current_place(workspace, run, metrics, wanted)
+    wanted = parts.filters(workspace, run)
+    here, row = parts.current_place(workspace, run, wanted)
     count = len(here.positions)
     if row and forms.button("Keep as a test", icon=":material/bookmark_add:"):
-        parts.keep(workspace, run, metrics, row, here.positions)
+        parts.keep(workspace, run, row, here.positions)
     if count:
         with st.popover("Download"):
             st.caption(f"The {wording.counted(count, 'row')} in the list.")
             some = sorted(here.positions) if count < run.size else None
-            run_view.downloads(workspace, run, metrics, some)
+            run_view.downloads(workspace, run, some)
 if run.active:
     st.caption("The run is still going. Reload to list the rows that were scored meanwhile.")
 if not row:
@@ -31,17 +29,15 @@ if not row:
     st.button("Clear the filters", on_click=parts.clear_filters)
     st.stop()
 
-focus = next((metric for metric in metrics if metric.name == wanted.metric), None)
+focus = next((metric for metric in run.metrics if metric.name == wanted.metric), None)
 with st.container(horizontal=True, wrap=False, key="reader"):
     with st.container(width=290, gap="xxsmall", key="row-list"):
-        parts.listing(workspace, run, metrics, here, focus)
+        parts.listing(workspace, run, here, focus)
     with st.container(gap="xsmall", key="open-row"):
         with layout.row():
             st.button("List", key="to-list", icon=":material/list:", on_click=here.show_list)
             st.header(f"Row {row.sample.row}", anchor=False, width="content")
-            problem = problem_of(row, metrics)
-            colour = {"none": "green", "gap": "blue", "unjudged": "gray"}.get(problem, "orange")
-            st.markdown(f":{colour}-badge[{PROBLEMS[problem]}]", width="stretch")
+            parts.badge(row)
             listed = here.index is not None
             st.caption(
                 f"{(here.index or 0) + 1:,} of {count:,}" if listed else "Not in the list",
@@ -59,10 +55,6 @@ with st.container(horizontal=True, wrap=False, key="reader"):
         with st.container(key=f"detail-{row.position}"):
             _, side = columns = st.columns([3, 2], gap="medium")
             with side:
-                parts.people_on_row(workspace, run, row)
-            row_detail.show(row, metrics, focus, columns)
-            with side:
-                label, icon = "Disagree with a score", ":material/flag:"
-                if reviewable(run) and forms.button(label, type="tertiary", icon=icon):
-                    parts.dispute(workspace, run, row)
+                remarks.panel(workspace, run, row)
+            row_detail.show(run, row, focus, columns)
     st.html(f'<span class="{"showing-list" if here.showing_list else "showing-row"}"></span>')

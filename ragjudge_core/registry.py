@@ -23,6 +23,9 @@ JOBS = {"generation": "ragjudge_core.features.generate.generation"}
 # By purpose, what `ragjudge resume` does with a job in place of printing its scores.
 JOB_ENDINGS = {"generation": "ragjudge_core.features.generate.commands:finish"}
 
+# What gives people's own marks on some rows of a run, as `records.Mark` by position.
+MARKS = "ragjudge_core.features.review.marks:agreed"
+
 # What shares a run's rows among machines, when the store is PostgreSQL.
 QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
 

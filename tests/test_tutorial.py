@@ -25,9 +25,8 @@ def follow(commands, expected):
 def keep_and_check(workspace):
     """Do what steps 4 to 6 do on the pages, and save the three files."""
     run, keeping, checks = workspace.runs.newest(1)[0], Keeping(workspace), Checks(workspace)
-    metrics = [check.metric for check in run.checks]
-    listed = Reader(workspace).positions(run, metrics, Selection(problem="invented"))
-    cases = keeping.keep(keeping.cases(run, metrics, listed), "Regression set")
+    listed = Reader(workspace).positions(run, Selection(problem="invented"))
+    cases = keeping.keep(keeping.cases(run, listed), "Regression set")
     file = DatasetFile("new_answers.jsonl", partial(Path("new_answers.jsonl").open, "rb"))
     answered = checks.answered(workspace.datasets.each_sample(cases), file.samples())
     stored = checks.store(answered, cases, file.name)

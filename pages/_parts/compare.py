@@ -34,7 +34,6 @@ from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results import costs, wording
-from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.workspace import Workspace
 
 LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
@@ -45,6 +44,7 @@ LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
     None: ("gray", ":material/block:"),
 }
 BADGES = {"Worse": "orange", "Better": "blue", "No worse": "blue", "New topic": "violet"}
+BADGES |= dict.fromkeys([moves.WORSE_TOGETHER, moves.DECLINED], "orange")
 PAGE = 5
 USUAL_ROWS, MAX_ROWS, LOSSES_SHOWN = 200, 5000, 20
 PERIODS: dict[str, trends.Period] = {"Days": "day", "Weeks": "week", "Months": "month"}
@@ -346,8 +346,7 @@ def trend(workspace: Workspace, runs: list[Run], shown: list[Run]) -> None:
             return
         metrics = [check.metric for run in chosen for check in run.checks if check.metric.can_pass]
         dated = found.is_dated(chosen[0])
-        if all(is_quick(run) for run in chosen if run.status == "completed"):
-            metrics.insert(0 if dated else len(metrics), PROBLEMS)
+        metrics.insert(0 if dated else len(metrics), PROBLEMS)
         metric = _choose_metric(metrics, "trend")
         axes = ["Runs", *PERIODS]
         first = "Runs" if chosen[1:] else "Days"

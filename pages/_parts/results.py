@@ -9,11 +9,11 @@ from pages._shared import charts, choices, forms, layout, links, run_view, text
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.features.review.records import FailureMode
+from ragjudge_core.features.review.records import GOOD_OR_BAD, FailureMode
 from ragjudge_core.features.topics.advice import GAPS, NOTHING, Advice, Item, Standing, question_of
 from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import SHOWN_TO_MODEL, Topics
-from ragjudge_core.records import Metric, Run, Summary, System
+from ragjudge_core.records import Run, Summary, System
 from ragjudge_core.results import costs, wording
 from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace
@@ -23,6 +23,34 @@ RANGE_HELP = (
     "more questions like these. It does not allow for the judge's own mistakes."
 )
 MAX_CHARTED = 25
+
+
+def headline(workspace: Workspace, run: Run) -> None:
+    diagnosis = workspace.results.diagnosis(run)
+    lines = [diagnosis.headline, *diagnosis.details]
+    if (corrected := Corrections(workspace).of_run(run, GOOD_OR_BAD)) and corrected.figures:
+        lines.append(corrected.headline)
+    with st.container(border=True):
+        said, offer = st.columns([5, 1], vertical_alignment="center")
+        first, *others = map(text.plain, lines)
+        said.markdown(f"**{first}**  \n{' '.join(others)}")
+        if offer.button("Read the rows", type="primary", width="stretch"):
+            links.go("rows", run=run.id, **({"problem": "any"} if diagnosis.problems else {}))
+        with layout.row():
+            run_view.since_previous(workspace, run)
+
+
+@forms.dialog("Pass marks")
+def pass_marks(workspace: Workspace, run: Run) -> None:
+    form = forms.Form(f"pass-marks-{run.id}-{[metric.threshold for metric in run.metrics]}")
+    st.caption("They are saved with this run, for everyone, and Run again keeps them.")
+    marks = {}
+    for metric in (each for each in run.metrics if each.scale == "numeric"):
+        mark = form.number(text.plain(metric.title), metric.threshold, most=1)
+        if mark not in (None, metric.threshold):  # Another person may have moved the others.
+            marks[metric.name] = mark or 0
+    save = partial(workspace.runs.set_pass_marks, run.id, marks)
+    form.submit("Save", save, "The pass marks are saved.", type="primary")
 
 
 def system_answers(workspace: Workspace, run: Run, system: System) -> None:
@@ -48,8 +76,8 @@ def system_answers(workspace: Workspace, run: Run, system: System) -> None:
         )
 
 
-def cards(workspace: Workspace, metrics: list[Metric], run: Run) -> None:
-    for card, summary in layout.cards([workspace.results.summary(run, each) for each in metrics]):
+def cards(workspace: Workspace, run: Run) -> None:
+    for card, summary in layout.cards(workspace.results.summaries(run)):
         with card:
             _figures(summary)
             if summary.scored:
@@ -58,8 +86,8 @@ def cards(workspace: Workspace, metrics: list[Metric], run: Run) -> None:
                 _reasons(workspace, run, summary)
 
 
-def spread(workspace: Workspace, run: Run, metrics: list[Metric]) -> None:
-    summaries = [workspace.results.summary(run, each) for each in metrics if each.scale != "none"]
+def spread(workspace: Workspace, run: Run) -> None:
+    summaries = [x for x in workspace.results.summaries(run) if x.metric.scale != "none"]
     for card, summary in layout.cards([each for each in summaries if each.scored]):
         with card:
             st.markdown(f"**{text.plain(summary.metric.title)}**")
@@ -114,11 +142,11 @@ def spent(workspace: Workspace, run: Run) -> None:
     st.dataframe(rows, hide_index=True, column_config=counts)
 
 
-def by_group(workspace: Workspace, run: Run, metrics: list[Metric], columns: list[str]) -> None:
+def by_group(workspace: Workspace, run: Run, columns: list[str]) -> None:
     column = choices.one("Break down by", columns, "by", columns[0], width=260)
     if not column:
         return
-    for metric in metrics:
+    for metric in run.metrics:
         groups = workspace.results.by_group(run, metric, column)
         st.header(text.plain(metric.title), anchor=False)
         table, chart = st.columns(2)
@@ -139,13 +167,13 @@ def people_found(workspace: Workspace, run: Run) -> None:
     if not (reading := notes.reading(run)).rows:
         return
     st.header("What people found", anchor=False)
-    links.to("rows", reading.sentence, **run_view.address(run), people="bad")
+    links.to("rows", reading.sentence, run=run.id, people="bad")
     modes = {mode.name: mode for mode in notes.modes()}
     for name, count in reading.modes:
         mode = modes[name]
         with layout.row(border=True):
             label = f"**{text.plain(name)}** · {count:,} of {reading.rows:,} read"
-            links.to("rows", label, **run_view.address(run), mode=mode.id)
+            links.to("rows", label, run=run.id, mode=mode.id)
             st.space("stretch")
             if forms.button("Make a metric", key=f"metric-{mode.id}"):
                 links.open_in_studio(ModeMetrics(workspace).draft(mode), mode=mode.id)
@@ -168,13 +196,10 @@ def _rename_mode(notes: Notes, mode: FailureMode) -> None:
     form.submit("Save", save, f"“{mode.name}” is now “{name}”.", type="primary")
 
 
-def what_to_fix(workspace: Workspace, run: Run, metrics: list[Metric], *, at_once: bool) -> None:
-    if not (at_once or st.toggle("Look through every row, which takes a moment")):
-        return
-    diagnosis = workspace.results.diagnosis(run, metrics)
-    if not (at_once and diagnosis.groups):
+def what_to_fix(workspace: Workspace, run: Run) -> None:
+    diagnosis, advice = workspace.results.diagnosis(run), Advice(workspace, run)
+    if not diagnosis.groups:
         st.text(diagnosis.headline)
-    advice = Advice(workspace, run, metrics)
     if not advice.is_grouped:
         run_view.pending_topics(workspace, run)
     if advice.sections or (advice.is_grouped and diagnosis.groups):
@@ -185,9 +210,9 @@ def what_to_fix(workspace: Workspace, run: Run, metrics: list[Metric], *, at_onc
         st.header("By cause", anchor=False)
     for bucket in diagnosis.groups:
         with st.container(gap=None):
-            rows = wording.counted(len(bucket.positions), "row")
+            rows = wording.counted(bucket.rows, "row")
             label = f"**{bucket.title}** · {rows}"
-            links.to("rows", label, **run_view.address(run), problem=bucket.cause)
+            links.to("rows", label, run=run.id, problem=bucket.cause)
             text.facts(bucket.note)
 
 
@@ -213,7 +238,7 @@ def _what_to_write(run: Run, advice: Advice) -> None:
 
 
 def _item(run: Run, item: Item, rank: int) -> None:
-    address = run_view.address(run)
+    address = {"run": run.id}
     address |= {"document": item.name} if item.kind == "document" else {"problem": item.kind}
     if item.topic and item.topic.id:
         address["topic"] = item.topic.id
@@ -239,7 +264,7 @@ def _topic_table(workspace: Workspace, run: Run, standings: list[Standing]) -> N
         key=f"topics-{'-'.join(each.topic.id for each in standings)}",
     )
     for at, _ in clicked.selection.cells:
-        links.go("rows", **run_view.address(run), topic=standings[at].topic.id)
+        links.go("rows", run=run.id, topic=standings[at].topic.id)
     st.caption(f"Click a topic to read its rows. {GAPS}")
 
 

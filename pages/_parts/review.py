@@ -22,7 +22,7 @@ from ragjudge_core.features.review.agreement import MIN_LABELS, Agreement, Rated
 from ragjudge_core.features.review.checkups import METHOD, Checkups
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
-from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
+from ragjudge_core.features.review.records import CANNOT_SAY, GOOD_OR_BAD, Label, review_scale
 from ragjudge_core.features.review.reviews import Item, Reviews
 from ragjudge_core.features.review.rubrics import MAX_EXAMPLES, Rubrics
 from ragjudge_core.records import Check, Level, Metric, Run
@@ -52,7 +52,8 @@ def labelling(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
     own = sum(label.is_by(name) for label in labels)
     with layout.row():
         st.markdown(
-            f"**{wording.counted(len(labels), 'label')}** so far, {own:,} of them yours. "
+            f"**{wording.counted(len(labels), 'label')}** of random rows so far, {own:,} of them "
+            "yours. "
             + (f"About {USEFUL} make the corrected scores useful." if len(labels) < USEFUL else ""),
             width="stretch",
         )
@@ -74,15 +75,18 @@ def labelling(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
         row_detail.texts(Reviews(workspace).sample(item), [])
     with rating, st.container(gap="xsmall", key="rating"):
         st.markdown(f"**{text.plain(metric.description or metric.title)}**")
-        hint = "Optional. Write it, press Enter, and then rate"
+        hint = "Optional. Write it (N), press Enter, and then rate"
         st.text_input(
             "Note", placeholder=hint, max_chars=MAX_NOTE_LENGTH, **form.kept(f"note-{item.code}")
         )
         for number, level in [*enumerate(review_scale(metric), 1), (0, CANNOT_SAY)]:
+            label, shortcut = level.label, str(number) if number < 10 else None
+            if metric is GOOD_OR_BAD and number:  # As in the reader.
+                label, shortcut = label.capitalize(), label[0].upper()
             st.button(
-                text.plain(level.label),
+                text.plain(label),
                 key=form.key(f"level-{item.code}-{number}"),
-                shortcut=str(number) if number < 10 else None,
+                shortcut=shortcut,
                 on_click=partial(_rate, form, item, metric, name, level),
                 type="secondary" if number else "tertiary",
                 width="stretch",
@@ -119,7 +123,7 @@ def _sheet(
         layout.download(
             f"Download the next {SHEET_ROWS} rows",
             partial(label_sheets.write, runs, metric, name, SHEET_ROWS),
-            f"label-{metric.name}-{runs[0].id}.xlsx",
+            f"label-{metric.name or 'good-or-bad'}-{runs[0].id}.xlsx",
         )
     form = forms.Form(f"sheet-{metric.name}-{runs[0].id}")
     prompt = "Upload them with the “label” column filled in"
@@ -164,7 +168,7 @@ def agreement(workspace: Workspace, run: Run, found: Agreement) -> None:
     else:
         figures, matrix = st.columns(2, gap="large")
         with figures:
-            _figures(found)
+            _figures(workspace, run, found)
         with matrix:
             st.markdown("**Rows, by what people and the judge said**")
             charts.confusion([level.label for level in found.scale], found.matrix)
@@ -174,10 +178,11 @@ def agreement(workspace: Workspace, run: Run, found: Agreement) -> None:
     for each in found.disagreements[:SHOWN]:
         with st.container(border=True, gap="xsmall"):
             _disagreement(run, each)
-    if disputes := Reviews(workspace).labels([run], found.metric, random=False):
-        st.header("Disputed scores", anchor=False)
-        st.caption("These rows were not chosen at random, so they count in none of the figures.")
-    for label in disputes:
+    chosen = Reviews(workspace).labels([run], found.metric, random=False)[-SHOWN:]
+    if chosen:
+        st.header("The latest rows that people chose", anchor=False)
+        st.caption("They were not drawn at random, so they count in none of the figures above.")
+    for label in chosen:
         [row] = workspace.results.at(run, [label.position])
         links.to_row(run, row, text.plain(f"{label.reviewer} says “{label.level}”. {label.note}"))
 
@@ -191,7 +196,7 @@ def _disagreement(run: Run, each: Rated) -> None:
     text.facts(*(f"{label.reviewer}: {label.level}. {label.note}" for label in each.labels))
 
 
-def _figures(found: Agreement) -> None:
+def _figures(workspace: Workspace, run: Run, found: Agreement) -> None:
     with st.container(horizontal=True):
         if found.metric.can_pass:
             st.metric(
@@ -220,6 +225,9 @@ def _figures(found: Agreement) -> None:
             else f"The pass mark of {mark:g} fits these labels as well as any."
         )
     st.markdown("\n".join(f"- {line}" for line in lines))
+    if suggested and suggested[1] > suggested[2]:
+        save = partial(workspace.runs.set_pass_marks, run.id, {found.metric.name: suggested[0]})
+        forms.once(f"Use {suggested[0]:g} as the pass mark", save, "The pass mark is saved.")
 
 
 def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> None:

@@ -1,6 +1,5 @@
 """The parts of the reader: its filters and list, and what people do with the open row."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
@@ -9,9 +8,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages._shared import choices, forms, layout, links, samples, sign_in, text
+from pages._shared import choices, forms, links, samples, text
 from pages._shared.choices import Offered
-from ragjudge_core.errors import UserError
 from ragjudge_core.features.reader import ORDERS, PEOPLE, SHOWS, Reader, Selection, brief
 from ragjudge_core.features.regressions.editing import (
     Editing,
@@ -19,9 +17,7 @@ from ragjudge_core.features.regressions.editing import (
     is_regression_set,
     with_typed,
 )
-from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH, Notes
-from ragjudge_core.features.review.records import Note, Opinion, Remarks, review_scale
-from ragjudge_core.features.review.reviews import Reviews, reviewable
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Dataset, Metric, Row, Run, Sample
 from ragjudge_core.results.wording import counted
@@ -35,7 +31,7 @@ NEW = "new"
 MAX_EDITED = 200  # With more rows than this, references are written later, on the dataset's page.
 
 
-def filters(workspace: Workspace, run: Run, metrics: list[Metric]) -> Selection:
+def filters(workspace: Workspace, run: Run) -> Selection:
     wanted = Selection.of(st.query_params.to_dict())
     st.session_state["row-search"] = wanted.search
     st.text_input(
@@ -47,7 +43,7 @@ def filters(workspace: Workspace, run: Run, metrics: list[Metric]) -> Selection:
         width=170,
     )
     in_line = partial(choices.in_line, clears=ROW)
-    problems = Reader(workspace).problems(run, metrics, wanted)
+    problems = Reader(workspace).problems(run, wanted)
     width = 190 if wanted.topic or wanted.document else 300
     in_line("Problem", problems, "problem", "Good and bad rows", width)
     # A filter that a link has set stays in view, so that the list is not taken for the whole run.
@@ -60,7 +56,7 @@ def filters(workspace: Workspace, run: Run, metrics: list[Metric]) -> Selection:
     more = st.popover(f"More ({in_use})" if in_use else "More", key="more", on_change="rerun")
     if more.open:
         with more:
-            _more(workspace, run, metrics, wanted)
+            _more(workspace, run, wanted)
     return wanted
 
 
@@ -68,14 +64,14 @@ def clear_filters() -> None:
     links.keep(**dict.fromkeys([*Selection.model_fields, *ROW]))
 
 
-def _more(workspace: Workspace, run: Run, metrics: list[Metric], wanted: Selection) -> None:
+def _more(workspace: Workspace, run: Run, wanted: Selection) -> None:
     _box("Order", "order", ORDERS, unset="Worst first")
     if not wanted.topic and (topics := _topics(workspace, run)):
         _box("Topic", "topic", topics)
     if modes := Notes(workspace).modes():
         _box("Failure mode", "mode", {mode.id: mode.name for mode in modes})
-    _box("Metric", "metric", {each.name: each.title for each in metrics}, "show", "label")
-    if metric := next((each for each in metrics if each.name == wanted.metric), None):
+    _box("Metric", "metric", {each.name: each.title for each in run.metrics}, "show", "label")
+    if metric := next((each for each in run.metrics if each.name == wanted.metric), None):
         offered = {"failing": metric.can_pass, "passing": metric.can_pass, "unanswered": run.system}
         shows = {id: title for id, title in SHOWS.items() if offered.get(id, True)}
         _box("Its result", "show", shows)
@@ -123,16 +119,14 @@ class Place:
         self.showing_list = True
 
 
-def current_place(
-    workspace: Workspace, run: Run, metrics: list[Metric], wanted: Selection
-) -> tuple[Place, Row | None]:
+def current_place(workspace: Workspace, run: Run, wanted: Selection) -> tuple[Place, Row | None]:
     """Give the place and the open row, and name that row in the address."""
-    view = (run.id, run.status, metrics, wanted)
+    view = (run.id, run.status, run.checks, wanted)
     linked = {param: st.query_params[param] for param in ("row", "at") if param in st.query_params}
     place: Place | None = st.session_state.get("place")
     if not place or place.view != view or not (linked or place.moved):
         with st.spinner("Finding the rows"):
-            place = Place(view, Reader(workspace).positions(run, metrics, wanted))
+            place = Place(view, Reader(workspace).positions(run, wanted))
         st.session_state.place = place
     if linked and not place.moved and (linked != place.address or place.index is None):
         row = Reader(workspace).linked(run, linked.get("row", ""), linked.get("at"))
@@ -149,17 +143,16 @@ def current_place(
     return place, row
 
 
-def listing(
-    workspace: Workspace, run: Run, metrics: list[Metric], place: Place, focus: Metric | None
-) -> None:
+def listing(workspace: Workspace, run: Run, place: Place, focus: Metric | None) -> None:
     page, pages = (place.index or 0) // PAGE, ceil(len(place.positions) / PAGE)
     positions = place.positions[page * PAGE : (page + 1) * PAGE]
     remarks = Notes(workspace).of(run, positions)
     for index, row in enumerate(workspace.results.at(run, positions), page * PAGE):
-        said = remarks.get(row.position)
-        icon = said and {"good": "thumb_up", "bad": "thumb_down"}.get(said.opinion or "", "notes")
+        icon = "notes" if row.position in remarks else ""
+        if row.verdict and row.verdict.mark:
+            icon = {"good": "thumb_up", "bad": "thumb_down"}[row.verdict.mark.opinion]
         question = text.plain(row.sample.query[:MAX_QUESTION_LENGTH])
-        facts = f"{row.sample.row} · {text.plain(brief(row, metrics, focus))}"
+        facts = f"{row.sample.row} · {text.plain(brief(row, focus))}"
         st.button(
             f"{question}\n\n:small[{f':material/{icon}: ' if icon else ''}{facts}]",
             key=f"listed-{index % PAGE}",
@@ -178,122 +171,19 @@ def listing(
         st.pagination(pages, default=page + 1, key=key, max_visible_pages=5, on_change=turn)
 
 
-def people_on_row(workspace: Workspace, run: Run, row: Row) -> None:
-    remarks = Notes(workspace).of(run, [row.position]).get(row.position)
-    may_edit = workspace.person.may("editor")
-    if not (remarks or may_edit):
-        return
-    remarks = remarks or Remarks()
-    with st.container(border=True, gap="xsmall", key="remarks"):
-        author = sign_in.reviewer(workspace, "author") if may_edit else ""
-        if author:
-            _controls(workspace, run, row.position, author, remarks)
-        text.facts(
-            *(f"{name}: {mark}" for name, mark in remarks.marks.items()),
-            *(f"“{name}” from {by}" for name, by in remarks.modes.items() if by != author),
-        )
-        for note in remarks.notes:
-            _note(run, note, author)
-
-
-def _controls(workspace: Workspace, run: Run, at: int, author: str, remarks: Remarks) -> None:
-    # Every key names the row, so that a late key press cannot land on the next one.
-    key = f"{run.id}-{at}"
-
-    def mark(opinion: Opinion) -> None:
-        _save(lambda notes: notes.mark(run, at, author, opinion))
-
-    def set_modes(box: str) -> None:
-        names = st.session_state[box]
-        _save(lambda notes: notes.set_modes(run, at, author, remarks.modes, names))
-
-    def write(box: str) -> None:
-        if _save(lambda notes: notes.write(run, at, author, st.session_state[box])):
-            form.discard()
-
-    with layout.row():
-        for opinion in ("good", "bad"):
-            st.button(
-                opinion.capitalize(),
-                key=f"{opinion}-{key}",
-                shortcut=opinion[0].upper(),
-                type="primary" if remarks.marks.get(author) == opinion else "secondary",
-                on_click=mark,
-                args=(opinion,),
-                width="stretch",
-            )
-        if author in remarks.marks:
-            st.button("Clear", key=f"clear-{key}", on_click=mark, args=(None,), type="tertiary")
-    box = f"modes-{key}-{hash(tuple(remarks.modes))}"
-    st.session_state[box] = list(remarks.modes)
-    st.multiselect(
-        "Failure modes",
-        dict.fromkeys([*remarks.modes, *(mode.name for mode in Notes(workspace).modes())]),
-        placeholder="Failure mode, in your own words",
-        accept_new_options=True,
-        label_visibility="collapsed",
-        key=box,
-        on_change=set_modes,
-        args=(box,),
-    )
-    form = forms.Form("note")
-    st.text_input(
-        "Note",
-        placeholder="Write a note, then press Enter",
-        max_chars=MAX_NOTE_LENGTH,
-        label_visibility="collapsed",
-        key=form.key(key),
-        on_change=write,
-        args=(form.key(key),),
-    )
-
-
-def _note(run: Run, note: Note, author: str) -> None:
-    def delete() -> None:
-        _save(lambda notes: notes.delete(run, note, author))
-
-    with st.container(gap=None):
-        st.text(note.text)
-        with layout.row():
-            text.facts(note.author, text.when(note.created), note.about)
-            if note.id and note.author == author:
-                st.button(":small[Delete]", note.id, on_click=delete, type="tertiary")
-
-
-def _save(change: Callable[[Notes], None]) -> bool:
-    try:
-        change(Notes(sign_in.workspace()))
-    except UserError as error:
-        forms.say(f"That was not saved. {error}")
-        return False
-    return True
-
-
-@forms.dialog("Disagree with a score")
-def dispute(workspace: Workspace, run: Run, row: Row) -> None:
-    metrics = [check.metric for check in reviewable(run)]
-    name = sign_in.reviewer(workspace, "dispute")
-    metric = st.selectbox("Metric", metrics, format_func=lambda each: each.title, key="disputed")
-    level = st.selectbox("It should be", review_scale(metric), format_func=lambda each: each.label)
-    note = st.text_input("Why", max_chars=MAX_NOTE_LENGTH)
-    st.caption(
-        "The judge's score stays. Your label is listed on the Review page, but counts in no figure."
-    )
-    save = partial(Reviews(workspace).dispute, run, row.position, metric, name, level, note)
-    form = forms.Form(f"dispute-{run.id}-{row.position}")
-    form.submit("Save my label", save, "Your label is saved.", type="primary")
+def badge(row: Row) -> None:
+    colour = {"none": "green", "gap": "blue", "unjudged": "gray"}.get(row.outcome, "orange")
+    st.markdown(f":{colour}-badge[{brief(row, None)}]", width="stretch")
 
 
 @forms.dialog("Keep as a test", width="medium")
-def keep(
-    workspace: Workspace, run: Run, metrics: list[Metric], row: Row, listed: list[int]
-) -> None:
+def keep(workspace: Workspace, run: Run, row: Row, listed: list[int]) -> None:
     form, keeping = forms.Form(f"keep-{run.id}-{row.position}"), Keeping(workspace)
     which = [f"Row {row.sample.row}", f"All {len(listed):,} rows in the list"]
     chosen = st.radio(
         "Keep", which[: 1 + (len(listed) > 1)], horizontal=True, key=form.key("which")
     )
-    cases = keeping.cases(run, metrics, [row.position] if chosen == which[0] else listed)
+    cases = keeping.cases(run, [row.position] if chosen == which[0] else listed)
     if (into := _destination(workspace, form)) is None:
         return
     new = Editing(workspace).lacking(into if isinstance(into, Dataset) else None, cases)

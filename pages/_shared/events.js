@@ -16,8 +16,40 @@ if (!window.ragjudgeListens) {
   }
   document.addEventListener('click', drop, true)
 
-  // The number keys rate a row only while no box has the cursor, so Enter takes it out of the note.
-  document.addEventListener('keydown', ({key, target, isComposing}) => {
-    if (key === 'Enter' && !isComposing && target.closest('.st-key-rating input')) target.blur()
+  const PANEL = '.st-key-remarks, .st-key-rating'
+  const BOXES = {n: '.stTextInput input', f: '.stMultiSelect input'}
+
+  const focusPanel = () => {
+    const panel = document.querySelector(PANEL)
+    panel?.setAttribute('tabindex', -1)
+    panel?.focus({preventScroll: true})
+  }
+
+  // Streamlit hears shortcuts on the document, so what stops at the body never reaches it.
+  document.body.addEventListener('keydown', event => {
+    const {key, target} = event
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return
+    const isTyping = target.matches('input, textarea, [contenteditable=true]')
+    if (isTyping || document.querySelector('[role=dialog]')) {
+      if (key.length === 1 || key.startsWith('Arrow')) event.stopPropagation()
+      // Shortcuts work again once the cursor has left the box.
+      const isDone = key === 'Escape' || (key === 'Enter' && target.matches(BOXES.n))
+      if (isDone && target.closest(PANEL)) focusPanel()
+    } else if (key.toLowerCase() in BOXES) {
+      document.querySelector(PANEL)?.querySelector(BOXES[key.toLowerCase()])?.focus()
+      event.preventDefault()
+    }
   })
+
+  // Each row has controls of its own, and the focus would be lost with the last row's.
+  let focused
+  document.addEventListener('focusin', ({target}) => {
+    const [name] = target.closest('.stElementContainer')?.className.match(/st-key-(good|bad)-/) ?? []
+    focused = target.closest(PANEL) && {target, name}
+  })
+  new MutationObserver(() => {
+    if (!focused || focused.target.isConnected || document.activeElement !== document.body) return
+    const same = focused.name && document.querySelector(`[class*=${focused.name}] button`)
+    same ? same.focus({preventScroll: true}) : focusPanel()
+  }).observe(document.body, {childList: true, subtree: true})
 }

@@ -103,6 +103,8 @@ def system(systems: list[System], key: str) -> System | str | None:
 def _judge_title(judge: Judge) -> str:
     if judge.connection:
         return f"{judge.connection.name} ({judge.connection.model})"
+    if judge.tuning:
+        return f"Embedded judge, tuned to {judge.tuning.marks:,} marks"
     return "Embedded judge (no key needed)"
 
 

@@ -11,20 +11,18 @@ from pages._shared import layout, text
 from ragjudge_core.features.reader import highlights
 from ragjudge_core.features.reader.highlights import Mark, pieces
 from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
-from ragjudge_core.records import Metric, Passage, Row, Sample, Score, Turn, Verdict
+from ragjudge_core.records import Metric, Passage, Row, Run, Sample, Score, Turn, Verdict
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import Finding, is_about_retrieval
+from ragjudge_core.results.causes import Finding
 
 BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
 MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])
 
 
-def show(
-    row: Row, metrics: list[Metric], focus: Metric | None, columns: Sequence[DeltaGenerator]
-) -> None:
+def show(run: Run, row: Row, focus: Metric | None, columns: Sequence[DeltaGenerator]) -> None:
     """Draw a row, with the marks of the metric in focus, or else of the first that has any."""
     sample = row.sample
-    metrics = sorted(metrics, key=lambda metric: (metric != focus, is_about_retrieval(metric)))
+    metrics = sorted(run.metrics, key=lambda metric: (metric != focus, metric.is_about_retrieval))
     underlined = {name for name, score in row.scores.items() if score.verdicts}
     titles = {each.name: each.title for each in metrics if each.name in underlined}
     left, right = columns
@@ -50,7 +48,7 @@ def show(
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
             if row.output.reply:
                 text.verbatim(row.output.reply[:5000])
-        for fact in Finding(metrics, row).wrong_facts[:1]:
+        for fact in Finding(run.checks, row).wrong_facts[:1]:
             _wrong_fact(sample, fact)
         texts(sample, found)
         if row.output and row.output.note:

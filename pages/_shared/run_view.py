@@ -14,7 +14,7 @@ from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.review.corrections import METHOD, Correction
 from ragjudge_core.features.topics.topics import Topics
-from ragjudge_core.records import Metric, Run
+from ragjudge_core.records import Run
 from ragjudge_core.workspace import Workspace
 
 
@@ -38,24 +38,11 @@ def required_run(workspace: Workspace) -> Run:
         )
 
 
-def with_linked_mark(metric: Metric) -> Metric:
-    mark = links.number(f"pass-{metric.name}")
-    return metric if mark is None or metric.scale != "numeric" else metric.replace(threshold=mark)
-
-
-def address(run: Run) -> dict[str, str]:
-    """Give the parameters that take the run and its moved pass marks to another page."""
-    marks = {name: mark for name, mark in st.query_params.items() if name.startswith("pass-")}
-    return {"run": run.id} | marks
-
-
-def downloads(
-    workspace: Workspace, run: Run, metrics: list[Metric], positions: Sequence[int] | None = None
-) -> None:
+def downloads(workspace: Workspace, run: Run, positions: Sequence[int] | None = None) -> None:
     common, others = st.container(gap="xsmall"), st.expander("Other services' formats")
     for format, file in FORMATS.items():
         suffix = ("" if format == file.extension else f"-{format}") + "-filtered" * bool(positions)
-        write = partial(ResultFiles(workspace).export, run, format, metrics, positions)
+        write = partial(ResultFiles(workspace).export, run, format, positions)
         with common if file.common else others:
             name = f"ragjudge-{run.id}{suffix}.{file.extension}"
             layout.download(file.title, write, name, width="stretch")

@@ -88,7 +88,7 @@ def print_summary(workspace: Workspace, run: Run, as_json: bool) -> None:
     rows = [[each.metric.name, *wording.summary_cells(each)] for each in summaries]
     console.table(wording.SUMMARY_HEADER, rows)
     diagnosis = workspace.results.diagnosis(run)
-    console.tell(" ".join([diagnosis.headline, *diagnosis.declining]))
+    console.tell(" ".join([diagnosis.headline, *diagnosis.details]))
     usage = workspace.results.usage(run)
     if any(each.calls or each.cached for each in usage.values()):
         console.tell(costs.total(run, usage))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.results.deciding import decide_old_runs
 from ragjudge_core.runs.background import every_kind
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import backup, database, locks
@@ -33,6 +34,7 @@ class Backups(Feature):
         if locks.is_in_use(self._store.home, self._store.engine):
             raise UserError(IN_USE)
         keyless = backup.restore(self._store.engine, file, self._store.home, replace=replace)
+        decide_old_runs(self._store)
         for kind in every_kind(self._store):
             kind.after_restore()
         return keyless

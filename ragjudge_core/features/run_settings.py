@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features import json_file
-from ragjudge_core.metrics import custom
+from ragjudge_core.metrics import catalogue, custom
 from ragjudge_core.records import (
     Check,
     Connection,
@@ -22,6 +22,7 @@ from ragjudge_core.records import (
     System,
     columns_in,
 )
+from ragjudge_core.results.deciding import with_pass_marks, with_tuning
 from ragjudge_core.runs.answering import KINDS
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.runs import make_check, require_scorable
@@ -52,6 +53,8 @@ class FromSettings(Feature):
             self._workspace.metrics.get(m) if isinstance(m, str) else m for m in settings.metrics
         ]
         checks = [make_check(metric, *judges) for metric in metrics]
+        checks = with_pass_marks(checks, settings.pass_marks)
+        checks = with_tuning(checks, settings.tuning) if settings.tuning else checks
         require_scorable(checks)
         system = self._system(settings.system) if settings.system else None
         if settings.retrieve_only and not system:
@@ -122,12 +125,19 @@ def as_file(run: Run) -> bytes:
         judge=_unsaved(judge) or "embedded",
         custom_judge=_unsaved(custom_judge) if custom_judge != judge else None,
         language=next(filter(None, (each.judge.language for each in judged)), None),
+        pass_marks={m.name: m.threshold for m in run.metrics if m.built_in and _is_moved(m)},
+        tuning=run.tuning,
         system=run.system and run.system.replace(creator="", retrieve_only=False),
         retrieve_only=bool(run.system and run.system.retrieve_only),
     )
     always = fields.model_dump(include={"metrics", "judge"}, exclude_defaults=False)
     found = always | fields.model_dump(exclude_defaults=True)
     return f"{json.dumps(found, ensure_ascii=False, indent=2)}\n".encode()
+
+
+def _is_moved(metric: Metric) -> bool:
+    name = metric.name.partition("@")[0]
+    return any(x.name == name and x.threshold != metric.threshold for x in catalogue.built_in())
 
 
 def _portable(metric: Metric) -> str | Metric:

@@ -9,11 +9,21 @@ from ragjudge_core.metrics import overlap
 from ragjudge_core.records import Metric
 
 TEMPLATES = Path(__file__).parent / "templates"
+ROLE_FIELDS = {"role", "rank", "expects_answer"}
 
 
 @cache
 def built_in() -> list[Metric]:
-    return [metric.replace(built_in=True) for metric in _load("built_in")]
+    metrics = _load("built_in")
+    if silent := [metric.name for metric in metrics if "role" not in metric.model_fields_set]:
+        raise ValueError(f"{silent[0]}.toml declares no role.")
+    return [metric.replace(built_in=True) for metric in metrics]
+
+
+def with_role(metric: Metric) -> Metric:
+    """Give a metric from a file, or from an old run, the role of the built-in one of its name."""
+    own = next((each for each in built_in() if each.name == metric.name.partition("@")[0]), None)
+    return metric.replace(**own.model_dump(include=ROLE_FIELDS)) if own else metric
 
 
 @cache

@@ -67,7 +67,9 @@ def question(metric: Metric, sample: Sample, language: str | None = None) -> Que
     """Build the question for an LLM judge, or give the score if there is nothing to ask."""
     from ragjudge_core.metrics.llm import LLM_METHODS
 
-    asked = _score_if_missing(metric.needs, sample) or LLM_METHODS[metric.method](metric, sample)
+    asked = _score_if_missing(metric, metric.needs, sample) or LLM_METHODS[metric.method](
+        metric, sample
+    )
     return asked.explained_in(language) if language and isinstance(asked, Question) else asked
 
 
@@ -78,7 +80,7 @@ def score(
     cached: Mapping[str, Score] = NOTHING_CACHED,
 ) -> Score:
     metric, method = check.metric, check.metric.method
-    if lacking := _score_if_missing(needs(metric, check.judge, sample.supplied), sample):
+    if lacking := _score_if_missing(metric, needs(metric, check.judge, sample.supplied), sample):
         result = lacking
     elif not isinstance(model, Models | Functions):
         result = _ask(model, question(metric, sample, check.judge.language), cached)
@@ -115,7 +117,10 @@ def score_to_store(
     return shortened_prompt(score(check, sample, model, cached), sample)
 
 
-def _score_if_missing(fields: list[str], sample: Sample) -> Score | None:
+def _score_if_missing(metric: Metric, fields: list[str], sample: Sample) -> Score | None:
+    seeks_reference = any(field.startswith("reference") for field in metric.needs)
+    if sample.should_decline and metric.is_about_retrieval and seeks_reference:
+        return Score.not_applicable("The question should be declined, so there is nothing to find.")
     supplied = sample.supplied
     if "citations" in fields and inline_citations(sample):
         supplied.append("citations")

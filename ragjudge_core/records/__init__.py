@@ -14,7 +14,15 @@ from ragjudge_core.records.datasets import (
     columns_in,
     title_of,
 )
-from ragjudge_core.records.judges import CODE, EMBEDDED, Connection, Judge, JudgeKind, ListPrice
+from ragjudge_core.records.judges import (
+    CODE,
+    EMBEDDED,
+    Connection,
+    Judge,
+    JudgeKind,
+    ListPrice,
+    Tuning,
+)
 from ragjudge_core.records.metrics import TOLERANCE, Level, Metric, Rule
 from ragjudge_core.records.runs import (
     ACTIVE,
@@ -53,3 +61,4 @@ from ragjudge_core.records.systems import (
     Service,
     System,
 )
+from ragjudge_core.records.verdicts import Cause, Mark, Opinion, Outcome, RowVerdict

@@ -1,6 +1,7 @@
 from typing import Literal, Self
 
 from ragjudge_core.records.base import Record
+from ragjudge_core.records.scores import WRONG_FACT
 
 
 class ListPrice(Record):
@@ -56,14 +57,29 @@ class Connection(Record):
 JudgeKind = Literal["code", "function", "embedded", "llm"]
 
 
+class Tuning(Record):
+    """Where the embedded judge draws its lines between good and bad, as fitted to people's marks.
+
+    The scores stay as they are. A line of None is the metric's own pass mark.
+    """
+
+    marks: int  # How many it was fitted to.
+    least_support: float = WRONG_FACT  # Of each claim. At 0, no single claim spoils an answer.
+    least_grounding: float | None = None
+    least_right: float | None = None
+
+
 class Judge(Record):
     kind: JudgeKind
     connection: Connection | None = None
     language: str | None = None  # An LLM writes its rationales in this language.
     version: int = 1  # The number of embedded judge's methods, whose scores do not compare.
+    tuning: Tuning | None = None
 
     @property
     def name(self) -> str:
+        if self.tuning:
+            return "tuned"
         return self.connection.name if self.connection else self.kind
 
     @property
@@ -75,7 +91,7 @@ class Judge(Record):
 
     @property
     def is_outdated(self) -> bool:
-        return self.kind == "embedded" and self != EMBEDDED
+        return self.kind == "embedded" and self.version != EMBEDDED.version
 
     @property
     def is_a_model(self) -> bool:

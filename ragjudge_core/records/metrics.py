@@ -6,6 +6,11 @@ from ragjudge_core.records.base import Record
 TOLERANCE = 1e-9
 
 
+# How a metric bears on a row's verdict. Retrieval says whether the passages held the answer.
+# Padding and order lower a ranking metric, so only its zero shows that they did not.
+MetricRole = Literal["right_answer", "grounding", "retrieval", "ranking", "declining", "rule"]
+
+
 class Level(Record):
     """One choice on a scale. It has a value on a numeric scale only."""
 
@@ -52,6 +57,9 @@ class Metric(Record):
     k: int | None = None  # A ranking metric counts only this many of the top passages.
     higher_is_better: bool = True
     threshold: float = 0.5
+    role: MetricRole = "rule"
+    rank: int = 0  # Of the metrics with one role, the lowest that scored a row speaks for it.
+    expects_answer: bool = False  # As a rule, it cannot fault a refusal.
 
     @property
     def scale(self) -> Literal["numeric", "categorical", "none"]:
@@ -91,6 +99,10 @@ class Metric(Record):
 
     def passes(self, value: float) -> bool:
         return (value >= self.threshold - TOLERANCE) == self.higher_is_better
+
+    @property
+    def is_about_retrieval(self) -> bool:
+        return "contexts" in self.needs and "answer" not in self.needs
 
     @property
     def can_pass(self) -> bool:

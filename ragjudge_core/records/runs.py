@@ -1,16 +1,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ragjudge_core.records.base import Record
 from ragjudge_core.records.datasets import Sample
-from ragjudge_core.records.judges import Connection, Judge
+from ragjudge_core.records.judges import Connection, Judge, Tuning
 from ragjudge_core.records.metrics import Metric
 from ragjudge_core.records.scores import Score
 from ragjudge_core.records.systems import Output, System
+from ragjudge_core.records.verdicts import Outcome, RowVerdict
 
 
 class Check(Record):
@@ -98,10 +99,19 @@ class Run(Record):
     failed: int = 0
     outputs: int = 0  # The number of stored outputs, failed ones included.
     failed_outputs: int = 0
+    revision: int = 0  # Raised whenever verdicts are stored, so that what is cached follows them.
 
     @property
     def total(self) -> int:
         return self.size * len(self.checks)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [check.metric for check in self.checks]
+
+    @property
+    def tuning(self) -> Tuning | None:
+        return next((check.judge.tuning for check in self.checks if check.judge.tuning), None)
 
     @property
     def functions(self) -> list[str]:
@@ -139,6 +149,11 @@ class Row(Record):
     sample: Sample
     scores: dict[str, Score]
     output: Output | None = None  # Already merged into `sample`.
+    verdict: RowVerdict | None = None  # Stored once the row has all its scores.
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.verdict.outcome if self.verdict else "unjudged"
 
     def passes(self, metric: Metric) -> bool | None:
         score = self.scores.get(metric.name)
@@ -172,6 +187,8 @@ class RunSettings(Record):
     judge: str | Connection = "embedded"
     custom_judge: str | Connection | None = None
     language: str | None = None
+    pass_marks: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}  # By the metric's name.
+    tuning: Tuning | None = None  # Of the embedded judge.
     system: str | System | None = None
     retrieve_only: bool = False
     concurrency: int | None = Field(None, ge=1, le=512)

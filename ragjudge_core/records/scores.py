@@ -31,9 +31,10 @@ class Verdict(Record):
     evidence: list[Span] = []
     note: str = ""
 
-    def is_wrong_fact(self) -> bool:
-        is_invented = self.label == "unsupported" and (self.value or 0) < WRONG_FACT
-        return is_invented or self.label == "contradicted"
+    def is_wrong_fact(self, least_support: float = WRONG_FACT) -> bool:
+        if self.label == "contradicted":
+            return least_support > 0
+        return self.label == "unsupported" and (self.value or 0) < least_support
 
     def rank(self) -> tuple[bool, float]:
         """Order claims so that the contradicted come first, and then the least supported."""
@@ -96,11 +97,10 @@ class Score(Metered):
     def not_applicable(cls, reason: str) -> Self:
         return cls(status="not_applicable", rationale=reason)
 
-    @property
-    def wrong_facts(self) -> list[Verdict]:
+    def wrong_facts(self, least_support: float = WRONG_FACT) -> list[Verdict]:
         """List the answer's claims that are plainly wrong, the worst first."""
         claims = (each for each in self.verdicts if each.span.field == "answer")
-        return sorted(filter(Verdict.is_wrong_fact, claims), key=Verdict.rank)
+        return sorted((x for x in claims if x.is_wrong_fact(least_support)), key=Verdict.rank)
 
     def passes(self, metric: Metric) -> bool | None:
         """Tell whether the score meets the metric's pass mark, if it can pass or fail at all."""

@@ -2,87 +2,57 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
 
 from ragjudge_core.metrics import kinds
-from ragjudge_core.records import TOLERANCE, Metric, Row, Stance, Verdict
+from ragjudge_core.metrics.verdicts import text_of
+from ragjudge_core.records import Cause, Check, Metric, Outcome, Row, RowVerdict, Stance, Verdict
+from ragjudge_core.records.metrics import TOLERANCE, MetricRole
 
-Cause = Literal[
-    "answered", "refused", "missed", "invented", "reference", "unused", "wrong", "rule", "passages"
-]
-
-# In each group, the first metric that scored a row speaks for it.
-RIGHT = ("correctness", "embedding_similarity", "token_f1", "rouge_l", "exact_match")
-GROUNDED = ("groundedness", "faithfulness")
-RETRIEVED = ("context_coverage", "recall", "hit_rate")
-RELEVANT = ("context_relevancy", "passage_relevance")
-# Padding and order lower these, so only a zero shows that retrieval missed.
-ANY_RELEVANT = ("precision", "mrr", "ndcg", *RELEVANT)
-# These expect an answer, so they cannot fault a refusal that is right.
-EXPECT_AN_ANSWER = (
-    "completeness",
-    "helpfulness",
-    "relevance",
-    "citation_precision",
-    "citation_coverage",
-)
 HOLDS_ANSWER = 0.85  # A piece of a passage that fits the question this well probably answers it.
-
-
-def is_about_retrieval(metric: Metric) -> bool:
-    return "contexts" in metric.needs and "answer" not in metric.needs
+MIN_QUOTED = 20  # Characters. A shorter reference may be in a passage by chance.
 
 
 class Finding:
-    """What a row's scores and wording say about how the person who asked was served."""
+    """What a row's scores say about how the person who asked was served."""
 
-    def __init__(self, metrics: Sequence[Metric], row: Row) -> None:
+    def __init__(self, checks: Sequence[Check], row: Row) -> None:
         self._row, self._sample = row, row.sample
-        self._metrics = {metric.name: metric for metric in metrics}
-        self._passes = {metric.name: row.passes(metric) for metric in metrics}
+        self._tuning = next((each.judge.tuning for each in checks if each.judge.tuning), None)
+        self._metrics = sorted((each.metric for each in checks), key=lambda metric: metric.rank)
+        self._passes = {metric.name: self._passes_on(metric) for metric in self._metrics}
+        graded = [metric for metric in self._metrics if metric.can_pass]
+        on_answer = [metric for metric in graded if not metric.is_about_retrieval]
+        # Retrieval only explains a problem, unless it is all that there is to judge.
+        self._judges_answer = bool(on_answer) and row.sample.answer is not None
+        self._deciding = on_answer if self._judges_answer else graded
+
+    @property
+    def verdict(self) -> RowVerdict:
+        return RowVerdict(
+            judged=self.outcome,
+            declined=self._declined,
+            held=self._held,
+            should_decline=self._sample.should_decline if self._judges_answer else None,
+            shortfall=self._shortfall,
+        )
 
     @cached_property
-    def cause(self) -> Cause | None:
-        """Name the row's problem. A row that has none, or could not be judged, gives None."""
-        if all(score.status == "failed" for score in self._row.scores.values()):
-            return None
-        if self._sample.answer is None:
-            if not self.failed_metrics:
-                return None
-            return "missed" if self._held is False else "passages"
-        found = self._cause_of_refusal() if self.declined else self._cause_of_answer()
-        return found or ("rule" if self.broken_rules else None)
-
-    @property
-    def is_gap(self) -> bool:
-        """Tell whether the system declined because nothing that it retrieved holds the answer."""
-        if self.cause or self._sample.should_decline is not None or self._stance != "declines":
-            return False
-        return self._held is False or (self._held is None and self._first(*RELEVANT) is not None)
-
-    @property
-    def ignored_the_answer(self) -> bool:
-        """Tell whether the passages held the answer, and the system declined or got it wrong."""
-        return self.cause in ("unused", "refused") and bool(self._held)
-
-    @property
-    def is_wrong_answer(self) -> bool:
-        answered = self._sample.answer is not None and not self.declined
-        return answered and self.cause not in (None, "answered", "rule")
-
-    @property
-    def is_judged(self) -> bool:
-        """Tell whether the scores are enough to call the row good or bad."""
-        if self.cause:
-            return True
+    def outcome(self) -> Outcome:
+        # A failure leaves out good and bad rows alike, or the bad would be overcounted.
         scores = [self._row.scores.get(metric.name) for metric in self._deciding]
         if not scores or any(not score or score.status == "failed" for score in scores):
-            return False
-        return self.declined or any(self._passes[x.name] is not None for x in self._deciding)
-
-    @property
-    def declined(self) -> bool:
-        return self._stance != "answers"
+            return "unjudged"
+        if not self._judges_answer:
+            return self._outcome_of_retrieval()
+        if self._is_small_talk:
+            return "rule" if self.broken_rules else "none"
+        if cause := self._cause_of_refusal() if self._declined else self._cause_of_answer():
+            return cause
+        if self.broken_rules:
+            return "rule"
+        if self._is_gap:
+            return "gap"
+        return "none" if self._declined or self._is_scored else "unjudged"
 
     @property
     def failed_metrics(self) -> list[Metric]:
@@ -90,25 +60,39 @@ class Finding:
 
     @property
     def broken_rules(self) -> list[Metric]:
-        settled = {*RIGHT, *GROUNDED, "refusal", *(EXPECT_AN_ANSWER if self.declined else ())}
-        return [metric for metric in self.failed_metrics if metric.name not in settled]
+        rules = (metric for metric in self.failed_metrics if metric.role == "rule")
+        excused = self._declined or self._is_small_talk
+        return [metric for metric in rules if not (excused and metric.expects_answer)]
 
-    @property
+    @cached_property
     def wrong_facts(self) -> list[Verdict]:
         """List the claims that each spoil the answer, unless a low pass mark asks for leniency."""
-        score, metric = self._row.scores.get("groundedness"), self._metrics.get("groundedness")
-        return score.wrong_facts if score and metric and metric.threshold >= 0.5 else []
+        strict = (m for m in self._with_role("grounding") if m.threshold >= 0.5)
+        scores = (score for metric in strict if (score := self._row.scores.get(metric.name)))
+        least = (self._tuning.least_support,) if self._tuning else ()
+        return [fact for score in scores for fact in score.wrong_facts(*least)]
 
-    @property
-    def shortfall(self) -> float:
-        """Add up how far the row is from the pass marks that it misses."""
-        values = ((self._row.scores[x.name].value, x.threshold) for x in self.failed_metrics)
-        return sum(0.5 if value is None else abs(value - mark) for value, mark in values)
+    def _passes_on(self, metric: Metric) -> bool | None:
+        if (tuning := self._tuning) and metric.embedded:
+            lines = {"grounding": tuning.least_grounding, "right_answer": tuning.least_right}
+            if (line := lines.get(metric.role)) is not None:
+                metric = metric.replace(threshold=line)
+        return self._row.passes(metric)
+
+    def _outcome_of_retrieval(self) -> Outcome:
+        if self._sample.should_decline or not self._is_scored:
+            return "unjudged"
+        if self._held is False:
+            return "missed"
+        return "passages" if self.broken_rules else "none"
 
     def _cause_of_refusal(self) -> Cause | None:
         should_decline = self._sample.should_decline
         if should_decline is None:
-            if self._first("correctness") or any(map(_declines, self._sample.references)):
+            by_meaning = (m for m in self._with_role("right_answer") if not m.rank)
+            if any(self._passes[metric.name] for metric in by_meaning):
+                return None
+            if any(map(_declines, self._sample.references)):
                 return None
             ignored_passages = self._stance == "declines" and self._held
             if not (self._sample.references or ignored_passages):
@@ -118,7 +102,7 @@ class Finding:
         return "missed" if self._held is False else "refused"
 
     def _cause_of_answer(self) -> Cause | None:
-        right, grounded = self._first(*RIGHT), self._first(*GROUNDED)
+        right, grounded = self._first("right_answer"), self._first("grounding")
         if self._sample.should_decline and not right:
             return "answered"
         invented = grounded is False or bool(self.wrong_facts)
@@ -129,23 +113,46 @@ class Finding:
             return "answered"
         if self._held is False and not right and (right is False or grounded is False):
             follows_good_passages = grounded and not invented and self._best_fit >= HOLDS_ANSWER
-            doubtful = follows_good_passages and self._first("context_coverage") is False
-            return "reference" if doubtful else "missed"
+            judged = (m for m in self._with_role("retrieval") if "reference" in m.needs)
+            lacks_reference = any(self._passes[metric.name] is False for metric in judged)
+            return "reference" if follows_good_passages and lacks_reference else "missed"
         if invented:
             return "invented"
-        return "unused" if self._first(*RETRIEVED) else "wrong"
+        return "unused" if self._first("retrieval") or self._quotes_reference else "wrong"
+
+    @property
+    def _is_gap(self) -> bool:
+        """Tell whether the system declined because nothing that it retrieved holds the answer."""
+        if self._sample.should_decline is not None or self._stance != "declines":
+            return False
+        return self._held is False or (self._held is None and self._first("ranking") is not None)
 
     @cached_property
-    def _deciding(self) -> list[Metric]:
-        """Retrieval metrics only explain a problem, unless there is no answer to judge."""
-        has_answer = self._sample.answer is not None
-        metrics = self._metrics.values()
-        return [x for x in metrics if x.can_pass and not (has_answer and is_about_retrieval(x))]
+    def _is_small_talk(self) -> bool:
+        """Tell whether a greeting or thanks got a reply with no wrong figure or denial in it."""
+        if self._sample.references or not kinds.is_small_talk(self._sample.query):
+            return False
+        return not any(
+            fact.label == "contradicted" or any(map(str.isdigit, text_of(self._sample, fact.span)))
+            for fact in self.wrong_facts
+        )
+
+    @property
+    def _is_scored(self) -> bool:
+        return any(self._passes[metric.name] is not None for metric in self._deciding)
+
+    @property
+    def _declined(self) -> bool:
+        return self._stance != "answers"
 
     @cached_property
-    def _stance(self) -> str:
-        found, answered = stance_of(self._row), self._first("refusal")
-        if answered is None or found == "asks_back":
+    def _stance(self) -> Stance:
+        """Say what the answer does, as a judge read it. If none did, go by its words."""
+        if self._sample.answer is None:
+            return "answers"
+        read = (score.stance for _, score in sorted(self._row.scores.items()) if score.stance)
+        found = next(read, None) or kinds.stance(self._sample.answer, None)
+        if (answered := self._first("declining")) is None or found == "asks_back":
             return found
         return "answers" if answered else "declines"
 
@@ -154,29 +161,44 @@ class Finding:
         """Tell whether the passages held the answer, or give None if the scores do not show it."""
         if self._sample.contexts == []:
             return False
-        if (retrieved := self._first(*RETRIEVED)) is not None:
+        if self._quotes_reference:
+            return True
+        if (retrieved := self._first("retrieval")) is not None:
             return retrieved
         if self._best_fit >= HOLDS_ANSWER:
             return True
-        values = (x.value for name, x in self._row.scores.items() if name in ANY_RELEVANT)
-        return False if any(x is not None and x < TOLERANCE for x in values) else None
+        scores = (self._row.scores.get(metric.name) for metric in self._with_role("ranking"))
+        values = [score.value for score in scores if score and score.value is not None]
+        return False if values and min(values) < TOLERANCE else None
+
+    @cached_property
+    def _quotes_reference(self) -> bool:
+        references = [_folded(text) for text in self._sample.references if len(text) >= MIN_QUOTED]
+        passages = (_folded(passage.text) for passage in self._sample.contexts or ())
+        return bool(references) and any(text in each for each in passages for text in references)
 
     @property
     def _best_fit(self) -> float:
-        verdicts = score.verdicts if (score := self._row.scores.get("context_relevancy")) else []
-        return max((x.value or 0 for x in verdicts if x.label == "relevant"), default=0)
+        scores = (self._row.scores.get(m.name) for m in self._with_role("ranking") if m.embedded)
+        verdicts = (verdict for score in scores if score for verdict in score.verdicts)
+        return max((each.value or 0 for each in verdicts if each.label == "relevant"), default=0)
 
-    def _first(self, *names: str) -> bool | None:
-        return next((x for x in map(self._passes.get, names) if x is not None), None)
+    @property
+    def _shortfall(self) -> float:
+        values = ((self._row.scores[m.name].value, m.threshold) for m in self.failed_metrics)
+        return sum(0.5 if value is None else abs(value - mark) for value, mark in values)
 
+    def _with_role(self, role: MetricRole) -> list[Metric]:
+        return [metric for metric in self._metrics if metric.role == role]
 
-def stance_of(row: Row) -> Stance:
-    """Say what the answer does, as a judge read it. If none did, go by its words."""
-    if row.sample.answer is None:
-        return "answers"
-    read = (score.stance for _, score in sorted(row.scores.items()) if score.stance)
-    return next(read, None) or kinds.stance(row.sample.answer, None)
+    def _first(self, role: MetricRole) -> bool | None:
+        passes = (self._passes[metric.name] for metric in self._with_role(role))
+        return next((passed for passed in passes if passed is not None), None)
 
 
 def _declines(reference: str) -> bool:
     return kinds.stance(reference, None) != "answers"
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())

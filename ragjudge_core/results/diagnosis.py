@@ -1,16 +1,13 @@
 """A run's headline: how many rows have a problem, by cause, and how well the system declines."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
-from ragjudge_core.records import TOLERANCE, Row, Run
-from ragjudge_core.results.causes import RETRIEVED, RIGHT, Cause, Finding, is_about_retrieval
+from ragjudge_core.records import Cause, Outcome, Run
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store import Store
 
-QUICK_ROWS = 5000  # A larger run takes seconds to diagnose, so pages do it only when asked.
 # Each cause has a title, and a sentence on what the scores show.
 CAUSES: dict[Cause, tuple[str, str]] = {
     "missed": ("Retrieval missed it", "No passage was found to hold the answer."),
@@ -29,175 +26,178 @@ CAUSES: dict[Cause, tuple[str, str]] = {
         "The answer follows relevant passages, so they or the reference may be out of date.",
     ),
     "wrong": ("The answer is wrong", "The scores do not show why."),
-    "rule": ("The answer breaks a rubric or rule", ""),
-    "passages": ("The passages fall short", ""),
+    "rule": ("The answer breaks a rubric or rule", "It misses that metric's pass mark."),
+    "passages": ("The passages fall short", "They miss the pass mark of a rubric."),
+    "marked": ("People marked it bad", "The judge found no fault."),
 }
 GAP = ("A gap in the knowledge base", "It was right to decline, since no passage holds the answer.")
+
+TITLES: dict[Outcome, str] = {
+    **{cause: title for cause, (title, _) in CAUSES.items()},
+    "gap": GAP[0],
+    "unjudged": "Could not be judged",
+    "none": "No problem found",
+}
+FEW_UNJUDGED = 0.1  # With a larger share of rows unjudged, the headline leads with that.
 
 
 class Bucket(NamedTuple):
     cause: Cause | Literal["gap"]
     title: str
     note: str
-    positions: list[int]  # The worst first.
+    rows: int
 
 
 class Diagnosis:
+    """A run's stored verdicts, counted. The lists of rows are fetched only when asked for."""
+
     def __init__(self, store: Store, run: Run) -> None:
         self._store, self._run = store, run
-        self._metrics = [check.metric for check in run.checks]
-        self._supplied = store.datasets.get(run.dataset_id).supplied
-        self.cause_at: dict[int, Cause] = {}
-        self.gaps: list[int] = []
-        self.unjudged: list[int] = []
-        self.not_used: set[int] = set()  # These were wrong or declined, with the answer at hand.
-        self.wrong_answers: set[int] = set()  # These gave a wrong or unsupported answer.
-        # The number of rows by whether they should be declined, and whether they were mishandled.
-        self._declining: Counter[tuple[bool, bool]] = Counter()
-        self._marks_missed: dict[Cause, Counter[str]] = defaultdict(Counter)
-        self._shortfalls: dict[int, float] = {}
-        for row in self._doubtful_rows():
-            self._count(row, Finding(self._metrics, row))
+        self.counts = store.verdicts.counts(run.id)
+        self.outcomes: Counter[Outcome] = Counter()
+        for count in self.counts:
+            self.outcomes[count.outcome] += count.rows
+        self.problems = sum(self.outcomes[cause] for cause in CAUSES)
+        self.judged = self.outcomes.total() - self.outcomes["unjudged"]
+        self.multilingual = sum(count.rows for count in self.counts if count.multilingual)
+        self._listed: dict[object, list[int]] = {}
+
+    def rows(self, *outcomes: Outcome, **values: bool) -> list[int]:
+        """List the rows with these outcomes, the worst first."""
+        if (key := (outcomes, *values.items())) not in self._listed:
+            self._listed[key] = self._store.verdicts.worst_first(self._run.id, outcomes, **values)
+        return self._listed[key]
 
     @property
-    def problems(self) -> int:
-        return len(self.cause_at)
-
-    @cached_property
     def worst_first(self) -> list[int]:
-        """List the rows that have a problem, by how far they are from their pass marks."""
-        return sorted(self.cause_at, key=lambda at: -self._shortfalls[at])
+        return self.rows(*CAUSES)
 
-    @cached_property
-    def not_found(self) -> set[int]:
-        """Give the rows that were wrong or declined, with no passage that holds the answer."""
-        return {*self.gaps, *(at for at, cause in self.cause_at.items() if cause == "missed")}
+    @property
+    def not_found(self) -> list[int]:
+        """List the rows that were wrong or declined, with no passage that holds the answer."""
+        return self.rows("missed", "gap")
+
+    @property
+    def not_used(self) -> list[int]:
+        """List the rows that were wrong or declined, with the answer at hand."""
+        return self.rows("unused", "refused", held=True)
+
+    @property
+    def wrong_answers(self) -> list[int]:
+        return self.rows(*(x for x in CAUSES if x not in ("answered", "rule")), declined=False)
 
     @cached_property
     def buckets(self) -> list[Bucket]:
-        """Group the rows that have a problem by cause, the commonest first."""
-        positions = defaultdict(list)
-        for at in self.worst_first:
-            positions[self.cause_at[at]].append(at)
-        found = [Bucket(x, CAUSES[x][0], self._note(x), its) for x, its in positions.items()]
-        return sorted(found, key=lambda bucket: -len(bucket.positions))
+        """Count the rows that have a problem by cause, the commonest first."""
+        found = [Bucket(x, CAUSES[x][0], self._note(x), self.outcomes[x]) for x in CAUSES]
+        return sorted((each for each in found if each.rows), key=lambda bucket: -bucket.rows)
 
     @property
     def groups(self) -> list[Bucket]:
         """List the buckets and then the gaps, which need work although they are no problem."""
-        return [*self.buckets, Bucket("gap", *GAP, self.gaps)] if self.gaps else self.buckets
+        gaps = self.outcomes["gap"]
+        return [*self.buckets, Bucket("gap", *GAP, gaps)] if gaps else self.buckets
 
     @property
     def headline(self) -> str:
-        judged = self._run.size - len(self.unjudged)
-        if not judged:
-            return "No row could be called good or bad, since no answer has a score."
-        rows = counted(judged, "judged row" if self.unjudged else "row")
+        unjudged, size = self.outcomes["unjudged"], self._run.size
+        waiting = size - self.outcomes.total()
+        left = [f"{counted(waiting, 'row')} not scored yet."] if waiting else []
+        if not self.judged:
+            why = "the judge failed" if self._run.failed else "no answer has a score"
+            said = [f"No row could be called good or bad, since {why}."] * bool(unjudged)
+            return " ".join(said + left)
+        rows = counted(self.judged, "judged row" if unjudged or waiting else "row")
         sentences = [f"No problem was found in {rows}."]
         if self.problems:
             top = self.buckets[0]
             sentences = [
                 f"{self.problems:,} of {rows} {'has' if self.problems == 1 else 'have'} a problem.",
-                f"Most often, {top.title.lower()} ({counted(len(top.positions), 'row')}).",
+                f"Most often, {top.title.lower()} ({counted(top.rows, 'row')}).",
             ]
-        if self.unjudged:
-            sentences.append(f"{counted(len(self.unjudged), 'row')} could not be judged.")
-        return " ".join(sentences)
+        if unjudged > FEW_UNJUDGED * size:
+            lead = f"{unjudged:,} of {size:,} rows could not be judged, so problems may be hidden."
+            sentences.insert(0, lead)
+        elif unjudged:
+            sentences.append(f"{counted(unjudged, 'row')} could not be judged.")
+        return " ".join(sentences + left)
 
     @property
-    def declining(self) -> list[str]:
-        """Say how well the system chose between answering and declining."""
-        sentences = []
-        for should, did, instead in (
-            (False, "declined", "answered"),
-            (True, "answered", "declined"),
-        ):
-            if total := self._should(should):
-                sentences.append(
-                    f"It {did} {self._declining[should, True]:,} of {counted(total, 'question')} "
-                    f"that it should have {instead}."
-                )
-        if self.gaps:
+    def by_people(self) -> str:
+        """Say how many of the verdicts are people's, and where those came from."""
+        marked = [count for count in self.counts if count.opinion]
+        if not (total := sum(count.rows for count in marked)):
+            return ""
+        from_file = sum(count.rows for count in marked if not count.marked_in)
+        earlier = total - from_file - sum(x.rows for x in marked if x.marked_in == self._run.id)
+        changed = sum(x.rows for x in marked if (x.outcome in CAUSES) != (x.judged in CAUSES))
+        sources = {"from the file": from_file, "from earlier runs": earlier}
+        origin = ", ".join(f"{rows:,} {source}" for source, rows in sources.items() if rows)
+        return (
+            f"{counted(total, 'verdict')} {'is' if total == 1 else 'are'} people's"
+            f"{origin and f' ({origin})'}, and {changed:,} of those overruled the judge."
+        )
+
+    @property
+    def details(self) -> list[str]:
+        """Say how well the system chose between answering and declining, and what people said."""
+        sentences, declining = [], self._declining
+        if total := declining["should_answer"]:
             sentences.append(
-                f"It declined {counted(len(self.gaps), 'question')} that its passages do not "
-                "answer. These are gaps in the knowledge base, and are not counted as problems."
+                f"It declined {declining['wrongly_declined']:,} of {counted(total, 'question')} "
+                "that it should have answered."
             )
-        return sentences
+        if total := declining["should_decline"]:
+            sentences.append(
+                f"It answered {declining['wrongly_answered']:,} of {counted(total, 'question')} "
+                "that it should have declined."
+            )
+        if gaps := self.outcomes["gap"]:
+            sentences.append(
+                f"It declined {counted(gaps, 'question')} that its passages do not answer. These "
+                "are gaps in the knowledge base, and are not counted as problems."
+            )
+        return [*sentences, *filter(None, [self.by_people])]
 
     def as_json(self) -> dict[str, Any]:
-        declining = {
-            "should_answer": self._should(False),
-            "wrongly_declined": self._declining[False, True],
-            "should_decline": self._should(True),
-            "wrongly_answered": self._declining[True, True],
-        }
         return {
             "problems": self.problems,
-            "causes": {bucket.cause: len(bucket.positions) for bucket in self.buckets},
-            "gaps": len(self.gaps),
-            "unjudged": len(self.unjudged),
-            "declining": declining if self._declining else None,
+            "causes": {bucket.cause: bucket.rows for bucket in self.buckets},
+            "gaps": self.outcomes["gap"],
+            "unjudged": self.outcomes["unjudged"],
+            "judge_problems": sum(count.rows for count in self.counts if count.judged in CAUSES),
+            "marked": sum(count.rows for count in self.counts if count.opinion),
+            "declining": self._declining if any(self._declining.values()) else None,
         }
 
-    def _should(self, decline: bool) -> int:
-        return self._declining[decline, False] + self._declining[decline, True]
-
-    def _count(self, row: Row, found: Finding) -> None:
-        if found.cause:
-            self.cause_at[row.position] = found.cause
-            self._shortfalls[row.position] = found.shortfall
-            if found.ignored_the_answer:
-                self.not_used.add(row.position)
-            if found.is_wrong_answer:
-                self.wrong_answers.add(row.position)
-            missed = found.broken_rules if found.cause == "rule" else found.failed_metrics
-            self._marks_missed[found.cause].update(metric.title for metric in missed)
-        elif not found.is_judged:
-            self.unjudged.append(row.position)
-            return
-        elif found.is_gap:
-            self.gaps.append(row.position)
-        if (should := row.sample.should_decline) is not None and row.sample.answer is not None:
-            self._declining[should, found.cause == "answered" if should else found.declined] += 1
-
-    def _doubtful_rows(self) -> Iterator[Row]:
-        """Read only the rows that the numbers alone cannot clear, to keep large runs quick."""
-        run, results = self._run, self._store.results
-        deciding = [x for x in self._metrics if x.can_pass and not is_about_retrieval(x)]
-        names = {metric.name for metric in deciding}
-        # A refusal can match its reference, and must still be counted.
-        hides_refusals = "contexts" in self._supplied and "groundedness" not in names
-        counts_declining = "column:should_decline" in self._supplied
-        can_clear = names & {"correctness", "exact_match"} and not (
-            hides_refusals or counts_declining
-        )
-        clear = set(range(run.size) if can_clear else ())
-        for metric in deciding if clear else []:
-            best = int(metric.higher_is_better or metric.scale != "numeric")
-            values = enumerate(results.values(run, metric))
-            clear &= {at for at, (x, _) in values if x is not None and abs(x - best) < TOLERANCE}
-        return results.each_row(run, [at for at in range(run.size) if at not in clear])
+    @cached_property
+    def _declining(self) -> dict[str, int]:
+        judged = [count for count in self.counts if count.outcome != "unjudged"]
+        to_answer = [count for count in judged if count.should_decline is False]
+        to_decline = [count for count in judged if count.should_decline]
+        return {
+            "should_answer": sum(count.rows for count in to_answer),
+            "wrongly_declined": sum(
+                x.rows for x in to_answer if x.declined and x.outcome in CAUSES
+            ),
+            "should_decline": sum(count.rows for count in to_decline),
+            "wrongly_answered": sum(x.rows for x in to_decline if x.outcome == "answered"),
+        }
 
     def _note(self, cause: Cause) -> str:
-        if cause in ("rule", "passages"):
-            counts = ", ".join(f"{x} ({n:,})" for x, n in self._marks_missed[cause].most_common())
-            return f"They miss the pass mark on {counts}."
-        names = {metric.name for metric in self._metrics}
-        has_passages = "contexts" in self._supplied or self._run.system
-        if cause == "wrong" and "correctness" not in names and names & {*RIGHT}:
+        run, metrics = self._run, self._run.metrics
+        if cause == "rule" and self.outcomes[cause]:
+            rules = [m.title for m in metrics if m.role == "rule" and m.can_pass]
+            return f"They miss the pass mark on {' or '.join(rules)}."
+        if cause != "wrong" or not self.outcomes[cause]:
+            return CAUSES[cause][1]
+        if min((m.rank for m in metrics if m.role == "right_answer"), default=0):
             return "Only the wording was compared. Add Correctness, to compare the meaning."
-        if (
-            cause == "wrong"
-            and has_passages
-            and "reference" in self._supplied
-            and not names & {*RETRIEVED}
-        ):
+        supplied = self._store.datasets.get(run.dataset_id).supplied
+        could_tell = "reference" in supplied and ("contexts" in supplied or run.system)
+        if could_tell and not any(metric.role == "retrieval" for metric in metrics):
             return "Add Context coverage, to tell a fault in retrieval from one in the answer."
         return CAUSES[cause][1]
-
-
-def is_quick(run: Run) -> bool:
-    return run.status == "completed" and run.size <= QUICK_ROWS
 
 
 def diagnose(store: Store, run: Run) -> Diagnosis:
@@ -205,6 +205,6 @@ def diagnose(store: Store, run: Run) -> Diagnosis:
     return _kept(store, run.model_dump_json())
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=256)
 def _kept(store: Store, run: str) -> Diagnosis:
     return Diagnosis(store, Run.model_validate_json(run))

@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from ragjudge_core import registry
 from ragjudge_core.errors import Conflict
 from ragjudge_core.records import NO_FUNCTIONS, Functions, Run, RunStatus
+from ragjudge_core.results.deciding import decide_missing
 from ragjudge_core.runs.plan import extension_of
 from ragjudge_core.runs.worker import Worker
 from ragjudge_core.store import Store
@@ -49,6 +50,7 @@ def lead(
             if not _has_grown(store, store.runs.get(run_id)):
                 break
         run = store.runs.get(run_id)
+        decide_missing(store, run, range(run.size))  # A crash may have left some.
         if run.done == run.total:
             store.runs.move(run_id, "completed", only_from=["running", "stopping"])
         end: RunStatus = "paused" if run.reason else "stopped"

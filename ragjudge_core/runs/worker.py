@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable
 from ragjudge_core.records import NO_FUNCTIONS, Functions, Heartbeat, Run, Score
+from ragjudge_core.results.deciding import decide_missing
 from ragjudge_core.runs.lane import Lane, TaskResult
 from ragjudge_core.runs.plan import Plan
 from ragjudge_core.store import Store
@@ -29,6 +30,7 @@ class Worker:
         self._shutdown = shutdown
         self._outcomes: SimpleQueue[TaskResult] = SimpleQueue()
         self._unsaved: list[Finished] = []
+        self._scored: set[int] = set()  # The rows with new scores since the last heartbeat.
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
         self._heartbeat = Heartbeat()
         self._last_failure = ""
@@ -90,6 +92,7 @@ class Worker:
     def _save(self) -> None:
         if self._unsaved:
             self._store.scores.save(self._run.id, self._unsaved)
+            self._scored.update(position for position, _, _ in self._unsaved)
             self._unsaved = []
 
     def _wait_out_outage(self, error: StoreUnavailable) -> None:
@@ -113,8 +116,11 @@ class Worker:
                         raise
 
     def _beat(self) -> None:
-        """Store a heartbeat, and cancel the lanes if the run should stop."""
+        """Store new verdicts and a heartbeat, and cancel the lanes if the run should stop."""
         now, run = time.monotonic(), self._store.runs.get(self._run.id)
+        if self._scored:
+            decide_missing(self._store, run, range(min(self._scored), max(self._scored) + 1))
+            self._scored.clear()
         callers = [lane.caller for lane in self._lanes if lane.caller]
         busy = sum(bool(lane.unstored) for lane in self._lanes)
         # Code metrics are done at once, and their pace says nothing of the embedded judge's.

@@ -76,7 +76,7 @@ def plain_fields(sample: Sample) -> dict[str, Any]:
 
 
 def of_run(run: Run, rows: Iterable[Row]) -> pd.DataFrame:
-    metrics = [check.metric for check in run.checks]
+    metrics = run.metrics
 
     def cells(row: Row) -> dict[str, Any]:
         found = plain_fields(row.sample)

@@ -13,6 +13,7 @@ from ragjudge_core.store.runs import RunStore
 from ragjudge_core.store.scores import ScoreStore
 from ragjudge_core.store.trash import TrashStore
 from ragjudge_core.store.vault import Vault
+from ragjudge_core.store.verdicts import VerdictStore
 
 
 class Store:
@@ -29,7 +30,8 @@ class Store:
         self.runs = RunStore(self.engine)
         self.scores = ScoreStore(self.engine)
         self.trash = TrashStore(self.engine)
-        self.results = ResultStore(self.engine, self.scores)
+        self.verdicts = VerdictStore(self.engine)
+        self.results = ResultStore(self.engine, self.scores, self.verdicts)
 
     def rate_limits(self, connection: Connection) -> SharedRateLimits | None:
         capped = connection.requests_per_minute or connection.tokens_per_minute

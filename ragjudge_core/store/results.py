@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from ragjudge_core.records import (
-    MULTILINGUAL,
     TOLERANCE,
     Metric,
     Output,
@@ -21,6 +20,7 @@ from ragjudge_core.store.database import many_rows, read_column
 from ragjudge_core.store.datasets import read_samples
 from ragjudge_core.store.scores import ScoreStore
 from ragjudge_core.store.tables import group_key, outputs, samples, score_bodies, scores
+from ragjudge_core.store.verdicts import VerdictStore
 
 BLANK = "(blank)"
 BINS = 10
@@ -42,9 +42,10 @@ class Tally(NamedTuple):
 
 
 class ResultStore:
-    def __init__(self, engine: sa.Engine, scores: ScoreStore) -> None:
+    def __init__(self, engine: sa.Engine, scores: ScoreStore, verdicts: VerdictStore) -> None:
         self._engine = engine
         self._scores = scores
+        self._verdicts = verdicts
 
     def tallies(self, run: Run, metric: Metric, by: str | None = None) -> list[Tally]:
         edges = [(scores.c.value < (n + 1) / BINS - TOLERANCE, n) for n in range(BINS - 1)]
@@ -109,13 +110,6 @@ class ResultStore:
             found[position] = (its, bool(failed))
         return found
 
-    def multilingual_rows(self, run: Run) -> int:
-        # Inside a JSON string these quotes would be escaped, so no one's text can match.
-        marked = score_bodies.c.body.contains(f'"method":"{MULTILINGUAL} ')
-        query = sa.select(sa.func.count(score_bodies.c.position.distinct()))
-        with self._engine.connect() as db:
-            return db.scalar(query.where(score_bodies.c.run_id == run.id, marked)) or 0
-
     def find(self, run: Run, wanted: RowFilter, limit: int | None = None) -> list[int]:
         """List the positions of the rows that match, in order."""
         metric = wanted.metric
@@ -166,6 +160,7 @@ class ResultStore:
                 found[each.position][each.metric] = Score.model_validate_json(each.body)
         names = [check.metric.name for check in run.checks]
         given = self._scores.outputs(run.id, positions) if run.system else {}
+        decided = self._verdicts.at(run.id, positions)
 
         def row(position: int) -> Row:
             sample, its = stored[position], found[position]
@@ -175,6 +170,7 @@ class ResultStore:
                 sample=sample,
                 scores={name: restored_prompt(its[name], sample) for name in names if name in its},
                 output=given.get(position),
+                verdict=decided.get(position),
             )
 
         return [row(position) for position in positions if position < run.size]

@@ -11,7 +11,7 @@ from ragjudge_core.store.database import read_column, write
 from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, score_bodies, totals
 from ragjudge_core.store.trash import kept
 
-COLUMNS = {"size", "status", "reason", "background", "budget"}
+COLUMNS = {"size", "status", "reason", "background", "budget", "revision"}
 CHANGING = {*COLUMNS, "drawn", "heartbeat", "done", "failed", "outputs", "failed_outputs"}
 EVERY_RUN = RunFilter()
 DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
@@ -80,6 +80,14 @@ class RunStore:
             found = db.execute(query).all()
         tags = {tag for row in found for tag in row.tags.split("\n")}
         return sorted(tags - {""}), sorted({row.creator for row in found} - {""})
+
+    def being_decided(self) -> list[Run]:
+        """List the runs whose verdicts are not up to date, oldest first and the trash included."""
+        return self._select(WITH_TOTALS.where(runs.c.revision < 0))[::-1]
+
+    def set_decided(self, run_id: str, decided: bool) -> None:
+        size = sa.func.abs(runs.c.revision) + 1
+        self._change(run_id, revision=size if decided else -size)
 
     def waiting_for_server(self) -> list[str]:
         query = sa.select(runs.c.id).where(runs.c.background, runs.c.status.in_(ACTIVE))

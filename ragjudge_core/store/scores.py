@@ -9,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.records import Output, Score, Usage
 from ragjudge_core.store.database import read_column, read_records
-from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals
+from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals, verdicts
 
 Finished = tuple[int, str, Score | Output]  # A result has its position, and its metric or SYSTEM.
 COUNTED = ("done", "failed", *Usage.model_fields)
@@ -134,6 +134,7 @@ class ScoreStore:
         )
         keys = sa.select(scores.c.position, scores.c.metric).where(to_delete)
         their_bodies = sa.tuple_(score_bodies.c.position, score_bodies.c.metric).in_(keys)
+        their_rows = verdicts.c.position.in_(sa.select(scores.c.position).where(to_delete))
         its_scores = sa.select(sa.func.count()).where(
             scores.c.run_id == run_id, scores.c.metric == totals.c.metric
         )
@@ -143,6 +144,7 @@ class ScoreStore:
         )
         with self._engine.begin() as db:
             db.execute(score_bodies.delete().where(score_bodies.c.run_id == run_id, their_bodies))
+            db.execute(verdicts.delete().where(verdicts.c.run_id == run_id, their_rows))
             db.execute(scores.delete().where(to_delete))
             db.execute(outputs.delete().where(unanswered))
             db.execute(totals.update().where(totals.c.run_id == run_id).values(done=done, failed=0))

@@ -82,6 +82,8 @@ runs = sa.Table(
     sa.Column("tags", sa.Text, nullable=False),  # Each tag stands between line breaks.
     sa.Column("size", sa.Integer, nullable=False),
     sa.Column("heartbeat", sa.Text, nullable=False),
+    # It is negative while all the run's rows are being decided, so that a crash is noticed.
+    sa.Column("revision", sa.Integer, nullable=False, server_default="-1"),
     sa.Column("budget", sa.Float),
     sa.Column("drawn", sa.Float, nullable=False, default=0),  # Spent or held.
     sa.Column("body", sa.Text, nullable=False),
@@ -119,6 +121,27 @@ outputs = sa.Table(
     sa.Column("seconds", sa.Float),
     sa.Column("search", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
+)
+
+verdicts = sa.Table(
+    "verdicts",
+    schema,
+    owner_key("run_id", "runs"),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("judged", sa.Text, nullable=False),
+    sa.Column("declined", sa.Boolean, nullable=False),
+    sa.Column("held", sa.Boolean),
+    sa.Column("should_decline", sa.Boolean),
+    sa.Column("shortfall", sa.Float, nullable=False),
+    sa.Column("opinion", sa.Text),
+    sa.Column("marked_by", sa.Text),
+    sa.Column("marked_in", sa.Text),
+    sa.Column("answer_key", sa.Text, nullable=False, index=True),  # Of the question and answer.
+    sa.Column("multilingual", sa.Boolean, nullable=False),
+    sa.Column("documents", sa.Text, nullable=False),  # The passages' names, one a line.
+    sa.Index("ix_verdicts_outcome", "run_id", "outcome", "shortfall", "position"),
+    sqlite_with_rowid=False,
 )
 
 SYSTEM = ""  # Stands in for a metric's name in the totals of a run's outputs.

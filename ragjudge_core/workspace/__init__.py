@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from ragjudge_core.errors import UserError as UserError
 from ragjudge_core.records import Person
+from ragjudge_core.results.deciding import decide_old_runs
 from ragjudge_core.runs.background import every_kind, supervising
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store, locks
@@ -62,4 +63,6 @@ class Feature(UseCases):
 
 @cache
 def _open(home: Path, database_url: SecretStr | None) -> Store:
-    return Store(home, database_url.get_secret_value() if database_url else None)
+    store = Store(home, database_url.get_secret_value() if database_url else None)
+    decide_old_runs(store)
+    return store

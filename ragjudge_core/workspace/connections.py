@@ -8,6 +8,7 @@ from ragjudge_core.providers.dialects import model_names
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.presets import PRESETS, signs
 from ragjudge_core.records import EMBEDDED, Check, Connection, Judge, Sample, Score
+from ragjudge_core.runs.estimate import RUNS_REMEMBERED
 from ragjudge_core.runs.judges import chat_model, environment_key, with_list_price
 from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
 
@@ -23,6 +24,11 @@ class Connections(UseCases):
     def judges(self) -> list[Judge]:
         return [EMBEDDED, *(Judge(kind="llm", connection=saved) for saved in self.all())]
 
+    def tuned(self) -> list[Judge]:
+        """Give the embedded judge as it was last tuned, if a recent run has it so."""
+        judges = (x.judge for run in self._store.runs.newest(RUNS_REMEMBERED) for x in run.checks)
+        return [judge for judge in judges if judge.tuning and not judge.is_outdated][:1]
+
     def judge(
         self,
         name: str,
@@ -35,7 +41,8 @@ class Connections(UseCases):
         """Find the judge for `embedded`, a saved connection's name, or PROVIDER:MODEL."""
         provider, _, model = name.partition(":")
         provider, model = provider.lower(), model.strip()
-        known = [each for each in self.judges() if each.name.casefold() == name.strip().casefold()]
+        every = self.judges() + self.tuned()
+        known = [each for each in every if each.name.casefold() == name.strip().casefold()]
         if known := [each for each in known if each.name == name] or known:
             if base_url or prices or requests_per_minute or tokens_per_minute or timeout:
                 message = "A base URL, prices and limits go with a judge given as PROVIDER:MODEL."
@@ -43,7 +50,7 @@ class Connections(UseCases):
             return known[0]
         if provider not in PRESETS or not model:
             raise NotFound(
-                f"There is no judge {name}. Use {', '.join(j.name for j in self.judges())}, "
+                f"There is no judge {name}. Use {', '.join(j.name for j in every)}, "
                 f"or PROVIDER:MODEL, where PROVIDER is one of {', '.join(PRESETS)}."
             )
         self._person.require("admin")  # It may use the server's own keys, at any address.

@@ -14,7 +14,7 @@ from ragjudge_core.workspace.use_cases import UseCases, needs
 TRIED_ROWS = 5
 COPIED_NAME = 55  # A copy keeps this much of the name.
 NOT_COPIED = {"aliases", "built_in", "computation", "embedded", "embedded_needs", "group"}
-NOT_COPIED |= {"creator", "version"}
+NOT_COPIED |= {"creator", "version", *catalogue.ROLE_FIELDS}
 
 
 class Metrics(UseCases):

@@ -3,7 +3,6 @@ from statistics import median
 from typing import Any, Literal
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Summary, Usage
 from ragjudge_core.results import summary
 from ragjudge_core.results.diagnosis import Diagnosis, diagnose
@@ -32,12 +31,6 @@ class Results:
         seconds = self._store.scores.latencies(run.id)
         return (median(seconds), seconds[int(0.95 * len(seconds))]) if seconds else None
 
-    def multilingual_rows(self, run: Run) -> int:
-        """Count the rows that have a score from the multilingual models."""
-        if not any(scoring.runs_a_model(check) for check in run.checks):
-            return 0
-        return self._store.results.multilingual_rows(run)
-
     def as_json(self, run: Run) -> dict[str, Any]:
         figures = summary.as_json(run, self.summaries(run), self.usage(run))
         return figures | self.diagnosis(run).as_json()
@@ -45,8 +38,8 @@ class Results:
     def by_group(self, run: Run, metric: Metric, column: str = "category") -> dict[str, Summary]:
         return summary.by_group(self._store, run, metric, column)
 
-    def diagnosis(self, run: Run, metrics: Sequence[Metric] = ()) -> Diagnosis:
-        return diagnose(self._store, with_pass_marks(run, metrics))
+    def diagnosis(self, run: Run) -> Diagnosis:
+        return diagnose(self._store, run)
 
     def group_columns(self, run: Run) -> list[str]:
         """List the columns that divide the rows into a few groups, the fullest first."""
@@ -78,10 +71,3 @@ class Results:
         if rows and rows[0].output and status == "unanswered":
             return rows[0].output.reason
         return rows[0].scores[metric.name].rationale if rows else ""
-
-
-def with_pass_marks(run: Run, metrics: Sequence[Metric]) -> Run:
-    """Replace the run's metrics with those of the same name, to apply other pass marks."""
-    given = {metric.name: metric for metric in metrics}
-    checks = [x.replace(metric=given.get(x.metric.name, x.metric)) for x in run.checks]
-    return run.replace(checks=checks)

@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
@@ -27,6 +27,13 @@ from ragjudge_core.records import (
     RunStatus,
     System,
     title_of,
+)
+from ragjudge_core.records.judges import Tuning
+from ragjudge_core.results.deciding import (
+    decide_again,
+    with_pass_marks,
+    with_roles,
+    with_tuning,
 )
 from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.judges import current, priced_today, unpriced
@@ -127,7 +134,7 @@ class Runs(UseCases):
             origin=origin,
             status="stopped" if origin == "import" else "queued",
             background=origin in ("page", "api"),
-            checks=list({each.metric.name: each for each in checks}.values()),
+            checks=with_roles(list({each.metric.name: each for each in checks}.values())),
             options=options or RunOptions(),
             budget=budget,
             system=system,
@@ -152,6 +159,18 @@ class Runs(UseCases):
             return run.replace(**changes)
 
         return self._store.runs.change(self.get(seen.id).id, edit)
+
+    @needs("editor")
+    def set_pass_marks(self, run_id: str, marks: Mapping[str, float]) -> None:
+        """Save pass marks with the run, by the metric's name, and decide its rows by them."""
+        run = self.get(run_id)
+        if with_pass_marks(run.checks, marks) != run.checks:
+            decide_again(self._store, run_id, lambda checks: with_pass_marks(checks, marks))
+
+    @needs("editor")
+    def tune(self, run_id: str, tuning: Tuning | None) -> None:
+        """Decide the run's rows by a tuned embedded judge, or with None by the usual one."""
+        decide_again(self._store, self.get(run_id).id, lambda checks: with_tuning(checks, tuning))
 
     def unused_name(self, wanted: str) -> str:
         """Number a name if a run has it already, so that the list can be told apart."""

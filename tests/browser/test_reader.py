@@ -81,3 +81,29 @@ def test_on_a_phone_the_list_and_the_row_take_turns(page, url, workspace):
     press(page, "Question 1?")
     expect(row).to_contain_text("Row 2")
     expect(listing).to_be_hidden()
+
+
+def test_the_reader_works_by_keyboard_alone(page, url, workspace):
+    def keys(*pressed):
+        for key in pressed:
+            page.keyboard.press(key)
+            settle(page)
+
+    run = evaluate(workspace, rows("000"), ["exact_match"], CODE)
+    visit(page, f"{url}/rows?run={run.id}", "Your name")
+    fill(page, "Your name", "Reader")
+    keys("n", *"big", "ArrowLeft", "ArrowRight", "Enter", "f", *"bug", "Enter")
+    expect(page.locator(".st-key-remarks")).to_be_focused()
+    keys("ArrowRight")
+    see(page, "2 of 3")
+    page.get_by_role("button", name="Good").focus()
+    keys("Enter", "ArrowRight")
+    expect(page.get_by_role("button", name="Good")).to_be_focused()
+    press(page, "Keep as a test")
+    keys("b", "ArrowLeft")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    keys("Escape")
+    see(page, "3 of 3")
+    said = Notes(workspace).of(run)
+    assert (said[0].notes[0].text, list(said[0].modes)) == ("big", ["bug"])
+    assert {at: remarks.marks for at, remarks in said.items()} == {0: {}, 1: {"Reader": "good"}}

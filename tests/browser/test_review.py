@@ -1,17 +1,20 @@
 from playwright.sync_api import expect
 
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import Reviews
+from ragjudge_core.records import EMBEDDED
 from tests.support.browser import choose, fill, press, see, sign_in, visit
+from tests.support.planted import plant
 from tests.support.product import numbered_samples, queue_run, serving
 from tests.support.reviews import label_rows, lenient_run
 
 
-def test_label_by_keyboard_then_read_agreement_teach_and_dispute(
+def test_label_by_keyboard_then_read_agreement_teach_and_label_a_chosen_row(
     page, url, workspace, llm, stand_in
 ):
     run = lenient_run(workspace, llm, stand_in)
     label_rows(workspace, [run], "another", 50)
-    visit(page, f"{url}/review", "Your name")
+    visit(page, f"{url}/review?metric={run.metrics[0].name}", "Your name")
     fill(page, "Your name", "Kim")
     expect(page.get_by_role("button", name="Good")).to_be_visible()
     see(page, "0 of them yours")
@@ -29,9 +32,9 @@ def test_label_by_keyboard_then_read_agreement_teach_and_dispute(
     see(page, "labelled rows that were not examples")
 
     visit(page, f"{url}/rows?run={run.id}", "Row ")
-    press(page, "Disagree")
-    choose(page, "It should be", "Good")
-    press(page, "Save my label")
+    page.get_by_text("Label one metric").click()
+    page.wait_for_function("!document.getAnimations().length")
+    choose(page, run.metrics[0].title, "Good")
     (label,) = Reviews(workspace).labels([run], run.checks[0].metric, random=False)
     assert (label.reviewer, label.level) == ("Kim", "Good")
 
@@ -53,4 +56,29 @@ def test_a_link_opens_no_other_run_and_a_signed_out_tab_stores_no_label(
         see(other_tab, "Sign in to ragjudge")
         press(page, "Good")
         see(page, "Sign in to ragjudge")
-    assert Reviews(workspace).labels([run], metric) == []
+    assert Notes(workspace).of(run) == {}
+
+
+def test_marks_tune_the_judge_and_a_pass_mark_is_saved(page, url, workspace):
+    values = [0.1] * 8 + [0.45] * 22 + [0.9] * 10
+    asked = [{"query": f"Question {n}?", "groundedness": x} for n, x in enumerate(values)]
+    run = plant(workspace, EMBEDDED, *asked)
+    for position in [*range(20), *range(30, 40)]:
+        Notes(workspace).mark(run, position, "reader", "bad" if position < 8 else "good")
+    results = f"{url}/results?run={run.id}"
+    visit(page, results, "18 of 40 rows have a problem")
+    see(page, "30 verdicts are people's, and 12 of those overruled the judge")
+    visit(page, f"{url}/review?run={run.id}", "Of 30 rows that people chose to mark")
+    page.get_by_role("tab", name="Tune the judge").click()
+    see(page, "False alarms, in 22 good rows")
+    page.get_by_role("button", name="Apply").dblclick()
+    see(page, "This run's judge is tuned to 30 marks")
+    visit(page, results, "8 of 40 rows have a problem")
+    page.go_back()
+    press(page, "Undo")
+    visit(page, results, "18 of 40 rows have a problem")
+
+    press(page, "Pass marks")
+    fill(page, "Groundedness", "0,41")
+    press(page, "Save", page.get_by_role("dialog"))
+    visit(page, results, "8 of 40 rows have a problem")

@@ -10,7 +10,7 @@ from ragjudge_core.datasets import UnmappedColumns, passages, paths
 from ragjudge_core.datasets.log_fields import read_feedback, read_times
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.downloads.dataset_files import write
-from ragjudge_core.features.review.notes import Opinions
+from ragjudge_core.features.review.marks import match
 from ragjudge_core.records import CODE, ReadOptions, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import DatasetFile
@@ -162,8 +162,7 @@ def test_the_judge_is_set_beside_the_feedback_in_the_file(workspace):
         for n, (answer, thumb) in enumerate(rows)
     ]
     run = evaluate(workspace, read(records)[0], ["exact_match"], CODE)
-    assert Opinions(workspace).on_problems(run, []) == (2, 1, 3, 1)
-    assert Opinions(workspace).on_metric(run, run.checks[0].metric).agreed == 3
+    assert match(workspace.store, run) == (2, 1, 3, 1)
 
 
 def test_only_a_web_address_is_a_link():

@@ -1,5 +1,6 @@
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.demo import A, B, Demo, bundled_samples
+from tests.support.planted import causes
 
 
 def test_version_b_is_better_overall_and_worse_in_one_category(workspace):
@@ -14,7 +15,7 @@ def test_version_b_is_better_overall_and_worse_in_one_category(workspace):
         "Getting paid"
     ]
     for run in comparison.runs:
-        found = workspace.results.diagnosis(run).cause_at
+        found = causes(workspace, run)
         assert found.keys() == {
             row.position for row in workspace.results.each_row(run) if _is_bad(row.sample)
         }

@@ -29,10 +29,10 @@ def test_the_blank_group_can_be_filtered(workspace):
 
 def test_the_csv_says_what_passes_at_the_moved_mark(workspace):
     run = evaluate(workspace, rows("10"), ["token_f1"], CODE)
-    for mark, last in ((0.5, "false,wrong"), (0, "true,")):
-        moved = [run.checks[0].metric.replace(threshold=mark)]
-        header, *_, line = ResultFiles(workspace).export(run, "csv", moved).decode().splitlines()
-        assert header.endswith("token_f1_pass,problem")
+    for mark, last in ((0.5, "false,wrong,wrong"), (0, "true,,")):
+        workspace.runs.set_pass_marks(run.id, {"token_f1": mark})
+        header, *_, line = ResultFiles(workspace).export(run, "csv").decode().splitlines()
+        assert header.endswith("token_f1_pass,problem,judge_problem")
         assert line.lower().endswith(last)
 
 

@@ -174,7 +174,7 @@ def test_failed_backup_leaves_the_last_one_and_other_files_alone(workspace, file
 
 
 def test_only_an_admin_backs_up_or_restores(file):
-    backups = Workspace(Person(name="editor", role="editor")).backups
+    backups = Backups(Workspace(Person(name="editor", role="editor")))
     for action in (backups.write, backups.restore):
         with pytest.raises(Forbidden):
             action(file)
@@ -232,7 +232,7 @@ def test_backup_replaces_no_other_gzip_and_is_never_replaced_by_nothing(workspac
         assert gzip.decompress(theirs.read_bytes()) == data
     before = file.read_bytes()
     with pytest.raises(UserError, match=r"store is empty.*mistyped"):
-        Workspace(settings=Settings(home=tmp_path / "mistyped")).backups.write(file)
+        Backups(Workspace(settings=Settings(home=tmp_path / "mistyped"))).write(file)
     assert file.read_bytes() == before
     Backups(workspace).write(file)
 

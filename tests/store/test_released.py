@@ -77,6 +77,9 @@ def test_data_folder_opens_with_its_keys_and_its_runs_go_on(
     assert "thirty days" in str(list(LibraryStore(store.engine).documents(library.id)))
     assert b"What to fix" in ResultFiles(workspace).report(workspace.runs.get(expected["run"]))
 
+    for run in (each for each in workspace.runs.newest() if each.status == "completed"):
+        assert workspace.results.diagnosis(run).outcomes.total() == run.size
+
     workspace.connections.save(connection.replace(base_url=stand_in.url), KEY)
     (stopped,) = [run for run in workspace.runs.newest() if run.status == "stopped"]
     assert load_run(stopped.id).resume().summary["fair"]["scored"] == 4

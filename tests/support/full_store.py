@@ -108,7 +108,7 @@ def fill(workspace, stand_in, service):
     for number in range(11):
         item = Reviews(workspace).next_item([run], fair, "reviewer")
         Reviews(workspace).label(item, fair, "reviewer", LEVELS[number % 3 == 0], "A note.")
-    Reviews(workspace).dispute(run, 1, fair, "reviewer", LEVELS[0], "Not so.")
+    Notes(workspace).label(run, 1, "reviewer", fair, LEVELS[0].label)
     found = Reviews(workspace).agreement(run, fair)
     taught = Rubrics(workspace).plan(
         run, run.checks[0], found, Rubrics(workspace).candidates(found)
@@ -131,13 +131,12 @@ def add_a_weeks_work(workspace, run):
     notes.mark(run, 2, "reviewer", "bad")
     notes.write(run, 2, "reviewer", "It is out of date.")
     notes.set_modes(run, 2, "reviewer", [], ["Old prices"])
-    metrics = [check.metric for check in run.checks]
-    first = keeping.keep(keeping.cases(run, metrics, [2]), "Cases")
-    cases = keeping.keep(keeping.cases(run, metrics, [3]), first)
+    first = keeping.keep(keeping.cases(run, [2]), "Cases")
+    cases = keeping.keep(keeping.cases(run, [3]), first)
     answered = checks.answered(workspace.datasets.each_sample(cases), samples())
     checks.store(answered, cases, "new.csv")
     Topics(workspace).group(evaluate(workspace, bundled_samples(), ["exact_match"], CODE))
-    Reviews(workspace).next_item([run], metrics[0], "another reviewer")
+    Reviews(workspace).next_item([run], run.metrics[0], "another reviewer")
     door = Access(Workspace(settings=Settings(password="made-up")))
     door.sign_out(door.sign_in("reviewer", "made-up"))
 

@@ -13,6 +13,7 @@ from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.reviews import Reviews
+from ragjudge_core.features.review.tuning import Tuner
 from ragjudge_core.records import EMBEDDED, RunFilter, Service, System
 from tests.support.full_store import FEATURES
 from tests.support.product import evaluate, numbered_samples
@@ -23,13 +24,14 @@ READS = {
     **{noun: names for part in FEATURES for noun, names in part.READS.items()},
     Comparisons: "of paired unpaired could_go_either_way previous usual_baseline "
     "head_to_head outcome",
-    "connections": "all judges judge key_source saved loses_key priced",
+    "connections": "all judges tuned judge key_source saved loses_key priced",
     "datasets": "all get samples each_sample at",
     Jobs: "about estimate",
     Libraries: "all get caveat",
     "metrics": "all grouped get saved versions judges_of starters can_copy copy "
     "columns problems finish prompt",
-    Reviews: "agreement labels sample",
+    Reviews: "agreement chosen labels sample",
+    Tuner: "marked_rows trial",
     LabelSheets: "",
     "runs": "get newest latest_own recent_with count tags_and_creators estimate require_prices "
     "as_repeated dataset_to_repeat unused_name",

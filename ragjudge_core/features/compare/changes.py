@@ -97,7 +97,8 @@ def judged_alike(run: Run, other: Run, metric: Metric) -> bool:
     names = {each.name for each in comparable(run, other)}
     if metric is not PROBLEMS:
         return metric.name in names
-    return bool(names) and _pass_marks(run) == _pass_marks(other) and names == {*_pass_marks(run)}
+    same_lines = (_pass_marks(run), run.tuning) == (_pass_marks(other), other.tuning)
+    return bool(names) and same_lines and names == {*_pass_marks(run)}
 
 
 def _pass_marks(run: Run) -> dict[str, float]:

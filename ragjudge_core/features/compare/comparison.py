@@ -25,20 +25,22 @@ from ragjudge_core.features.compare.scores import Values
 from ragjudge_core.features.compare.statistics import Contrast, decide
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, Run
-from ragjudge_core.results.causes import stance_of
-from ragjudge_core.results.diagnosis import is_quick
+from ragjudge_core.results.causes import Finding
+from ragjudge_core.results.deciding import with_pass_marks, with_tuning
+from ragjudge_core.results.diagnosis import diagnose
+from ragjudge_core.results.summary import recent
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import BLANK, PAGE
 
 MIN_CLUSTERS = 5
 MAX_GROUPS = 30
-READ_FOR_REFUSALS = 1000
 # A rise of this share in refusals or in unscored rows could decide a verdict.
 NOTABLE_RISE = 0.05
 NOTABLE_SHIFT = 0.1  # In the share of rows that are not in English.
 FOOLED_BY_REFUSALS = ("groundedness", "faithfulness", PROBLEMS.name)
 
 Mask = NDArray[np.bool_]
+Labels = Sequence[Sequence[str | None]]
 
 
 class Side(NamedTuple):
@@ -86,6 +88,10 @@ class Comparison(ABC):
         ]
 
     @property
+    def has_marks(self) -> bool:
+        return any(diagnose(self._store, run).by_people for run in self.runs)
+
+    @property
     def reworded(self) -> list[Metric]:
         """List the built-in rubrics that an LLM was given in other words in each run."""
         return [
@@ -102,7 +108,7 @@ class Comparison(ABC):
         """Give each run's share of rows for the multilingual models, if the two differ much."""
         if not any(scoring.runs_a_model(check) for _, check in shared_checks(*self.runs)):
             return None
-        ours, theirs = (self._store.results.multilingual_rows(run) / run.size for run in self.runs)
+        ours, theirs = (diagnose(self._store, run).multilingual / run.size for run in self.runs)
         return (ours, theirs) if abs(ours - theirs) > NOTABLE_SHIFT else None
 
     @cached_property
@@ -120,12 +126,6 @@ class Comparison(ABC):
             return Change(PROBLEMS, reason="An older method of the embedded judge scored a run.")
         if not self._deciding:
             return Change(PROBLEMS, reason="No metric could be compared.")
-        if self.is_paired and not all(map(is_quick, self.runs)):
-            return Change(
-                PROBLEMS,
-                reason="These runs are too large to compare their rows with a problem. See each "
-                "metric instead.",
-            )
         [change] = with_verdicts([self.measure(PROBLEMS)], self.margin)
         return self._withhold_if_answering_less(change)
 
@@ -138,30 +138,42 @@ class Comparison(ABC):
         """Compare within each of a column's largest groups, and put the worst group first."""
         return self.by_label(metric, [self._store.results.cells(x, column) for x in self.runs])
 
-    def by_label(self, metric: Metric, labels: Sequence[Sequence[str | None]]) -> dict[str, Change]:
+    def by_label(self, metric: Metric, labels: Labels) -> dict[str, Change]:
         """Compare within groups, given as a label for each position of each run."""
+        return {names[0]: change for names, change in self.by_sets(metric, labels, []).items()}
+
+    def by_sets(
+        self, metric: Metric, labels: Labels, sets: Sequence[Sequence[str]]
+    ) -> dict[tuple[str, ...], Change]:
+        """Compare within each of the largest groups, and within these sets of groups."""
         sides = [[x or BLANK for x in side] for side in self.labels(*labels)]
         sizes = Counter(sides[0] + sides[1])
         largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:MAX_GROUPS]
-        ours, theirs = (np.array(side, object) for side in sides)
-        measured = [self.measure(metric, (ours == name, theirs == name)) for name in largest]
-        named = zip(largest, with_verdicts(measured, self.margin), strict=True)
+        tested = [*((name,) for name in largest), *map(tuple, sets)]
+        ours, theirs = map(np.array, sides)
+        measured = [self.measure(metric, (np.isin(ours, x), np.isin(theirs, x))) for x in tested]
+        named = zip(tested, with_verdicts(measured, self.margin), strict=True)
         return dict(sorted(named, key=lambda item: _gain(item[1])))
 
-    def each_row(self, run: Run) -> Iterator[Row]:
+    def each_row(self, run: Run, metrics: Sequence[Metric]) -> Iterator[tuple[Row, Finding]]:
+        """Give each row with its verdict by these metrics alone, under the candidate's marks."""
+        checks = self._judged_alike(self._as_compared(run), metrics).checks
         for start in range(0, run.size, PAGE):
-            yield from self._rows(run, list(range(start, min(start + PAGE, run.size))))
+            for row in self._rows(run, list(range(start, min(start + PAGE, run.size)))):
+                found = Finding(checks, row)
+                if checks != run.checks and row.verdict:
+                    row = row.replace(verdict=found.verdict.replace(mark=row.verdict.mark))
+                yield row, found
 
     @cached_property
+    def declined(self) -> list[Mask]:
+        """Tell, for each side's values, whether the answer is empty or a refusal."""
+        rows = (self._store.verdicts.column(x.id, "declined", but=False) for x in self.runs)
+        return [np.isin(at, list(its)) for at, its in zip(self._positions(), rows, strict=True)]
+
+    @property
     def refusals(self) -> tuple[float, float]:
-        """Return the share of each run's answers that are empty or a refusal."""
-
-        def share(run: Run, places: NDArray[np.intp]) -> float:
-            spread = np.linspace(0, len(places) - 1, min(len(places), READ_FOR_REFUSALS))
-            rows = self._rows(run, places[spread.astype(np.intp)].tolist())
-            return float(np.mean([stance_of(row) == "declines" for row in rows]))
-
-        ours, theirs = map(share, self.runs, self._positions())
+        ours, theirs = (float(side.mean()) for side in self.declined)
         return ours, theirs
 
     def sides(self, metric: Metric) -> tuple[Side, Side]:
@@ -173,7 +185,9 @@ class Comparison(ABC):
     def stored(self, run: Run, metric: Metric) -> Values:
         """Give each row's value, and whether the judge failed on it."""
         if metric is PROBLEMS:
-            return scores.stored(self._store, self._judged_alike(run), metric)
+            if (alike := self._judged_alike(run, self._deciding)) != run:
+                return scores.problems_under(self._store, alike.model_dump_json())
+            return scores.stored(self._store, run, metric)
         job = self._redone.get(run.id, run)
         redone = any(check.metric.name == metric.name for check in job.checks)
         return scores.stored(self._store, job if redone else run, metric)
@@ -222,13 +236,23 @@ class Comparison(ABC):
         """Test the change as if the scores that were lost had been the worst."""
 
     @cached_property
-    def _deciding(self) -> dict[str, Metric]:
-        return {x.metric.name: x.metric for x in self.changes if x.test}
+    def _deciding(self) -> list[Metric]:
+        return [change.metric for change in self.changes if change.test]
 
-    def _judged_alike(self, run: Run) -> Run:
-        """Keep the shared metrics, at the candidate's pass marks: a moved mark is no change."""
-        shared = [x for x in run.checks if x.metric.name in self._deciding]
-        return run.replace(checks=[x.replace(metric=self._deciding[x.metric.name]) for x in shared])
+    def _judged_alike(self, run: Run, metrics: Sequence[Metric]) -> Run:
+        """Keep these metrics, at the candidate's pass marks and tuning: moving those is no change.
+
+        A metric that has no say in any verdict stays too, so that the stored ones still serve.
+        """
+        marks = {metric.name: metric.threshold for metric in metrics}
+
+        def has_no_say(metric: Metric) -> bool:
+            return (
+                not metric.can_pass or recent(self._store, run, metric).not_applicable == run.size
+            )
+
+        kept = [x for x in run.checks if x.metric.name in marks or has_no_say(x.metric)]
+        return run.replace(checks=with_tuning(with_pass_marks(kept, marks), self.candidate.tuning))
 
     def _as_json(self, change: Change) -> dict[str, Any]:
         ours, theirs = self.sides(change.metric)

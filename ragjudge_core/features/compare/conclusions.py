@@ -103,6 +103,10 @@ def pairing(comparison: Comparison) -> str:
             notices.append(f"Both runs use {counted(reused, 'id')} for different questions.")
     notices += [f"“{run.name}” pools several systems' answers." for run in comparison.pooled]
     notices += map(rescoring.notice, comparison.scored_again)
+    if comparison.baseline.tuning != comparison.candidate.tuning:
+        notices.append("The judge is tuned differently, so both runs go by the candidate's.")
+    if comparison.has_marks:
+        notices.append("Problems are counted by the judge on both sides, without people's marks.")
     if titles := [metric.title for metric in comparison.reworded]:
         notices.append(
             f"The rubric of {listed(titles)} was reworded between the releases that scored these "

@@ -1,6 +1,8 @@
 """Which topics moved between two runs, and whether the answers changed or the questions did."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +18,12 @@ from ragjudge_core.workspace import Feature
 MAX_NAMED = 3
 MIN_ROWS = 3  # A topic with fewer is never named as a cause.
 NOTABLE_PART = 0.15  # A topic is named if it makes this much of the whole change.
+WORSE_TOGETHER, DECLINED = "Worse, with related topics", "Mostly declined"
 METHOD = (
     "The part from the answers is each topic's own change, weighted by how often it is asked now. "
     "The rest comes from topics that are new, or are asked more or less often. Both parts are "
-    "estimates, and a topic has a verdict only if its own rows settle it."
+    "estimates, and a topic has a verdict only if its own rows settle it. Related topics are "
+    "also tested together."
 )
 
 
@@ -40,12 +44,14 @@ class Move(NamedTuple):
     from_answers: float  # This and the next are its parts of the whole run's change.
     from_questions: float
     is_new: bool  # The baseline has no row of it.
+    is_declined: bool  # The candidate declines most of its questions, and the baseline did not.
 
 
 @dataclass(frozen=True)
 class Moves:
     change: Change
     moves: list[Move]  # Those that did the most harm are first.
+    subjects: list[list[Move]]  # Related topics that are worse when they are tested together.
 
     @property
     def from_answers(self) -> float:
@@ -57,12 +63,26 @@ class Moves:
 
     @property
     def sentence(self) -> str:
-        """Explain a real change between different questions, or else name the worse topics."""
+        together = (f"{_listed(moves)}, taken together" for moves in self.subjects)
+        worse = [x for x in self.moves if x.change and x.change.verdict == "worse"]
+        alone = [move for move in worse if not self._subject_of(move)]
+        places = ", and in ".join([*together, *([_listed(alone)] if alone else [])])
+        sentences = [self._explanation]
+        if not sentences[0] or self.subjects:
+            sentences.append(
+                f"It is worse in {places}." if places else "No topic is clearly worse."
+            )
+        if declined := [move for move in self.moves if move.is_declined]:
+            sentences.append(f"It declines most questions on {_listed(declined)}.")
+        return " ".join(filter(None, sentences))
+
+    @property
+    def _explanation(self) -> str:
+        """Explain a real change between different questions."""
         if not any(move.before.rows and move.after.rows for move in self.moves):
             return "The runs have no topic in common, so the change may all lie in what was asked."
         if self.change.paired or not (self.change.is_real and self.change.test):
-            worse = [x for x in self.moves if x.change and x.change.verdict == "worse"]
-            return f"It is worse in {_listed(worse)}." if worse else "No topic is clearly worse."
+            return ""
         whole = self.change.test.difference
         causes = {
             "what people asked": [move.from_questions / whole for move in self.moves],
@@ -96,6 +116,8 @@ class Moves:
                 "rows": {name: side.rows for name, side in sides.items()},
                 "means": {name: side.mean if side.rows else None for name, side in sides.items()},
                 "verdict": move.change and move.change.verdict,
+                "worse_with": [x.topic.name for x in self._subject_of(move) if x != move],
+                "declined": move.is_declined,
             }
 
         parts = {"from_answers": self.from_answers, "from_questions": self.from_questions}
@@ -109,13 +131,19 @@ class Moves:
         verdict = "New topic" if move.is_new else "Too few rows"
         if move.change and move.change.verdict:
             verdict = conclusions.VERDICTS[move.change.verdict]
+        if verdict != conclusions.VERDICTS["worse"]:
+            verdict = WORSE_TOGETHER if self._subject_of(move) else verdict
+            verdict = DECLINED if move.is_declined else verdict
         return [
             move.topic.name,
             " → ".join(f"{side.rows:,}" for side in sides),
             " → ".join(levels),
             conclusions.amount(metric, move.from_answers + move.from_questions),
-            verdict if move.after.rows else "No scored rows now",
+            verdict if move.after.rows or move.is_declined else "No scored rows now",
         ]
+
+    def _subject_of(self, move: Move) -> list[Move]:
+        return next((moves for moves in self.subjects if move in moves), [])
 
     def _chiefly(self, parts: list[float]) -> str:
         ranked = sorted(zip(parts, self.moves, strict=True), key=lambda each: -each[0])
@@ -136,7 +164,9 @@ class TopicMoves(Feature):
             return None
         both = list(zip(comparison.runs, (ours, theirs), strict=True))
         labels = [_labels(run, topics) for run, topics in both]
-        changes = comparison.by_label(change.metric, labels)
+        related = Topics(self._workspace).related(comparison.runs)
+        changes = comparison.by_sets(change.metric, labels, related)
+        declined = _declined(comparison, labels)
         before, after = _tallies(comparison, change.metric, labels)
         sizes = [sum(tally.rows for tally in side.values()) for side in (before, after)]
         moves = []
@@ -149,10 +179,13 @@ class TopicMoves(Feature):
                 from_answers = now * (new.mean - earlier) if new.rows else 0
                 from_questions = (now - was) * (earlier - change.means[0])
                 is_new = not (comparison.is_paired or topic.is_other or id in labels[0])
-                parts = from_answers, from_questions
-                moves.append(Move(topic, old, new, changes.get(id), *parts, is_new))
+                own, parts = changes.get((id,)), (from_answers, from_questions)
+                if own and id in declined and own.verdict in ("better", "no_worse"):
+                    own = replace(own, verdict="cannot_tell")  # Saying nothing avoids mistakes.
+                moves.append(Move(topic, old, new, own, *parts, is_new, id in declined))
         moves.sort(key=lambda x: direction(change.metric) * (x.from_answers + x.from_questions))
-        return Moves(change, moves)
+        subjects = [[x for x in moves if x.topic.id in ids] for ids in _worse_together(changes)]
+        return Moves(change, moves, subjects)
 
 
 def leading(comparison: Comparison) -> Change | None:
@@ -164,6 +197,27 @@ def leading(comparison: Comparison) -> Change | None:
 def _labels(run: Run, topics: list[Topic]) -> list[str]:
     ids = {at: topic.id for topic in topics for at in topic.positions}
     return [ids[at] for at in range(run.size)]
+
+
+def _worse_together(changes: dict[tuple[str, ...], Change]) -> list[tuple[str, ...]]:
+    """Choose the sets of topics that are more clearly worse than any that they overlap."""
+    worse = {ids: x.test.p for ids, x in changes.items() if x.test and x.verdict == "worse"}
+    clearest: list[tuple[str, ...]] = []
+    for ids in sorted(worse, key=worse.__getitem__):
+        if all(set(ids).isdisjoint(other) for other in clearest):
+            clearest.append(ids)
+    return [ids for ids in clearest if ids[1:]]
+
+
+def _declined(comparison: Comparison, labels: list[list[str]]) -> set[str]:
+    """Find the topics that are mostly declined in the candidate, and were not before."""
+    sides = []
+    for ids, declined in zip(comparison.labels(*labels), comparison.declined, strict=True):
+        asked, refused = Counter(ids), Counter(compress(ids, declined))
+        sides.append(
+            {id for id, n in refused.items() if id and n >= MIN_ROWS and 2 * n > asked[id]}
+        )
+    return sides[1] - sides[0]
 
 
 def _tallies(

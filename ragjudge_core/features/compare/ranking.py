@@ -20,7 +20,6 @@ from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.scores import Level, level
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results import costs
-from ragjudge_core.results.diagnosis import is_quick
 from ragjudge_core.store.tables import SYSTEM
 from ragjudge_core.workspace import Feature
 
@@ -137,7 +136,7 @@ class Rankings(Feature):
         ]
         if not metrics:
             raise UserError("No metric with numbers or passing labels is in all of these runs.")
-        if all(is_quick(run) and judged_alike(run, runs[0], PROBLEMS) for run in runs):
+        if all(judged_alike(run, runs[0], PROBLEMS) for run in runs):
             metrics.append(PROBLEMS)
         standings = [self._standing(runs, metric) for metric in metrics]
         standings = [x for x in standings if x.metric is not PROBLEMS or x.best]

@@ -1,5 +1,6 @@
 """One run's values on a metric, row by row, and which of its rows are not independent."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from ragjudge_core.features.compare.changes import PROBLEMS
 from ragjudge_core.features.compare.pairing import Numbers
 from ragjudge_core.features.compare.statistics import Mean
-from ragjudge_core.records import Metric, Run
-from ragjudge_core.results.diagnosis import diagnose
+from ragjudge_core.records import Metric, Outcome, Run
+from ragjudge_core.results.causes import Finding
+from ragjudge_core.results.diagnosis import CAUSES
 from ragjudge_core.results.summary import recent
 from ragjudge_core.stats import Z_95
 from ragjudge_core.store import Store
@@ -35,7 +37,7 @@ class Level(NamedTuple):
 def stored(store: Store, run: Run, metric: Metric) -> Values:
     """Give each row's value, and whether the judge failed on it."""
     if metric is PROBLEMS:
-        return _problems(store, run.model_dump_json())
+        return _problems(run.size, store.verdicts.column(run.id, "judged", but="none"))
     return np.array(store.results.values(run, metric), float)
 
 
@@ -77,10 +79,16 @@ def together(store: Store, run: Run) -> list[str]:
     return [x or name for x, name in zip(keys.conversation, names, strict=True)][: run.size]
 
 
-@lru_cache(maxsize=64)
-def _problems(store: Store, run: str) -> Values:
+@lru_cache(maxsize=8)
+def problems_under(store: Store, run: str) -> Values:
+    """Decide the rows of a run, given as JSON, by other checks than those that it has stored."""
     parsed = Run.model_validate_json(run)
-    diagnosis, found = diagnose(store, parsed), np.zeros((parsed.size, 2))
-    found[list(diagnosis.cause_at), 0] = 1
-    found[diagnosis.unjudged, 0] = np.nan
+    rows = store.results.each_row(parsed)
+    return _problems(parsed.size, {x.position: Finding(parsed.checks, x).outcome for x in rows})
+
+
+def _problems(size: int, outcomes: Mapping[int, Outcome]) -> Values:
+    found = np.zeros((size, 2))
+    found[[at for at, outcome in outcomes.items() if outcome in CAUSES], 0] = 1
+    found[[at for at, outcome in outcomes.items() if outcome == "unjudged"], 0] = np.nan
     return found

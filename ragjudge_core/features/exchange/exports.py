@@ -23,6 +23,7 @@ from ragjudge_core.records import (
     Judge,
     Metric,
     Row,
+    RowVerdict,
     Run,
     Sample,
     Score,
@@ -32,7 +33,6 @@ from ragjudge_core.records import (
 from ragjudge_core.records.long_histories import RecentRows, shortened_prompt
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import Finding
 from ragjudge_core.results.summary import summarise
 from ragjudge_core.store import Store
 from ragjudge_core.store.results import PAGE
@@ -62,7 +62,13 @@ class Export(NamedTuple):
             yield from self.store.datasets.samples(self.run.dataset_id, start, PAGE)
 
     def remarks(self) -> dict[int, Remarks]:
-        return RemarkStore(self.store.engine).of(self.run.id)
+        """Give what people said of each row, with the marks that earlier runs handed down."""
+        found, verdicts = RemarkStore(self.store.engine).of(self.run), self.store.verdicts
+        earlier = verdicts.column(self.run.id, "marked_in", but=self.run.id)
+        opinions, authors = (verdicts.column(self.run.id, x) for x in ("opinion", "marked_by"))
+        for at in earlier:
+            found.setdefault(at, Remarks()).marks[authors[at]] = opinions[at]
+        return found
 
     def topics(self) -> dict[int, str]:
         """Give the name of the topic at each position, if the run is grouped."""
@@ -96,9 +102,8 @@ def _xlsx(export: Export) -> bytes:
 
 
 def _jsonl(export: Export) -> bytes:
-    metrics, remarks = [check.metric for check in export.run.checks], export.remarks()
-    topics, rows = export.topics(), export.shortened_rows()
-    lines = (_line(x, metrics, remarks.get(x.position), topics.get(x.position)) for x in rows)
+    remarks, topics, rows = export.remarks(), export.topics(), export.shortened_rows()
+    lines = (_line(x, remarks.get(x.position), topics.get(x.position)) for x in rows)
     return jsonl_bytes(chain([next(lines) | {"run": _run_header(export.run)}], lines))
 
 
@@ -116,22 +121,23 @@ def _run_header(run: Run) -> dict[str, object]:
     return RunHeader(name=run.name, checks=checks, system=system).model_dump(exclude_defaults=True)
 
 
-def _line(
-    row: Row, metrics: list[Metric], remarks: Remarks | None, topic: str | None
-) -> dict[str, object]:
+def _line(row: Row, remarks: Remarks | None, topic: str | None) -> dict[str, object]:
     scores = {name: score.model_dump(mode="json") for name, score in row.scores.items()}
-    line = row.sample.model_dump(mode="json") | {
-        "problem": Finding(metrics, row).cause,
-        "scores": scores,
-    }
+    line = row.sample.model_dump(mode="json") | _problems(row) | {"scores": scores}
     if topic:
         line["topic"] = topic
     if row.output:
         left_out = {*SYSTEM_FIELDS, "history", "turns_before", "session"}
         line["system"] = row.output.model_dump(exclude=left_out)
-    if remarks:
+    if remarks and remarks.text:
         line["remarks"] = remarks.model_dump(mode="json", exclude={"notes": {"__all__": {"id"}}})
     return line
+
+
+def _problems(row: Row) -> dict[str, str | None]:
+    """Give the row's problem, and the judge's own, which a mark may have overruled."""
+    verdict = row.verdict or RowVerdict(judged="unjudged")
+    return {"problem": verdict.problem, "judge_problem": verdict.judge_problem}
 
 
 def _bedrock(export: Export) -> bytes:
@@ -181,10 +187,10 @@ def rows_sheet(
     remarks: dict[int, Remarks],
     topics: dict[int, str],
 ) -> Sheet:
-    metrics = [check.metric for check in run.checks]
+    metrics = run.metrics
     scores = [metric.name + part for metric in metrics for part in _SCORE_WIDTHS]
     graded = [metric for metric in metrics if metric.can_pass]
-    scores += [*(f"{metric.name}_pass" for metric in graded), "problem"]
+    scores += [*(f"{metric.name}_pass" for metric in graded), "problem", "judge_problem"]
     said = _REMARK_WIDTHS if remarks else {}
     scores += said
     layout = ColumnLayout(samples, _ALWAYS, taken=["row", *scores])
@@ -197,14 +203,14 @@ def rows_sheet(
         for metric in metrics:
             yield from _score_cells(metric, row.scores.get(metric.name))
         yield from map(row.passes, graded)
-        yield Finding(metrics, row).cause
+        yield from _problems(row).values()
         if said:
             yield from _remark_cells(remarks.get(row.position, Remarks()))
         if topics:
             yield topics[row.position]
 
     widths = [7, *layout.widths, *list(_SCORE_WIDTHS.values()) * len(metrics)]
-    widths += [*[14] * (len(graded) + 1), *said.values(), *[26] * len(topic)]
+    widths += [*[14] * (len(graded) + 2), *said.values(), *[26] * len(topic)]
     header = ["row", *layout.header, *scores, *topic]
     return Sheet("Rows", header, widths, (list(cells(x)) for x in rows))
 

@@ -35,6 +35,7 @@ from ragjudge_core.records import (
     System,
 )
 from ragjudge_core.records.systems import SYSTEM_FIELDS
+from ragjudge_core.results.deciding import decide
 from ragjudge_core.store.scores import Finished
 from ragjudge_core.store.tables import SYSTEM
 from ragjudge_core.workspace import Workspace
@@ -134,6 +135,7 @@ def import_run(workspace: Workspace, name: str, reader: DatasetReader, run_id: s
             store.scores.save(run.id, batch)
         for position, said in remarks.items():
             Notes(workspace).restore(run, position, said)
+        decide(store, run, range(run.size))
         store.runs.move(run.id, "completed", only_from=["stopped"])
         undo.pop_all()
     return store.runs.get(run.id)

@@ -79,7 +79,8 @@ def _split(row: RawRow) -> list[RawRow] | None:
         for key in ("scores", "system", "run", "remarks")
         if key in row.cells
     }
-    row.cells.pop("problem", None)  # It follows from the scores.
+    for derived in ("problem", "judge_problem"):  # They follow from the scores and the marks.
+        row.cells.pop(derived, None)
     row.cells.pop("topic", None)  # Each store finds its own. A user's column is in "extra".
     return [with_own_fields(row._replace(scores=added, shape=OWN_RESULTS))]
 

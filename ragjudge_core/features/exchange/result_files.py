@@ -11,9 +11,8 @@ from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.exchange import exports
 from ragjudge_core.features.exchange.importing import import_run
 from ragjudge_core.features.jobs import Jobs
-from ragjudge_core.records import Metric, Run
+from ragjudge_core.records import Run
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.results import with_pass_marks
 from ragjudge_core.workspace.use_cases import checked_name, needs
 
 
@@ -22,23 +21,16 @@ class ResultFiles(Feature):
     def _undo(self) -> ExitStack:
         return ExitStack()
 
-    def export(
-        self,
-        run: Run,
-        format: str,
-        metrics: Sequence[Metric] = (),
-        positions: Sequence[int] | None = None,
-    ) -> bytes:
-        """Write every row, or those at `positions`, with the pass marks of `metrics`."""
-        export = exports.Export(self._store, with_pass_marks(run, metrics), positions)
-        return exports.FORMATS[format].write(export)
+    def export(self, run: Run, format: str, positions: Sequence[int] | None = None) -> bytes:
+        """Write every row, or those at `positions`."""
+        run = self._store.runs.get(run.id)  # Its page may be older than its latest marks.
+        return exports.FORMATS[format].write(exports.Export(self._store, run, positions))
 
     def report(
         self,
         run: Run,
         against: Run | None = None,
         margin: float | None = None,
-        metrics: Sequence[Metric] = (),
         *,
         unpaired: bool = False,
         others: Sequence[Run] = (),
@@ -49,7 +41,7 @@ class ResultFiles(Feature):
         from ragjudge_core.features.exchange import report
 
         report.require_reportable(run, against, margin)
-        run, comparisons = with_pass_marks(run, metrics), Comparisons(self._workspace)
+        run, comparisons = self._store.runs.get(run.id), Comparisons(self._workspace)
         compare = comparisons.unpaired if unpaired else comparisons.paired
         comparison = compare(against, run, margin) if against else None
         every = [*filter(None, [against]), run, *others]

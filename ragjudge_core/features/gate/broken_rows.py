@@ -1,6 +1,6 @@
 """The rows that passed in a baseline and no longer do. A mean can hide them in a small set."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -10,8 +10,8 @@ from ragjudge_core.features.gate.gate import GateResult
 from ragjudge_core.metrics.verdicts import in_context, quote
 from ragjudge_core.records import Metric, Row, Run, Sample
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import Finding, is_about_retrieval
-from ragjudge_core.results.diagnosis import CAUSES
+from ragjudge_core.results.causes import Finding
+from ragjudge_core.results.diagnosis import CAUSES, TITLES
 
 
 class RowState(NamedTuple):
@@ -20,23 +20,22 @@ class RowState(NamedTuple):
     reason: str = ""
 
 
-def state_of(metrics: Sequence[Metric], row: Row) -> RowState:
+def state_of(row: Row, found: Finding) -> RowState:
+    """Go by the row's stored verdict. The finding only supplies the reason."""
     sample = row.sample
     if row.output and row.output.status == "failed":
         return RowState("unanswered", f"The system failed. {row.output.reason}")
     if is_unanswered(sample):
         return RowState("unanswered", "There is no answer.")
-    if all(map(is_about_retrieval, metrics)):  # Retrieval is then the thing under test.
-        row = row.replace(sample=sample.replace(answer=None))
-    found = Finding(metrics, row)
-    if found.cause:
+    if (cause := row.outcome) in CAUSES:
         missed = (f"{x.title}: {wording.outcome(row.scores[x.name])}" for x in found.failed_metrics)
         facts = (quote(in_context(sample, fact.span)) for fact in found.wrong_facts[:1])
-        return RowState("fails", ". ".join([CAUSES[found.cause][0], *missed, *facts]) + ".")
-    if not found.is_judged:
+        return RowState("fails", ". ".join([TITLES[cause], *missed, *facts]) + ".")
+    if not row.verdict or cause == "unjudged":
         reasons = (x.rationale for x in row.scores.values() if x.status != "scored")
         return RowState("unjudged", f"It could not be judged. {next(reasons, '')}".strip())
-    if found.declined and not (sample.should_decline or sample.references):
+    expected = sample.should_decline or sample.references or row.verdict.mark
+    if row.verdict.declined and not expected:
         return RowState("declines", "It declines to answer.")
     return RowState("passes")
 
@@ -75,9 +74,9 @@ def _states(comparison: PairedComparison, run: Run, metrics: list[Metric]) -> li
         _Seen(
             row.sample.id or f"row {row.sample.row}",
             row.sample.query[:MAX_QUESTION_LENGTH],
-            state_of(metrics, row),
+            state_of(row, found),
         )
-        for row in comparison.each_row(run)
+        for row, found in comparison.each_row(run, metrics)
     ]
 
 

@@ -1,25 +1,18 @@
 """Choosing and ordering the rows of a run, to read them one after another."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.features.review.notes import Notes, Opinions
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.topics import documents
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Record, Row, RowFilter, Run
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import Finding
-from ragjudge_core.results.diagnosis import CAUSES, GAP, Diagnosis, is_quick
+from ragjudge_core.results.diagnosis import TITLES, Diagnosis
 from ragjudge_core.workspace import Feature
 
-PROBLEMS: dict[str, str] = {
-    "any": "Rows with a problem",
-    **{cause: title for cause, (title, _) in CAUSES.items()},
-    "gap": GAP[0],
-    "unjudged": "Could not be judged",
-    "none": "No problem found",
-}
+PROBLEMS = {"any": "Rows with a problem"} | {str(kind): title for kind, title in TITLES.items()}
 # Only the links of What to write ask for these.
 TO_WRITE = {"not_found": "No passage holds the answer", "not_used": "The answer was not used"}
 PEOPLE = {
@@ -63,27 +56,29 @@ class Selection(Record):
 
 
 class Reader(Feature):
-    def positions(self, run: Run, metrics: Sequence[Metric], wanted: Selection) -> list[int]:
+    def positions(self, run: Run, wanted: Selection) -> list[int]:
         """List the selected rows in order. Unless a metric is chosen, problems are worst."""
-        metric = next((x for x in metrics if x.name == wanted.metric), metrics[0])
+        metric = next((x for x in run.metrics if x.name == wanted.metric), run.metrics[0])
         own = wanted.model_dump(include={*RowFilter.model_fields} - {"search"}, exclude_none=True)
         found = self._store.results.find(run, RowFilter(**own | {"metric": metric}))
-        for allowed in self._limits(run, metrics, wanted):
+        for allowed in self._limits(run, wanted):
             found = [at for at in found if at in allowed]
-        if (wanted.problem or is_quick(run)) and not wanted.metric and wanted.order != "file":
-            worst = self._workspace.results.diagnosis(run, metrics).worst_first
+        if not wanted.metric and wanted.order != "file":
+            worst = self._workspace.results.diagnosis(run).worst_first
             ranks = {at: rank for rank, at in enumerate(worst)}
             found.sort(key=lambda at: ranks.get(at, len(ranks)), reverse=wanted.order == "best")
         return found
 
-    def problems(self, run: Run, metrics: Sequence[Metric], wanted: Selection) -> dict[str, str]:
-        """Give the kinds of row to filter by: those that the run has, if that is quick to tell."""
-        linked = {kind: title for kind, title in TO_WRITE.items() if kind == wanted.problem}
-        if not is_quick(run):
-            return PROBLEMS | linked
-        diagnosis, every = self._workspace.results.diagnosis(run, metrics), set(range(run.size))
-        there = {wanted.problem, *(x for x in PROBLEMS if _with_problem(diagnosis, x, every))}
-        return {kind: title for kind, title in PROBLEMS.items() if kind in there} | linked
+    def problems(self, run: Run, wanted: Selection) -> dict[str, str]:
+        """Give the kinds of row to filter by, which are those that the run has."""
+        diagnosis = self._workspace.results.diagnosis(run)
+        there = {wanted.problem, *+diagnosis.outcomes, "any" if diagnosis.problems else None}
+        return {kind: title for kind, title in (PROBLEMS | TO_WRITE).items() if kind in there}
+
+    def unread(self, run: Run) -> int:
+        """Count the rows with a problem that no one has marked or written about."""
+        worst = self._workspace.results.diagnosis(run).worst_first
+        return len(set(worst) - self._read(run, Notes(self._workspace).of(run)))
 
     def linked(self, run: Run, number: str, place: str | None = None) -> Row:
         """Find the row with this number in its file. `place` tells apart the turns of one line."""
@@ -93,17 +88,16 @@ class Reader(Feature):
             raise NotFound("This run has no such row. Check the link.")
         return self._workspace.results.at(run, [position])[0]
 
-    def _limits(self, run: Run, metrics: Sequence[Metric], wanted: Selection) -> Iterator[set[int]]:
+    def _limits(self, run: Run, wanted: Selection) -> Iterator[set[int]]:
         """Give the rows that each filter allows."""
-        notes, every = Notes(self._workspace), set(range(run.size))
+        notes = Notes(self._workspace)
         remarks = notes.of(run)
         if words := wanted.search.strip():
-            in_rows = self._store.results.find(run, RowFilter(metric=metrics[0], search=words))
+            in_rows = self._store.results.find(run, RowFilter(metric=run.metrics[0], search=words))
             folded = words.casefold()
             yield {*in_rows, *(at for at, x in remarks.items() if folded in x.text.casefold())}
         if wanted.problem:
-            diagnosis = self._workspace.results.diagnosis(run, metrics)
-            yield _with_problem(diagnosis, wanted.problem, every)
+            yield set(_with_problem(self._workspace.results.diagnosis(run), wanted.problem))
         if wanted.mode:
             names = {mode.name for mode in notes.modes() if mode.id == wanted.mode}
             yield {at for at, x in remarks.items() if names & x.modes.keys()}
@@ -113,40 +107,36 @@ class Reader(Feature):
         if wanted.document:
             yield documents.retrieving(self._store, run).get(wanted.document, set())
         if wanted.people == "unread":
-            yield every - remarks.keys()
+            yield set(range(run.size)) - self._read(run, remarks)
         elif wanted.people == "noted":
             yield {at for at, x in remarks.items() if x.notes}
         elif wanted.people:
-            said = Opinions(self._workspace).of(run)
-            yield {at for at, good in said.items() if good == (wanted.people == "good")}
+            said = self._store.verdicts.column(run.id, "opinion")
+            yield {at for at, opinion in said.items() if opinion == wanted.people}
+
+    def _read(self, run: Run, remarks: Iterable[int]) -> set[int]:
+        """An answer that was marked in an earlier run has been read. One with a thumb has not."""
+        return {*remarks, *self._store.verdicts.column(run.id, "marked_in")}
 
 
-def problem_of(row: Row, metrics: Sequence[Metric]) -> str:
-    """Give the row's key in PROBLEMS."""
-    found = Finding(metrics, row)
-    return found.cause or ("unjudged" if not found.is_judged else "gap" if found.is_gap else "none")
-
-
-def brief(row: Row, metrics: Sequence[Metric], focus: Metric | None) -> str:
+def brief(row: Row, focus: Metric | None) -> str:
     """Give what a list says of a row: the score in focus, or else its problem."""
     if focus:
         return f"{focus.title}: {wording.outcome(row.scores.get(focus.name))}"
-    return PROBLEMS[problem_of(row, metrics)]
+    return TITLES[row.outcome]
 
 
-def _with_problem(diagnosis: Diagnosis, problem: str, every: set[int]) -> set[int]:
+def _with_problem(diagnosis: Diagnosis, problem: str) -> list[int]:
     match problem:
         case "any":
-            return set(diagnosis.cause_at)
-        case "unjudged":
-            return set(diagnosis.unjudged)
+            return diagnosis.worst_first
         case "not_found":
             return diagnosis.not_found
         case "not_used":
             return diagnosis.not_used
         case "none":
-            return every - {*diagnosis.cause_at, *diagnosis.unjudged}
-    return {at for group in diagnosis.groups if group.cause == problem for at in group.positions}
+            return diagnosis.rows("none", "gap")
+    return diagnosis.rows(*(outcome for outcome in TITLES if outcome == problem))
 
 
 def _whole(number: str) -> int:

@@ -9,6 +9,7 @@ from ragjudge_core.features.gate.broken_rows import RowState, is_unanswered, sta
 from ragjudge_core.features.regressions.editing import REASON
 from ragjudge_core.records import Dataset, Run, Sample
 from ragjudge_core.records.systems import LOGGED_FIELDS, SYSTEM_FIELDS
+from ragjudge_core.results.causes import Finding
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store.datasets import question_key
 from ragjudge_core.workspace import Feature
@@ -68,10 +69,9 @@ class Checks(Feature):
         history: dict[str, list[RowState]] = defaultdict(list)
         latest: dict[str, int] = {}
         for run in runs:
-            metrics = [check.metric for check in run.checks]
             keys = self._store.datasets.keys(run.dataset_id)
             for row in self._store.results.each_row(run):
-                state, key = state_of(metrics, row), keys.question[row.position]
+                state, key = state_of(row, Finding(run.checks, row)), keys.question[row.position]
                 # People can fault an answer that the judge passes, and then it is not fixed.
                 if row.sample.answer and row.sample.answer == bad_answers.get(key):
                     state = RowState("fails", "It is the same answer that was kept as bad.")

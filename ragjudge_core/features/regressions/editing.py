@@ -6,9 +6,8 @@ from itertools import chain
 from ragjudge_core.errors import Conflict, Invalid, NotFound, UserError
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import Remarks
-from ragjudge_core.records import COLUMN, Dataset, Metric, Passage, Row, Run, Sample
-from ragjudge_core.results.causes import Finding
-from ragjudge_core.results.diagnosis import CAUSES, GAP
+from ragjudge_core.records import COLUMN, Dataset, Passage, Row, Run, Sample
+from ragjudge_core.results.diagnosis import CAUSES, TITLES
 from ragjudge_core.store.datasets import question_key
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import needs
@@ -120,10 +119,10 @@ def is_regression_set(dataset: Dataset) -> bool:
 
 
 class Keeping(Feature):
-    def cases(self, run: Run, metrics: Sequence[Metric], positions: Sequence[int]) -> list[Sample]:
+    def cases(self, run: Run, positions: Sequence[int]) -> list[Sample]:
         remarks = Notes(self._workspace).of(run)
         rows = self._store.results.each_row(run, positions)
-        return [_case(run, metrics, row, remarks.get(row.position, Remarks())) for row in rows]
+        return [_case(run, row, remarks.get(row.position, Remarks())) for row in rows]
 
     @needs("editor")
     def keep(self, cases: list[Sample], into: Dataset | str) -> Dataset:
@@ -134,13 +133,11 @@ class Keeping(Feature):
         return self._workspace.datasets.add(into, numbered(editing.lacking(None, cases), 1))
 
 
-def _case(run: Run, metrics: Sequence[Metric], row: Row, remarks: Remarks) -> Sample:
+def _case(run: Run, row: Row, remarks: Remarks) -> Sample:
     """Keep the old answer too, to show what went wrong, and to know it if it comes again."""
-    found, reason = Finding(metrics, row), ""
-    if remarks.opinion == "bad" or (remarks.opinion is None and row.sample.feedback == "bad"):
-        reason = "; ".join(remarks.modes) or "Marked bad"
-    elif remarks.opinion is None:
-        reason = CAUSES[found.cause][0] if found.cause else GAP[0] if found.is_gap else ""
+    reason = "" if row.outcome in ("none", "unjudged") else TITLES[row.outcome]
+    if row.verdict and row.verdict.mark:
+        reason = "; ".join(remarks.modes) or "Marked bad" if row.outcome in CAUSES else ""
     added = {
         SOURCE: f"{run.name}, row {row.sample.row} (run {run.id})",
         REASON: reason,

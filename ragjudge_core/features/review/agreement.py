@@ -6,10 +6,11 @@ from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
-from ragjudge_core.features.review.records import Label, review_scale
+from ragjudge_core.features.review.records import GOOD_OR_BAD, Label, level_passes, review_scale
 from ragjudge_core.features.review.statistics import balanced_accuracy, best_cut, kappa
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.records import Level, Metric, Row, Run, Score
+from ragjudge_core.results.diagnosis import TITLES
 from ragjudge_core.results.wording import counted, share
 from ragjudge_core.store import Store
 
@@ -67,7 +68,8 @@ class Agreement:
         rows, same = counted(len(self.rated), "labelled row"), share(self.exact)
         if not self.metric.can_pass:
             return f"The judge gives the same label as people on {same} of {rows}."
-        found = f"On pass or fail, the judge agrees with people on {self.same_verdict:,} of {rows}."
+        lead = "In the random sample" if self.metric is GOOD_OR_BAD else "On pass or fail"
+        found = f"{lead}, the judge agrees with people on {self.same_verdict:,} of {rows}."
         return found + (f" It gives the very same level on {same}." if self.scale[2:] else "")
 
     @property
@@ -93,12 +95,12 @@ class Agreement:
     @property
     def passed_bad(self) -> tuple[int, int]:
         """Count the rows that the judge passed and people failed, and all that people failed."""
-        bad = [each for each in self.rated if not self._passes(each.people)]
+        bad = [each for each in self.rated if not level_passes(self.metric, each.people)]
         return sum(self._judge_passes(each) for each in bad), len(bad)
 
     @property
     def failed_good(self) -> tuple[int, int]:
-        good = [each for each in self.rated if self._passes(each.people)]
+        good = [each for each in self.rated if level_passes(self.metric, each.people)]
         return sum(not self._judge_passes(each) for each in good), len(good)
 
     @property
@@ -120,7 +122,10 @@ class Agreement:
         if not self._ordered or not self.passed_bad[1] or not self.failed_good[1]:
             return None
         values = [each.score.value or 0 for each in self.rated]
-        high = [self._passes(each.people) == self.metric.higher_is_better for each in self.rated]
+        high = [
+            level_passes(self.metric, each.people) == self.metric.higher_is_better
+            for each in self.rated
+        ]
         usual = self.metric.threshold
         return *best_cut(values, high, usual), balanced_accuracy(values, high, usual)
 
@@ -134,10 +139,6 @@ class Agreement:
         place = {level: n for n, level in enumerate(self.scale)}
         return kappa([(place[a], place[b]) for a, b in pairs], ordered=self._ordered)
 
-    def _passes(self, level: Level) -> bool:
-        value = self.metric.value_of(level)
-        return level.passing if value is None else self.metric.passes(value)
-
     def _judge_passes(self, each: Rated) -> bool:
         value = each.score.value
         return each.judge.passing if value is None else self.metric.passes(value)
@@ -146,7 +147,7 @@ class Agreement:
 def agreement(store: Store, run: Run, metric: Metric) -> Agreement:
     by_row = _by_row(store, run, metric)
     rows = store.results.rows(run, sorted(by_row))
-    scored = ((row, row.scores.get(metric.name)) for row in rows)
+    scored = ((row, _score(row, metric)) for row in rows)
     return Agreement(
         metric,
         [
@@ -168,6 +169,15 @@ def level_of(metric: Metric, score: Score) -> Level:
     if score.value is not None:
         return _nearest(metric, score.value)
     return next(level for level in review_scale(metric) if level.label == score.label)
+
+
+def _score(row: Row, metric: Metric) -> Score | None:
+    if metric is not GOOD_OR_BAD:
+        return row.scores.get(metric.name)
+    if not row.verdict or row.verdict.judged == "unjudged":
+        return None
+    label = "bad" if row.verdict.judge_problem else "good"
+    return Score(status="scored", label=label, rationale=f"{TITLES[row.verdict.judged]}.")
 
 
 def _by_row(store: Store, run: Run, metric: Metric) -> dict[int, list[Label]]:

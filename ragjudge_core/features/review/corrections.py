@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ragjudge_core.features.compare.changes import Change
+from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.conclusions import VERDICTS
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers
+from ragjudge_core.features.compare.scores import stored
+from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.agreement import MIN_LABELS, mean_labels
-from ragjudge_core.features.review.notes import Opinions
+from ragjudge_core.features.review.records import GOOD_OR_BAD
 from ragjudge_core.features.review.statistics import Corrected, Values, corrected
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results.wording import counted
@@ -36,6 +38,12 @@ class Correction:
     def headline(self) -> str:
         if not (found := self.figures):
             return ""
+        if self.metric is GOOD_OR_BAD:
+            share, high, low = (f"{1 - x:.0%}" for x in found[:3])
+            return (
+                f"Going by {self.labels:,} random rows, people would find a problem in {share} of "
+                f"all rows (likely range {low} to {high})."
+            )
         what = "mean" if self.metric.scale == "numeric" else "pass rate"
         estimate, low, high = (format(x, "+.2f" if self.paired else ".2f") for x in found[:3])
         what = "difference" if self.paired else what
@@ -69,7 +77,8 @@ class Corrections(Feature):
             return None
         if not (labelled := mean_labels(self._store, run, metric)):
             return _correction(metric, np.empty((1, 0)), np.empty(0), np.empty(0, np.intp))
-        judge = np.array([value for value, _ in self._store.results.values(run, metric)], float)
+        judge = stored(self._store, run, PROBLEMS if metric is GOOD_OR_BAD else metric)[:, 0]
+        judge = 1 - judge if metric is GOOD_OR_BAD else judge
         people = _means(labelled, np.arange(run.size), run.size)
         keys = self._store.datasets.keys(run.dataset_id)
         together = [x or asked for x, asked in zip(keys.conversation, keys.question, strict=True)]
@@ -111,8 +120,9 @@ class Corrections(Feature):
         found = self._workspace.results.as_json(run)
         for metric in (check.metric for check in run.checks):
             found["metrics"][metric.name]["corrected"] = _as_json(self.of_run(run, metric))
-        match = Opinions(self._workspace).on_problems(run, [])
-        return found | {"feedback": match and match._asdict()}
+        match = marks.match(self._store, run)
+        good_rows = _as_json(self.of_run(run, GOOD_OR_BAD))
+        return found | {"feedback": match and match._asdict(), "corrected_good": good_rows}
 
     def comparison_json(self, comparison: Comparison) -> dict[str, Any]:
         found = comparison.as_json()
@@ -132,7 +142,7 @@ def _as_json(correction: Correction | None) -> dict[str, Any] | None:
 
 def _judged(run: Run, metric: Metric) -> bool:
     judges = {check.metric.name: check.judge for check in run.checks}
-    return metric.can_pass and judges[metric.name].is_a_model
+    return metric is GOOD_OR_BAD or (metric.can_pass and judges[metric.name].is_a_model)
 
 
 def _means(labelled: dict[int, float], groups: Numbers, size: int) -> Values:

@@ -10,9 +10,10 @@ from ragjudge_core import datasets
 from ragjudge_core.datasets.columns import find
 from ragjudge_core.errors import Conflict, UserError
 from ragjudge_core.features.downloads.dataset_files import write
+from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.notes import MAX_NOTE_LENGTH
-from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
-from ragjudge_core.features.review.reviews import Queue, blind, make_label, reviewable
+from ragjudge_core.features.review.records import CANNOT_SAY, Label, make_label, review_scale
+from ragjudge_core.features.review.reviews import Queue, blind, reviewable
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.records import Level, Metric, Run, Sample
 from ragjudge_core.store.tables import now
@@ -87,6 +88,7 @@ class LabelSheets(Feature):
                 f"its row {', '.join(rows[:NAMED_FAULTS])}{more}. Clear those cells, or remove "
                 "the earlier labels, and upload it again."
             )
+        marks.follow(self._store, chain.from_iterable(sheet.values()))
 
 
 def _stamp(metric: Metric) -> str:

@@ -1,20 +1,25 @@
 """The use cases that say why a row is good or bad: marks, notes and failure modes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 from ragjudge_core.errors import Invalid, UserError
+from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.records import (
+    CANNOT_SAY,
+    GOOD_OR_BAD,
     WHOLE_ANSWER,
     FailureMode,
     Label,
     Note,
-    Opinion,
     Remarks,
+    level_named,
+    make_label,
 )
 from ragjudge_core.features.review.store import LabelStore, RemarkStore
-from ragjudge_core.records import Metric, Run
+from ragjudge_core.records import Metric, Opinion, Run
+from ragjudge_core.results.deciding import decide_marked
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store.tables import now
 from ragjudge_core.workspace import Feature
@@ -37,7 +42,7 @@ class Reading(NamedTuple):
 
 class Notes(Feature):
     def of(self, run: Run, positions: Collection[int] | None = None) -> dict[int, Remarks]:
-        return RemarkStore(self._store.engine).of(run.id, positions)
+        return RemarkStore(self._store.engine).of(run, positions)
 
     def reading(self, run: Run) -> Reading:
         read = self.of(run).values()
@@ -50,11 +55,14 @@ class Notes(Feature):
     @needs("editor")
     def mark(self, run: Run, position: int, author: str, opinion: Opinion | None) -> None:
         """Set a person's mark on a row, or take it back. Other people's marks stay."""
-        label = mark_label(run, position, self._author(run, author), opinion or "bad")
-        if opinion:
-            LabelStore(self._store.engine).save([label])
-        else:
-            LabelStore(self._store.engine).delete([label])
+        self.label(run, position, author, GOOD_OR_BAD, opinion)
+
+    @needs("editor")
+    def label(self, run: Run, at: int, author: str, metric: Metric, level: str | None) -> None:
+        """Rate a row that the person chose, or take that back. A blind label of it stays."""
+        rating = level_named(metric, level or "") or CANNOT_SAY
+        label = make_label(run, at, metric, self._author(run, author), rating, "", random=False)
+        (marks.save if level else marks.delete)(self._store, [label])
 
     @needs("editor")
     def write(self, run: Run, position: int, author: str, text: str) -> None:
@@ -81,6 +89,7 @@ class Notes(Feature):
             RemarkStore(self._store.engine).take_mode(run.id, position, name)
         for name in (x for x in wanted if x not in seen):
             RemarkStore(self._store.engine).give_mode(run.id, position, name, author)
+        decide_marked(self._store, run, [position])
 
     @needs("editor")
     def rename_mode(self, seen: FailureMode, name: str) -> None:
@@ -90,8 +99,10 @@ class Notes(Feature):
     @needs("editor")
     def restore(self, run: Run, position: int, remarks: Remarks) -> None:
         """Store the remarks that a results file holds, under their own authors."""
+        place: dict[str, Any] = {"run_id": run.id, "position": position}
+        place |= {"metric": WHOLE_ANSWER, "random": False}
         LabelStore(self._store.engine).save(
-            mark_label(run, position, *mark) for mark in remarks.marks.items()
+            Label(**place, reviewer=author, level=mark) for author, mark in remarks.marks.items()
         )
         for note in remarks.notes:
             RemarkStore(self._store.engine).add_note(run.id, position, note)
@@ -103,74 +114,3 @@ class Notes(Feature):
     def _author(self, run: Run, typed: str) -> str:
         self._workspace.runs.get(run.id)  # It may have been deleted since the page was drawn.
         return checked_name(typed, "author")
-
-
-def mark_label(run: Run, position: int, author: str, opinion: Opinion) -> Label:
-    place = {"run_id": run.id, "metric": WHOLE_ANSWER, "position": position}
-    return Label.model_validate(place | {"reviewer": author, "random": False, "level": opinion})
-
-
-class Match(NamedTuple):
-    """A match counts the rows that both people and the judge called good or bad."""
-
-    bad: int
-    caught: int  # The judge failed this many of the bad rows.
-    good: int
-    flagged: int  # The judge failed this many of the good rows.
-
-    @property
-    def rows(self) -> int:
-        return self.bad + self.good
-
-    @property
-    def agreed(self) -> int:
-        return self.caught + self.good - self.flagged
-
-    @property
-    def sentence(self) -> str:
-        faulted = [
-            f"{some:,} of the {total:,} that they called {word}"
-            for some, total, word in (
-                (self.caught, self.bad, "bad"),
-                (self.flagged, self.good, "good"),
-            )
-            if total
-        ]
-        agreed = f"The judge agrees with people on {self.agreed:,} of {counted(self.rows, 'row')}."
-        return f"{agreed} It finds fault with {', and '.join(faulted)}."
-
-
-class Opinions(Feature):
-    def of(self, run: Run) -> dict[int, bool]:
-        """Map each position that people judged to whether they called it good."""
-        remarks = RemarkStore(self._store.engine).of(run.id).items()
-        marked = {at: x.opinion == "good" for at, x in remarks if x.opinion}
-        return self._from_file(run) | marked
-
-    def on_problems(self, run: Run, metrics: list[Metric]) -> Match | None:
-        if not (people := self.of(run)):
-            return None
-        diagnosis = self._workspace.results.diagnosis(run, metrics)
-        judged = people.keys() - set(diagnosis.unjudged)
-        return _match(people, {at: at not in diagnosis.cause_at for at in judged})
-
-    def on_metric(self, run: Run, metric: Metric) -> Match | None:
-        if not metric.can_pass or not (people := self.of(run)):
-            return None
-        values = self._store.results.values(run, metric)
-        passes = metric.passes if metric.scale == "numeric" else bool
-        scored = {at: x for at in people if (x := values[at][0]) is not None}
-        return _match(people, {at: passes(value) for at, value in scored.items()})
-
-    def _from_file(self, run: Run) -> dict[int, bool]:
-        # The file's feedback is about the file's answers, which a live system replaces.
-        if run.system or "feedback" not in self._store.datasets.get(run.dataset_id).supplied:
-            return {}
-        given = self._store.datasets.logged(run.dataset_id, "feedback")[: run.size]
-        return {at: feedback == "good" for at, feedback in enumerate(given) if feedback}
-
-
-def _match(people: Mapping[int, bool], judge: Mapping[int, bool]) -> Match | None:
-    both = Counter((people[at], passed) for at, passed in judge.items())
-    bad, good = (both[said, False] + both[said, True] for said in (False, True))
-    return Match(bad, both[False, False], good, both[True, False]) if both else None

@@ -6,14 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ragjudge_core.errors import Invalid, UserError
+from ragjudge_core.errors import UserError
+from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.agreement import Agreement, agreement
-from ragjudge_core.features.review.records import CANNOT_SAY, Label, review_scale
+from ragjudge_core.features.review.marks import Match
+from ragjudge_core.features.review.records import (
+    GOOD_OR_BAD,
+    Label,
+    make_label,
+)
 from ragjudge_core.features.review.store import Claim, LabelStore
 from ragjudge_core.records import Check, Level, Metric, Run, Sample
 from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.use_cases import checked_name, needs
+from ragjudge_core.workspace.use_cases import needs
 
 MAX_QUEUE = 2000
 SHUFFLE_BLOCK = 20  # Rows are shuffled in blocks, so two versions of an answer are not adjacent.
@@ -127,12 +133,14 @@ class Reviews(Feature):
     def agreement(self, run: Run, metric: Metric) -> Agreement:
         return agreement(self._store, run, metric)
 
+    def chosen(self, run: Run) -> Match | None:
+        """Set the judge beside the marks that are not of the random sample."""
+        sample = {label.position for label in self.labels([run], GOOD_OR_BAD)}
+        return marks.match(self._store, run, but=sample)
+
     def labels(self, runs: Sequence[Run], metric: Metric, *, random: bool = True) -> list[Label]:
-        return [
-            x
-            for run in runs
-            for x in LabelStore(self._store.engine).of(run.id, metric.name, random=random)
-        ]
+        saved = LabelStore(self._store.engine)
+        return [x for run in runs for x in saved.of(run.id, metric.name, random=random)]
 
     @needs("editor")
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
@@ -142,7 +150,7 @@ class Reviews(Feature):
         for item in queue.left_for(reviewer, in_sheet=False):
             if given := [own[x.place] for x in queue.identical(item) if x.place in own]:
                 copy = given[0].replace(run_id=item.run.id, position=item.position)
-                LabelStore(self._store.engine).save([copy])
+                marks.save(self._store, [copy])
                 continue
             queue.claim([item], reviewer, in_sheet=False)
             return item
@@ -154,7 +162,7 @@ class Reviews(Feature):
     @needs("editor")
     def label(self, item: Item, metric: Metric, reviewer: str, level: Level, note: str) -> Label:
         label = make_label(item.run, item.position, metric, reviewer, level, note, random=True)
-        LabelStore(self._store.engine).save([label])
+        marks.save(self._store, [label])
         return label
 
     @needs("editor")
@@ -164,9 +172,8 @@ class Reviews(Feature):
         for item in queue.items if label.metric == metric.name else []:
             if item.place == (label.run_id, label.position):
                 rows = (item, *queue.identical(item))
-                LabelStore(self._store.engine).delete(
-                    label.replace(run_id=x.run.id, position=x.position) for x in rows
-                )
+                copies = [label.replace(run_id=x.run.id, position=x.position) for x in rows]
+                marks.delete(self._store, copies)
 
     @needs("editor")
     def removable(
@@ -183,31 +190,8 @@ class Reviews(Feature):
     def remove(self, labels: Sequence[Label], reviewer: str) -> None:
         if not all(label.is_by(self._person.name or reviewer) for label in labels):
             self._person.require("admin")
-        LabelStore(self._store.engine).delete(labels)
-
-    @needs("editor")
-    def dispute(
-        self, run: Run, position: int, metric: Metric, reviewer: str, level: Level, note: str
-    ) -> None:
-        label = make_label(run, position, metric, reviewer, level, note, random=False)
-        LabelStore(self._store.engine).save([label])
+        marks.delete(self._store, labels)
 
 
 def reviewable(run: Run) -> list[Check]:
     return [c for c in run.checks if c.judge.is_a_model and c.metric.scale != "none"]
-
-
-def make_label(
-    run: Run, position: int, metric: Metric, reviewer: str, level: Level, note: str, *, random: bool
-) -> Label:
-    if level not in [*review_scale(metric), CANNOT_SAY]:
-        raise Invalid({"level": f"“{level.label}” is not on the scale of {metric.title}."})
-    return Label(
-        run_id=run.id,
-        metric=metric.name,
-        position=position,
-        reviewer=checked_name(reviewer, "reviewer"),
-        random=random,
-        level=level.label,
-        note=note.strip(),
-    )

@@ -10,10 +10,17 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.errors import Conflict
-from ragjudge_core.features.review.records import WHOLE_ANSWER, FailureMode, Label, Note, Remarks
+from ragjudge_core.features.review.records import (
+    WHOLE_ANSWER,
+    FailureMode,
+    Label,
+    Note,
+    Remarks,
+    marks_from,
+)
 from ragjudge_core.records import Run
 from ragjudge_core.store.database import read_column, write
-from ragjudge_core.store.tables import new_id, now, owner_key, samples, schema, scores
+from ragjudge_core.store.tables import new_id, now, owner_key, samples, schema, scores, verdicts
 from ragjudge_core.store.trash import kept
 
 labels = sa.Table(
@@ -141,13 +148,16 @@ class LabelStore:
 
         That order is random, never changes, and is the same for every run on these questions.
         """
+        table = verdicts if metric == WHOLE_ANSWER else scores
         query = sa.select(samples.c.question, samples.c.position).where(
             samples.c.dataset_id == run.dataset_id,
-            samples.c.position == scores.c.position,
-            scores.c.run_id == run.id,
-            scores.c.metric == metric,
-            scores.c.status == "scored",
+            samples.c.position == table.c.position,
+            table.c.run_id == run.id,
         )
+        if metric == WHOLE_ANSWER:
+            query = query.where(verdicts.c.judged != "unjudged")
+        else:
+            query = query.where(scores.c.metric == metric, scores.c.status == "scored")
         with self._engine.connect() as db:
             found = db.execute(query.order_by(samples.c.question, samples.c.position).limit(count))
             return [(question, position) for question, position in found]
@@ -174,34 +184,30 @@ class RemarkStore:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
 
-    def of(self, run_id: str, positions: Collection[int] | None = None) -> dict[int, Remarks]:
+    def of(self, run: Run, positions: Collection[int] | None = None) -> dict[int, Remarks]:
         """Give the remarks on each row that has any, among a few positions or in the whole run."""
 
         def among(table: sa.Table) -> sa.Select[Any]:
-            query = table.select().where(table.c.run_id == run_id)
+            query = table.select().where(table.c.run_id == run.id)
             return query if positions is None else query.where(table.c.position.in_(positions))
 
         found: dict[int, Remarks] = defaultdict(Remarks)
         with self._engine.connect() as db:
             for label in db.execute(among(labels).order_by(labels.c.created)):
-                if label.metric == WHOLE_ANSWER:
-                    found[label.position].marks[label.reviewer] = label.level
-                elif label.note:
-                    about = f"{label.metric}: {label.level}"
-                    found[label.position].notes.append(
-                        Note(
-                            author=label.reviewer,
-                            text=label.note,
-                            created=label.created,
-                            about=about,
-                        )
-                    )
-            for note in db.execute(among(notes)):
-                found[note.position].notes.append(Note.model_validate_json(note.body))
+                found[label.position].labels.append(
+                    Label.model_validate(label, from_attributes=True)
+                )
+                if label.note:
+                    about = f"{label.metric or 'marked'}: {label.level}"
+                    note = Note(author=label.reviewer, text=label.note, created=label.created)
+                    found[label.position].notes.append(note.replace(about=about))
+            for saved in db.execute(among(notes)):
+                found[saved.position].notes.append(Note.model_validate_json(saved.body))
             named = among(mode_rows).add_columns(modes.c.name).join(modes)
             for given in db.execute(named.order_by(modes.c.folded_name)):
                 found[given.position].modes[given.name] = given.author
         for remarks in found.values():
+            remarks.marks.update(marks_from(remarks.labels, run.metrics))
             remarks.notes.sort(key=lambda note: note.created)
         return dict(found)
 

@@ -1,7 +1,7 @@
 """What to write and what to fix, topic by topic. See docs/reference/what-to-fix.md."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -9,8 +9,8 @@ from ragjudge_core.features.downloads.spreadsheets import Cell, Sheet, xlsx_byte
 from ragjudge_core.features.topics import documents
 from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import Topics
-from ragjudge_core.records import Metric, Row, Run
-from ragjudge_core.results.diagnosis import CAUSES, GAP
+from ragjudge_core.records import Outcome, Row, Run
+from ragjudge_core.results.diagnosis import TITLES
 from ragjudge_core.results.wording import counted, share
 from ragjudge_core.workspace import Workspace
 
@@ -36,7 +36,6 @@ KINDS: dict[Kind, tuple[str, str]] = {
         "at fault.",
     ),
 }
-_TITLES = {"gap": GAP[0]} | {str(cause): title for cause, (title, _) in CAUSES.items()}
 GAPS = "A gap is a question that was rightly declined, since no passage holds the answer."
 WHOLE_RUN = "All questions"
 NOTHING = (
@@ -79,7 +78,7 @@ class Standing(NamedTuple):
 
     topic: Topic
     judged: int
-    causes: Counter[str]  # The number of gaps too.
+    causes: Counter[Outcome]  # The number of gaps too.
 
     @property
     def gaps(self) -> int:
@@ -105,14 +104,14 @@ class Standing(NamedTuple):
         return self.causes.total() >= MIN_ROWS and not self.topic.is_other
 
     @property
-    def cause(self) -> str | None:
+    def cause(self) -> Outcome | None:
         """Give the commonest cause, unless it rests on a row or two."""
         cause, count = max(sorted(self.causes.items()), key=lambda x: x[1], default=(None, 0))
         return cause if count >= MIN_ROWS else None
 
     @property
     def cause_title(self) -> str:
-        return _TITLES.get(self.cause or "", "Too few to tell" if self.causes else "")
+        return TITLES[self.cause] if self.cause else "Too few to tell" * bool(self.causes)
 
     @property
     def cells(self) -> dict[str, str | int]:
@@ -129,22 +128,23 @@ class Standing(NamedTuple):
 class Advice:
     """A run that is not grouped counts as one topic."""
 
-    def __init__(self, workspace: Workspace, run: Run, metrics: Sequence[Metric] = ()) -> None:
+    def __init__(self, workspace: Workspace, run: Run) -> None:
         self._store, self._run = workspace.store, run
-        self._diagnosis = workspace.results.diagnosis(run, metrics)
+        self._diagnosis = workspace.results.diagnosis(run)
         topics = Topics(workspace).of(run)
         self.is_grouped = topics is not None
         self._topics = topics or [Topic(id="", name=WHOLE_RUN, positions=list(range(run.size)))]
-        self._judged = set(range(run.size)).difference(self._diagnosis.unjudged)
+        self._unjudged = set(self._diagnosis.rows("unjudged"))
 
     @cached_property
     def standings(self) -> list[Standing]:
         """List the topics, first those with the most problems and gaps, and then by size."""
-        cause_at = {**self._diagnosis.cause_at, **dict.fromkeys(self._diagnosis.gaps, "gap")}
+        groups = (group.cause for group in self._diagnosis.groups)
+        cause_at = {at: cause for cause in groups for at in self._diagnosis.rows(cause)}
         found = [
             Standing(
                 topic,
-                len(self._judged.intersection(topic.positions)),
+                len(topic.positions) - len(self._unjudged.intersection(topic.positions)),
                 Counter(cause_at[at] for at in topic.positions if at in cause_at),
             )
             for topic in self._topics
@@ -155,8 +155,8 @@ class Advice:
     def items(self) -> dict[Kind, list[Item]]:
         """Rank the items of each kind by the number of rows that they would mend."""
         found: dict[Kind, Iterator[Item]] = {
-            "not_found": self._by_topic("not_found", self._diagnosis.not_found),
-            "not_used": self._by_topic("not_used", self._diagnosis.not_used),
+            "not_found": self._by_topic("not_found", set(self._diagnosis.not_found)),
+            "not_used": self._by_topic("not_used", set(self._diagnosis.not_used)),
             "document": self._by_document(),
         }
         return {
@@ -212,19 +212,22 @@ class Advice:
             Sheet("Topics", list(headings), list(headings.values()), topics),
         )
 
+    @cached_property
+    def _ranks(self) -> dict[int, int]:
+        every = (*self._diagnosis.worst_first, *self._diagnosis.rows("gap"))
+        return {at: rank for rank, at in enumerate(every)}
+
     def _by_topic(self, kind: Kind, rows: set[int]) -> Iterator[Item]:
         for topic in self._topics:
             if len(its := rows.intersection(topic.positions)) >= MIN_ROWS and not topic.is_other:
                 yield self._item(kind, topic.name, its, len(topic.positions))._replace(topic=topic)
 
     def _by_document(self) -> Iterator[Item]:
-        if len(wrong := self._diagnosis.wrong_answers) >= MIN_ROWS:
-            rows_of = documents.retrieving(self._store, self._run)
-            for each in documents.suspects(rows_of, wrong, self._judged):
-                yield self._item("document", each.name, each.wrong, each.retrieved)
+        for each in documents.of(self._store, self._run):
+            yield self._item("document", each.name, each.wrong, each.retrieved)
 
     def _item(self, kind: Kind, name: str, rows: set[int], out_of: int) -> Item:
-        ordered = [at for at in (*self._diagnosis.worst_first, *self._diagnosis.gaps) if at in rows]
+        ordered = sorted(rows, key=self._ranks.__getitem__)
         # The examples are different questions, and those that can be read alone come first.
         some = self._store.results.rows(self._run, ordered[: 5 * EXAMPLES])
         different = {row.sample.query: row for row in reversed(some)}.values()

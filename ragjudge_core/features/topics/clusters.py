@@ -10,6 +10,7 @@ OTHER = -1  # The label of a row that fits no group.
 MAX_TOPICS = 19  # One run has at most these, and its other questions.
 MAX_FOUND = 18
 MIN_SIZE = 3
+MAX_RELATED = 5
 MAX_CLUSTERED = 2000  # Groups are found among this many rows, and the rest go to the nearest.
 NEIGHBOURS = 8
 ROWS_FOR_A_GROUP = 7
@@ -72,6 +73,19 @@ def pruned(rows: Vectors, labels: Labels, centres: Vectors, old: int) -> Labels:
     nearest, closeness = _nearest(rows, centres[kept])
     moved = np.where(closeness < STRAY, OTHER, np.append(kept, OTHER)[nearest])
     return np.where(np.isin(labels, [*kept, OTHER]), labels, moved)
+
+
+def related(centres: Vectors) -> list[list[int]]:
+    """List the sets of a few centres that may be one subject, each the join of two smaller."""
+    import scipy.special  # noqa: F401
+    from scipy.cluster.hierarchy import linkage
+
+    if len(centres) < 3:
+        return []
+    sets = [[n] for n in range(len(centres))]
+    for one, other, _, _ in linkage(centres, "average", "cosine"):
+        sets.append(sets[int(one)] + sets[int(other)])
+    return [each for each in sets if 1 < len(each) <= min(MAX_RELATED, len(centres) - 1)]
 
 
 def _nearest(rows: Vectors, centres: Vectors) -> tuple[Labels, Vectors]:

@@ -1,12 +1,12 @@
 """The documents that keep turning up behind wrong answers, where passages have names."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from functools import lru_cache
 from math import exp, lgamma
 from typing import NamedTuple
 
 from ragjudge_core.records import Run
+from ragjudge_core.results.diagnosis import diagnose
 from ragjudge_core.store import Store
 
 MIN_WRONG = 3
@@ -19,25 +19,37 @@ class Suspect(NamedTuple):
     retrieved: int  # The number of rows that retrieved it.
 
 
+def of(store: Store, run: Run) -> list[Suspect]:
+    return _of(store, run.model_dump_json())
+
+
+@lru_cache(maxsize=16)
+def _of(store: Store, run_json: str) -> list[Suspect]:
+    run = Run.model_validate_json(run_json)
+    found = diagnose(store, run)
+    if len(wrong := set(found.wrong_answers)) < MIN_WRONG:
+        return []
+    return suspects(retrieving(store, run), wrong, set(found.rows("unjudged")), found.judged)
+
+
 def retrieving(store: Store, run: Run) -> dict[str, set[int]]:
     """Give the positions of the rows that retrieved each named document."""
-    return _retrieving(store, run.model_dump_json())
+    return _retrieving(store, run.id, run.status, run.done, run.failed)
 
 
 def suspects(
-    rows_of: dict[str, set[int]], wrong: set[int], judged: Collection[int]
+    rows_of: dict[str, set[int]], wrong: set[int], unjudged: set[int], judged: int
 ) -> list[Suspect]:
     """List the documents whose rows are wrong more often than chance explains, the worst first."""
     tested = [
         Suspect(name, rows & wrong, retrieved)
         for name, rows in rows_of.items()
-        if (retrieved := sum(at in judged for at in rows)) >= MIN_WRONG
+        if (retrieved := len(rows) - len(rows & unjudged)) >= MIN_WRONG
     ]
     found = [
         each
         for each in tested
-        if len(each.wrong) >= MIN_WRONG
-        and _chance(each, len(wrong), len(judged)) * len(tested) < CHANCE
+        if len(each.wrong) >= MIN_WRONG and _chance(each, len(wrong), judged) * len(tested) < CHANCE
     ]
     named: list[Suspect] = []
     for each in sorted(found, key=lambda each: (-len(each.wrong), each.retrieved, each.name)):
@@ -61,10 +73,9 @@ def _log_ways(total: int, chosen: int) -> float:
 
 
 @lru_cache(maxsize=8)
-def _retrieving(store: Store, run: str) -> dict[str, set[int]]:
+def _retrieving(store: Store, run_id: str, *progress: object) -> dict[str, set[int]]:
     found = defaultdict(set)
-    for row in store.results.each_row(Run.model_validate_json(run)):
-        for passage in row.sample.contexts or []:
-            if passage.name:
-                found[passage.name].add(row.position)
+    for at, names in store.verdicts.column(run_id, "documents", but="").items():
+        for name in names.split("\n"):
+            found[name].add(at)
     return dict(found)

@@ -140,6 +140,12 @@ class TopicStore:
         query = sa.select(centres.c.topic_id, centres.c.vector).join(runs)
         return many_rows(self._engine, query.where(kept("run", runs.c.id)).order_by("created"))
 
+    def vectors(self, compared: Sequence[Run]) -> Sequence[Sequence[Any]]:
+        """Give the id, family and vector of each topic of these runs, except “other”."""
+        query = sa.select(topics.c.shown_as, topics.c.family, centres.c.vector).join(centres)
+        its = centres.c.run_id.in_(run.id for run in compared), topics.c.id != topics.c.family
+        return many_rows(self._engine, query.where(*its).order_by(topics.c.shown_as))
+
     def recalled(self, run: Run) -> list[dict[str, str]]:
         """Give the topics that each recent run gave to this run's questions, the latest first."""
         done = sa.select(runs.c.id, runs.c.dataset_id).join(groupings)

@@ -2,14 +2,18 @@
 
 import math
 import threading
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
+
 from ragjudge_core.errors import Cancelled, Invalid, UserError
-from ragjudge_core.features.topics import grouping, naming
+from ragjudge_core.features.topics import clusters, grouping, naming
+from ragjudge_core.features.topics.clusters import Vectors
 from ragjudge_core.features.topics.store import Grouping, Topic, TopicStore
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.records import Connection, Run
-from ragjudge_core.results.diagnosis import QUICK_ROWS
 from ragjudge_core.runs.background import Work
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.runs.lifecycle import lease
@@ -18,6 +22,7 @@ from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import checked_name, needs
 
 MIN_ROWS = 20
+MAX_UNASKED = 5000  # A larger run is grouped only on request, since that takes minutes.
 TOO_FEW = f"There are too few rows to group by topic. That takes at least {MIN_ROWS}."
 SHOWN_TO_MODEL = 15
 
@@ -26,6 +31,17 @@ class Topics(Feature):
     def of(self, run: Run) -> list[Topic] | None:
         """List the run's topics, the largest first. Every row is in one. None means not grouped."""
         return self._saved.of(run) or None
+
+    def related(self, runs: Sequence[Run]) -> list[list[str]]:
+        """List the sets of these runs' topics, by id, that are close enough to be one subject."""
+        families: dict[str, dict[str, Vectors]] = defaultdict(dict)
+        for id, family, vector in self._saved.vectors(runs):
+            families[family][id] = families[family].get(id, 0) + np.frombuffer(vector, np.float32)
+        return [
+            [list(sums)[n] for n in numbers]
+            for sums in families.values()
+            for numbers in clusters.related(np.array(list(sums.values())))
+        ]
 
     def progress(self, run: Run) -> Grouping | None:
         """Say how the grouping is getting on. None means that no one has asked for it."""
@@ -121,4 +137,4 @@ def _group(store: Store, run: Run, progress: Progress) -> None:
 
 
 def _is_small_job(run: Run) -> bool:
-    return MIN_ROWS <= run.size <= QUICK_ROWS and run.purpose == "evaluation"
+    return MIN_ROWS <= run.size <= MAX_UNASKED and run.purpose == "evaluation"

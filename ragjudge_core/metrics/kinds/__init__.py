@@ -19,12 +19,13 @@ from ragjudge_core.metrics.reading.markup import Part, without_thinking
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Stance
 
-__all__ = ["Kind", "kind_of", "polarity", "read", "stance"]
+__all__ = ["Kind", "is_small_talk", "kind_of", "polarity", "read", "stance"]
 
 _SURE = 0.88  # A clause is dropped, or overrules its sentence, only at this probability.
 _MAX_LIST_ITEM = 16  # Characters. A refusal may list what it lacks: "on fees, limits, or rates".
 _MAX_SENTENCE = 500  # Characters. Nothing but a claim runs on for longer.
 _MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by then.
+_MAX_SMALL_TALK = 40  # Characters.
 _MAX_PARTS = 20  # No refusal has more sentences.
 
 
@@ -100,3 +101,11 @@ def _without_conjunction(claim: str, models: Models | None) -> str:
     """Drop the "but" that joined a claim to the clause before it."""
     word, _, rest = claim.partition(" ")
     return rest if rest and probabilities(f"{word},", models)["note"] > _SURE else claim
+
+
+def is_small_talk(query: str) -> bool:
+    """Tell by its words whether a message only greets or thanks, as "Hi, how are you?" does."""
+    if len(query) > _MAX_SMALL_TALK or kind_of(query, None) != "courtesy":
+        return False
+    longer = (clause for clause in clauses(query)[1:] if len(clause.marked) > _MAX_LIST_ITEM)
+    return all(kind_of(clause.marked, None) == "courtesy" for clause in longer)

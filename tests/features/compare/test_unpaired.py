@@ -1,6 +1,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 import ragjudge_core
@@ -10,8 +11,9 @@ from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.topics.store import StoredTopic, TopicStore
-from ragjudge_core.records import Turn
+from ragjudge_core.records import EMBEDDED, Turn
 from tests.support.comparisons import compared, rows, scored, week
+from tests.support.planted import plant
 from tests.support.product import in_process
 
 GOOD, BAD = week("one", "1" * 45 + "0" * 5), week("two", "1" * 30 + "0" * 30)
@@ -60,8 +62,9 @@ def test_a_moved_pass_mark_is_not_a_change_in_problems(workspace):
     ours, theirs = scored(
         workspace, week("a", "1" * 20, **half), week("b", "1" * 20, **half), metric="token_f1"
     )
-    strict = [x.replace(metric=x.metric.replace(threshold=0.9)) for x in theirs.checks]
-    assert Comparisons(workspace).of(ours, theirs.replace(checks=strict)).problems.means == (1, 1)
+    workspace.runs.set_pass_marks(theirs.id, {"token_f1": 0.9})
+    comparison = Comparisons(workspace).of(ours, workspace.runs.get(theirs.id))
+    assert comparison.problems.means == (1, 1)
 
 
 def test_the_command_and_python_go_unpaired_only_when_asked(workspace, tmp_path):
@@ -95,13 +98,20 @@ def test_a_refused_comparison_keeps_nothing_that_it_imported(workspace, tmp_path
     assert workspace.runs.count() == len(before[0]) + 1
 
 
+def centre(topic):
+    """Topics whose names begin alike are close."""
+    vector = np.zeros(256, np.float32)
+    vector[[ord(topic[0]), 128 + ord(topic[-1])]] = 3, 1
+    return vector.tobytes()
+
+
 def with_topics(workspace, *weeks):
     """Compare two weeks, each given as the marks of each of its topics."""
     runs = scored(workspace, *(week(n, "".join(its.values())) for n, its in enumerate(weeks)))
     new = [StoredTopic(x, "all", "", x, x) for x in weeks[0] | weeks[1]]
     for run, its in zip(runs, weeks, strict=True):
         ids = [topic for topic, marks in its.items() for _ in marks]
-        TopicStore(workspace.store.engine).save(run.id, new, ids, dict.fromkeys(its, b""))
+        TopicStore(workspace.store.engine).save(run.id, new, ids, {x: centre(x) for x in its})
         new = []
     return TopicMoves(workspace).of(Comparisons(workspace).of(*runs))
 
@@ -126,6 +136,44 @@ def test_a_change_is_traced_to_the_questions_or_the_answers(
     assert (found.from_answers, found.from_questions) == pytest.approx((answers, questions))
     assert answers + questions == pytest.approx(found.change.test.difference)
     assert said in found.sentence
+
+
+def test_a_subject_that_was_cut_into_small_topics_is_named(workspace):
+    others = dict.fromkeys(("billing", "export", "login", "sharing", "teams"), "1111110" * 4)
+    before = {
+        "delivery a": "1" * 9 + "0",
+        "delivery b": "1" * 8 + "00",
+        "delivery c": "1" * 8 + "0",
+    }
+    after = {
+        "delivery a": "1111" + "0" * 5,
+        "delivery b": "111" + "0" * 6,
+        "delivery c": "11100000",
+    }
+    found = with_topics(workspace, others | before, others | after)
+    assert [[move.topic.name[:-2] for move in moves] for moves in found.subjects] == [
+        ["delivery"] * 3
+    ]
+    assert "taken together" in found.sentence
+    assert [row[-1] for row in found.table[:3]] == ["Worse, with related topics"] * 3
+
+
+def test_a_topic_that_is_now_declined_is_no_improvement(workspace):
+    def rows_of(name, tax):
+        grounded = {"groundedness": 1, "reference": None}
+        asked = [grounded | tax] * 11 + [grounded] * 30
+        return [row | {"query": f"Question {n} of {name}?"} for n, row in enumerate(asked)]
+
+    declined = {"groundedness": None, "answer": "I could not find that in the documents."}
+    weeks = rows_of("one", {"groundedness": 0}), rows_of("two", declined)
+    runs = [plant(workspace, EMBEDDED, *each) for each in weeks]
+    new = [StoredTopic(x, "all", "", x, x) for x in ("tax", "rest")]
+    for run, topics in zip(runs, (new, []), strict=True):
+        ids, centres = ["tax"] * 11 + ["rest"] * 30, {x.id: centre(x.id) for x in new}
+        TopicStore(workspace.store.engine).save(run.id, topics, ids, centres)
+    found = TopicMoves(workspace).of(Comparisons(workspace).of(*runs), PROBLEMS)
+    assert found.table[-1][::4] == ["tax", "Mostly declined"]
+    assert found.sentence.endswith("It declines most questions on “tax”.")
 
 
 def test_trend_marks_only_real_changes_over_runs_and_over_dates(workspace):

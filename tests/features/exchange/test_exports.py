@@ -39,16 +39,15 @@ def test_each_format_reads_back_as_a_dataset(workspace, run, format):
 
 
 def test_naver_success_needs_every_metric_to_pass_its_mark(workspace, run):
-    def success(*metrics):
-        return [
-            x["success"][0] for x in table(ResultFiles(workspace).export(run, "naver", metrics))
-        ]
+    def success():
+        return [x["success"][0] for x in table(ResultFiles(workspace).export(run, "naver"))]
 
     first = table(ResultFiles(workspace).export(run, "naver"))[0]
     assert list(first) == ["query", "llm_answer", "retrieval_context", "result", "success"]
     assert json.loads(first["result"]) == {"m": 1, "refusal": 0}
     assert success() == list("TFFTFF")
-    assert success(run.checks[0].metric.replace(threshold=0.2)) == list("TFTTFF")
+    workspace.runs.set_pass_marks(run.id, {"m": 0.2})
+    assert success() == list("TFTTFF")
 
 
 def test_workbook_has_a_summary_and_coloured_rows_under_a_frozen_header(workspace, run):

@@ -81,7 +81,7 @@ def test_markup_stays_text_and_nothing_is_fetched(workspace, llm, stand_in, tmp_
         row=1, query=text, answer=text, reference=text, category=text, contexts=[Passage(text=text)]
     )
     samples = [sample.replace(id=str(n)) for n in range(6)]
-    run = evaluate(workspace, samples, [metric], llm).replace(name=text)
+    run = workspace.runs.describe(evaluate(workspace, samples, [metric], llm), text, "", [])
     workspace.datasets.rename(workspace.datasets.get(run.dataset_id), text)
     with chromium() as browser:
         for against in (None, run):

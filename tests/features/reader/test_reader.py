@@ -13,8 +13,8 @@ from tests.support.product import evaluate
     [
         ({}, [1, 4, 0, 2, 3]),
         ({"order": "file"}, [0, 1, 2, 3, 4]),
-        ({"order": "sideways", "problem": "any"}, [1, 4]),
-        ({"problem": "none"}, [0, 2]),
+        ({"order": "sideways", "problem": "any"}, [1, 4, 0]),
+        ({"problem": "none"}, [2]),
         ({"problem": "unjudged"}, [3]),
         ({"metric": "exact_match", "order": "best"}, [0, 2, 1, 4, 3]),
         ({"metric": "exact_match", "show": "passing"}, [0, 2]),
@@ -34,7 +34,7 @@ def test_filters_and_order_cover_the_whole_run(workspace, address, positions):
     notes.write(run, 2, "one", "A typo.")
     notes.set_modes(run, 4, "one", [], ["stale"])
     wanted = Selection.of(address | ({"mode": notes.modes()[0].id} if "mode" in address else {}))
-    assert Reader(workspace).positions(run, [run.checks[0].metric], wanted) == positions
+    assert Reader(workspace).positions(run, wanted) == positions
 
 
 def test_a_link_names_the_row_of_the_file(either_database, workspace):

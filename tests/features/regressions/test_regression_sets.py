@@ -27,7 +27,7 @@ def run(workspace):
 
 def keep(workspace, run, positions, into):
     keeping = Keeping(workspace)
-    return keeping.keep(keeping.cases(run, [run.checks[0].metric], positions), into)
+    return keeping.keep(keeping.cases(run, positions), into)
 
 
 def check(workspace, run, cases, answers):

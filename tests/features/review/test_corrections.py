@@ -5,6 +5,7 @@ import pytest
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.review.corrections import Corrections
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import Reviews
 from tests.support.product import evaluate, in_process, numbered_samples
 from tests.support.reviews import GOOD, label_rows
@@ -15,7 +16,7 @@ def test_labels_correct_a_lenient_judge_as_they_come(workspace, run):
         return Corrections(workspace).run_json(run)["metrics"]["fair"]
 
     label_rows(workspace, [run], "one", 9)
-    Reviews(workspace).dispute(run, 0, run.checks[0].metric, "one", GOOD, "")
+    Notes(workspace).label(run, 0, "one", run.metrics[0], GOOD.label)
     assert shown()["corrected"]["estimate"] is None
     assert "needs 10 labelled rows, and has 9" in shown()["corrected"]["reason"]
     label_rows(workspace, [run], "one", 31)

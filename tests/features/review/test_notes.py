@@ -5,8 +5,9 @@ import pytest
 
 from ragjudge_core.errors import Conflict, Forbidden, UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.review.marks import match
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
-from ragjudge_core.features.review.notes import Notes, Opinions
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.records import CODE, Check, Person
 from ragjudge_core.workspace import Workspace
 from tests.support.comparisons import rows
@@ -79,7 +80,7 @@ def test_a_viewer_changes_nothing(run):
 def test_marks_give_the_judges_agreement(workspace, run):
     for position, opinion in enumerate(["good", "bad", "bad"]):
         Notes(workspace).mark(run, position, "one", opinion)
-    assert Opinions(workspace).on_problems(run, []) == (2, 1, 1, 0)
+    assert match(workspace.store, run) == (2, 1, 1, 0)
 
 
 def test_exports_hold_the_chosen_rows_with_their_remarks(workspace, run):
@@ -87,12 +88,12 @@ def test_exports_hold_the_chosen_rows_with_their_remarks(workspace, run):
     notes.mark(run, 2, "one", "bad")
     notes.write(run, 2, "one", "=It is <b>wrong</b>")
     notes.set_modes(run, 2, "two", [], ["stale"])
-    sheet = csv.DictReader(io.StringIO(files.export(run, "csv", (), [2, 3]).decode("utf-8-sig")))
+    sheet = csv.DictReader(io.StringIO(files.export(run, "csv", [2, 3]).decode("utf-8-sig")))
     assert [(x["row"], x["marks"], x["failure_modes"], x["notes"]) for x in sheet] == [
         ("3", "bad (one)", "stale (two)", "'=It is <b>wrong</b> (one)"),
         ("4", "", "", ""),
     ]
-    written = files.export(run, "jsonl", (), [2, 3])
+    written = files.export(run, "jsonl", [2, 3])
     again = files.import_results("Again", io.BytesIO(written), "again.jsonl")
     assert again.size == 2
     assert notes.of(again)[0].text == notes.of(run)[2].text

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from ragjudge_core.errors import UserError
+from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.features.review.rubrics import Rubrics
 from ragjudge_core.features.review.statistics import best_cut, kappa
@@ -18,7 +19,7 @@ def test_agreement_counts_blind_labels_only_and_scores_stay(workspace, run):
     assert order != sorted(order) == list(range(60))
     label_rows(workspace, [run], "two", 12)
     assert Reviews(workspace).next_item([run], metric, "two") is None
-    Reviews(workspace).dispute(run, 1, metric, "one", BAD, "No.")
+    Notes(workspace).label(run, 1, "one", metric, BAD.label)
     found = Reviews(workspace).agreement(run, metric)
     assert (found.matrix, found.passed_bad, found.kappa) == ([[15, 15], [0, 30]], (15, 30), 0.5)
     assert (found.between_reviewers, len(found.disagreements)) == ((12, 1), 15)

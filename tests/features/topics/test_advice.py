@@ -49,12 +49,11 @@ def test_the_three_kinds_are_ranked_apart_and_never_on_two_rows(workspace):
         "not_used": [("Password, resets", 3, 8)],
         "document": [(OLD.name, 5, 5)],
     }
-    metrics = [check.metric for check in run.checks]
     for kind, (item, *_) in advice.items.items():
         wanted = (
             {"problem": kind, "topic": item.topic.id} if item.topic else {"document": item.name}
         )
-        assert Reader(workspace).positions(run, metrics, Selection.of(wanted)) == item.positions
+        assert Reader(workspace).positions(run, Selection.of(wanted)) == item.positions
         assert [row.position for row in item.examples] == item.positions[:3]
     assert list(advice.standings[-1].cells.values())[1:] == [8, "25% (2)", 0, "Too few to tell"]
 
@@ -77,7 +76,7 @@ def test_the_list_is_in_the_command_the_sheet_and_the_report(workspace, tmp_path
 def test_a_document_is_not_blamed_for_its_company_or_for_being_everywhere():
     wrong, judged = set(range(8)), range(60)
     rows_of = {"old": wrong, "twin": wrong, "beside": set(range(5)), "everywhere": set(judged)}
-    assert [x.name for x in suspects(rows_of, wrong, judged)] == ["old", "twin"]
+    assert [x.name for x in suspects(rows_of, wrong, set(), len(judged))] == ["old", "twin"]
 
 
 def test_chance_seldom_names_a_document():
@@ -85,7 +84,7 @@ def test_chance_seldom_names_a_document():
     for _ in range(100):
         retrieved, wrong = random.integers(20, size=200), np.flatnonzero(random.random(200) < 0.3)
         rows_of = {str(n): set(np.flatnonzero(retrieved == n)) for n in range(20)}
-        alarms += bool(suspects(rows_of, set(wrong), range(200)))
+        alarms += bool(suspects(rows_of, set(wrong), set(), 200))
     assert alarms <= 5
 
 

@@ -160,8 +160,7 @@ def test_the_reader_and_exports_know_the_topic(workspace):
     samples = [x.replace(extra={"topic": "mine"}) for x in asking(*SHOP)]
     run, files = evaluate(workspace, samples, ["exact_match"], CODE), ResultFiles(workspace)
     gifts = Topics(workspace).group(run)[1]
-    metrics = [run.checks[0].metric]
-    assert Reader(workspace).positions(run, metrics, Selection(topic=gifts.id)) == gifts.positions
+    assert Reader(workspace).positions(run, Selection(topic=gifts.id)) == gifts.positions
     *_, last = csv.DictReader(io.StringIO(files.export(run, "csv").decode("utf-8-sig")))
     assert (last["topic"], last["found_topic"]) == ("mine", gifts.name)
     lines = files.export(run, "jsonl")

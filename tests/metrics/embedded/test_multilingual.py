@@ -153,7 +153,7 @@ def test_a_run_records_and_counts_its_multilingual_rows(workspace):
         ["multilingual groundedness", "multilingual embedding_similarity"],
         ["groundedness", "embedding_similarity"],
     ]
-    assert workspace.results.multilingual_rows(run) == 1
+    assert workspace.results.diagnosis(run).multilingual == 1
 
 
 def test_a_foreign_alternative_reference_leaves_an_english_row_to_the_english_models():

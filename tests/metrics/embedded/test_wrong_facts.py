@@ -32,7 +32,7 @@ def score_of(row):
 
 
 def is_spoilt(score):
-    return score.value is not None and (score.value < 0.5 or bool(score.wrong_facts))
+    return score.value is not None and (score.value < 0.5 or bool(score.wrong_facts()))
 
 
 def lines(path):
@@ -69,7 +69,7 @@ def test_errors_planted_in_the_samples_are_caught_and_right_answers_are_left(lan
 )
 def test_one_wrong_fact_comes_first_beside_its_passage(passage, right, wrong, source):
     sample, score = judged(passage.replace(right, wrong), passage)
-    [fact] = score.wrong_facts
+    [fact] = score.wrong_facts()
     assert wrong in text_of(sample, fact.span)
     assert [text_of(sample, span) for span in fact.evidence] == [source]
     assert wrong in score.rationale.splitlines()[1]
@@ -80,7 +80,7 @@ def test_one_wrong_fact_comes_first_beside_its_passage(passage, right, wrong, so
 
 def test_a_dropped_denial_is_a_wrong_fact_in_a_long_answer():
     passage = f"{PLANS} Annual plans are not refundable."
-    assert judged(passage.replace(" not ", " "), passage)[1].wrong_facts
+    assert judged(passage.replace(" not ", " "), passage)[1].wrong_facts()
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,7 @@ def test_a_long_answer_is_read_about_once_and_shows_its_progress(stop, monkeypat
 def test_an_item_does_not_answer_for_the_figures_of_its_lead_in():
     flights = '[{"flight": "HA72", "gate": "B", "seats": 9}, {"flight": "HA80", "seats": 2}]'
     _, score = judged("**Option 2, flight HA72:**\n- Seats: 9\n- Gate: B", flights)
-    assert [fact for fact in score.wrong_facts if fact.span.start > 20] == []
+    assert [fact for fact in score.wrong_facts() if fact.span.start > 20] == []
 
 
 def test_a_field_that_says_yes_is_read_like_the_records():

@@ -16,7 +16,6 @@ from ragjudge_core.features.review.records import Remarks
 from ragjudge_core.features.review.store import RemarkStore
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Score, Summary
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import is_about_retrieval
 from ragjudge_core.results.diagnosis import Diagnosis
 from ragjudge_core.store import Store
 
@@ -57,7 +56,7 @@ def of_run(run: Run, summaries: list[Summary], diagnosis: Diagnosis) -> Findings
         conclusion = f"Of the rows scored, {conclusions.listed(rates)}."
     return Findings(
         conclusion,
-        [diagnosis.headline, *diagnosis.declining, *_failure_notes(run)],
+        [diagnosis.headline, *diagnosis.details, *_failure_notes(run)],
         [_summary_line(summary) for summary in summaries],
         {0: "0", 0.5: "0.5", 1: "1"},
         "Each dot is a mean score, and its line the likely range (a 95% interval).",
@@ -182,7 +181,7 @@ def chosen(
 
 def noted(store: Store, run: Run) -> list[tuple[Row, Remarks]]:
     """Choose rows that people wrote about, those that they found bad first."""
-    remarks = {at: said for at, said in RemarkStore(store.engine).of(run.id).items() if said.notes}
+    remarks = {at: said for at, said in RemarkStore(store.engine).of(run).items() if said.notes}
     positions = sorted(remarks, key=lambda at: (remarks[at].opinion != "bad", at))[:MAX_NOTED]
     return [(row, remarks[row.position]) for row in store.results.rows(run, positions)]
 
@@ -197,7 +196,7 @@ def _worsened(comparison: PairedComparison) -> Iterator[list[Example]]:
 
 def _failing(store: Store, run: Run, diagnosis: Diagnosis) -> Iterator[list[Example]]:
     for bucket in diagnosis.buckets:
-        rows = store.results.rows(run, bucket.positions[:SHOWN])
+        rows = store.results.rows(run, diagnosis.rows(bucket.cause)[:SHOWN])
         yield [Example(bucket.title, row, _failed_metric(run, row)) for row in rows]
 
 
@@ -213,7 +212,7 @@ def _failed_metric(run: Run, row: Row) -> Metric:
     def rank(metric: Metric) -> tuple[bool, ...]:
         score = row.scores.get(metric.name)
         has_marks = bool(score and score.value is not None and marks_of(score.verdicts))
-        return not is_about_retrieval(metric), row.passes(metric) is False, has_marks
+        return not metric.is_about_retrieval, row.passes(metric) is False, has_marks
 
     return max((check.metric for check in run.checks), key=rank)
 

@@ -1,4 +1,4 @@
-"""Runs without one feature's fields, and one label for each reviewer."""
+"""Stored verdicts, runs without one feature's fields, and one label for each reviewer."""
 
 import json
 from collections.abc import Callable
@@ -17,6 +17,28 @@ def upgrade() -> None:
     _edit_bodies("systems", lambda system: system.pop("questions", 0))
     _edit_bodies("bedrock_jobs", lambda job: (job["source"]["system"] or {}).pop("questions", 0))
     _keep_latest_labels()
+    op.add_column("runs", sa.Column("revision", sa.Integer, nullable=False, server_default="-1"))
+    op.create_table(
+        "verdicts",
+        sa.Column(
+            "run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("outcome", sa.Text, nullable=False),
+        sa.Column("judged", sa.Text, nullable=False),
+        sa.Column("declined", sa.Boolean, nullable=False),
+        sa.Column("held", sa.Boolean),
+        sa.Column("should_decline", sa.Boolean),
+        sa.Column("shortfall", sa.Float, nullable=False),
+        sa.Column("opinion", sa.Text),
+        sa.Column("marked_by", sa.Text),
+        sa.Column("marked_in", sa.Text),
+        sa.Column("answer_key", sa.Text, nullable=False, index=True),
+        sa.Column("multilingual", sa.Boolean, nullable=False),
+        sa.Column("documents", sa.Text, nullable=False),
+        sa.Index("ix_verdicts_outcome", "run_id", "outcome", "shortfall", "position"),
+        sqlite_with_rowid=False,
+    )
 
 
 def _edit_bodies(name: str, edit: Callable[[dict[str, Any]], object]) -> None:
