@@ -18,7 +18,7 @@ services:
   dashboard:
     <<: *ragjudge
     ports:
-      - "8501:8501"
+      - "127.0.0.1:8501:8501"  # Others come through a proxy with HTTPS.
 
   worker:
     <<: *ragjudge

@@ -31,7 +31,7 @@ from ragjudge_core.features.regressions.editing import (
 from ragjudge_core.records import Dataset, Run, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.results.wording import counted
-from ragjudge_core.workspace.imports import DatasetFile
+from ragjudge_core.workspace.imports import DatasetFile, usable
 
 workspace = sign_in.workspace()
 editing = Editing(workspace)
@@ -166,7 +166,8 @@ def check_a_file(dataset: Dataset) -> None:
             st.warning(text.plain(f"{error.finding} Choose from the columns below."))
             options.show(key, error.outline, expanded=True)
             return
-        answered = checks.answered(workspace.datasets.each_sample(dataset), file.samples())
+        with file.reader() as reader:  # They are masked once they have joined their cases.
+            answered = checks.answered(workspace.datasets.each_sample(dataset), usable(reader))
         st.text(answered.sentence)
         form.submit(
             "Choose the metrics",

@@ -13,6 +13,28 @@ from ragjudge_core.workspace.imports import DatasetFile
 workspace = sign_in.workspace()
 
 
+@forms.dialog("Delete this dataset?")
+def delete(dataset: Dataset) -> None:
+    effect = workspace.trash.consequence("dataset", dataset.id)
+    st.text(f"“{dataset.name}” moves to the trash. {effect}")
+    form, runs = forms.Form(f"delete-{dataset.id}"), workspace.trash.runs_of(dataset.id)
+    if runs and not form.tick(f"Delete its {wording.counted(len(runs), 'run')} too", True):
+        st.caption("A run that stays keeps its rows, even after the trash is emptied.")
+        runs = []
+
+    def act() -> None:
+        workspace.datasets.delete(dataset.id)
+        for run in runs:
+            workspace.runs.delete(run.id)
+
+    with st.container(horizontal=True):
+        form.submit(
+            "Delete dataset", act, lambda _: forms.trashed(dataset.name, None), type="primary"
+        )
+        if st.button("Cancel", key="cancel"):
+            st.rerun()
+
+
 @forms.dialog("Rename dataset")
 def rename(dataset: Dataset) -> None:
     form = forms.Form(f"rename-{dataset.id}")
@@ -81,4 +103,5 @@ for dataset in saved[layout.page_of(len(saved))]:
             links.go("dataset", id=dataset.series)
         if forms.button("Rename", key=f"rename-{dataset.id}"):
             rename(dataset)
-        forms.delete("dataset", dataset.id, dataset.name, workspace.datasets.delete)
+        if forms.button("Delete", key=f"delete-{dataset.id}"):
+            delete(dataset)

@@ -26,6 +26,12 @@ JOB_ENDINGS = {"generation": "ragjudge_core.features.generate.commands:finish"}
 # What gives people's own marks on some rows of a run, as `records.Mark` by position.
 MARKS = "ragjudge_core.features.review.marks:agreed"
 
+# What removes a feature's rows that no run needs any more, since they hang on no one run.
+SWEEPS = [
+    "ragjudge_core.features.topics.store:forget_unused",
+    "ragjudge_core.features.review.store:forget_unused",
+]
+
 # What shares a run's rows among machines, when the store is PostgreSQL.
 QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
 
@@ -74,6 +80,14 @@ COMMANDS = {
     "job": (
         "ragjudge_core.features.bedrock_jobs.commands:job",
         "Carry out a Bedrock evaluation job. Its s3Uri fields may be paths, from FILE's folder.",
+    ),
+    "erase": (
+        "ragjudge_core.features.privacy.commands:erase",
+        "Remove every row that holds a text, such as a customer's name, from everything.",
+    ),
+    "mask": (
+        "ragjudge_core.features.privacy.commands:mask",
+        "Mask the personal data in rows that were stored without masking.",
     ),
     "worker": (
         "ragjudge_core.features.workers.commands:worker",

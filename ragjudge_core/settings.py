@@ -41,7 +41,9 @@ class Settings(BaseSettings):
     oidc_client_secret: SecretStr | None = None
     """That client's secret."""
     oidc_trust_emails: bool = False
-    """`true` accepts emails that the provider calls unverified. Use it only if admins set them."""
+    """`true` accepts emails that are not called verified. Use it only if admins set them."""
+    always_mask: bool = False
+    """`true` refuses `--keep-personal-data`, and the like on the page and in Python."""
     admins: str = ""
     """The emails or domains that sign in through OIDC as admins, between commas."""
     editors: str = ""

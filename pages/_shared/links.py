@@ -20,7 +20,12 @@ MENUS = {
         "compare": "Compare",
         "review": "Review",
     },
-    "Setup": {"connections": "Connections", "systems": "Systems", "trash": "Trash"},
+    "Setup": {
+        "connections": "Connections",
+        "systems": "Systems",
+        "privacy": "Privacy",
+        "trash": "Trash",
+    },
 }
 HIDDEN = {  # Reached only by links.
     "dataset": "Dataset",

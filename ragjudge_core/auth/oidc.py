@@ -17,20 +17,23 @@ from ragjudge_core.settings import Settings, listed
 DISCOVERY = "/.well-known/openid-configuration"
 ENTRY = re.compile(r"([^@*]*@)?[\w-]+(\.[\w-]+)+")
 GOOGLE = re.compile(r"(https://)?accounts\.google\.com(/|$)")
+ENTRA_TENANT = re.compile(
+    r"https://(login\.microsoftonline\.(com|us)|sts\.windows\.net)/(?!9188040d)[0-9a-f-]{36}(/|$)"
+)  # The tenant that is left out is that of personal accounts.
 CLIENT_SETTINGS = ("oidc_issuer", "oidc_client_id", "oidc_client_secret")
 
 
 def email_in(claims: Mapping[str, object], settings: Settings) -> str:
-    # Entra often sends no email, and its user names have the same form.
-    email = claims.get("email") or claims.get("preferred_username")
+    # An Entra tenant's admins set its addresses. It sends no claim of that, and often no email.
+    is_controlled = settings.oidc_trust_emails or bool(ENTRA_TENANT.match(settings.oidc_issuer))
+    email = claims.get("email") or (is_controlled and claims.get("preferred_username"))
     if not isinstance(email, str) or email.count("@") != 1 or not email.isascii():
         raise Forbidden("The provider gave no usable email for this account. Try another.")
-    # Some providers leave the claim out, and some send it as text.
-    is_verified = str(claims.get("email_verified", True)).lower() == "true"
+    is_verified = str(claims.get("email_verified", is_controlled)).lower() == "true"  # Or text.
     if not (is_verified or settings.oidc_trust_emails):
         raise Forbidden(
-            f"The provider has not verified {email}. Verify it, then sign in again. If it says "
-            "this of everyone, as Okta can, an admin can set RAGJUDGE_OIDC_TRUST_EMAILS."
+            f"The provider has not verified {email}. Verify it, then sign in again. If it "
+            "verifies no one, as Okta can, an admin can set RAGJUDGE_OIDC_TRUST_EMAILS."
         )
     return email.lower()
 

@@ -11,6 +11,7 @@ from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features import run_settings
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.regressions.checks import Checks
+from ragjudge_core.providers.presets import may_use_environment
 from ragjudge_core.records import (
     Connection,
     Dataset,
@@ -21,6 +22,7 @@ from ragjudge_core.records import (
     Search,
     System,
 )
+from ragjudge_core.records.datasets import OWN_MASKS
 from ragjudge_core.terminal import console, files
 from ragjudge_core.terminal.files import dataset_file, remembering, reporting
 from ragjudge_core.workspace import Workspace
@@ -50,15 +52,27 @@ def with_answers(workspace: Workspace, cases: DatasetFile | None, path: Path) ->
     answers = remembering(workspace, dataset_file(path, cases.options, cases.policy))
 
     def policy(reader: DatasetReader) -> Iterator[Sample]:
-        answered = Checks(workspace).answered(cases.policy(reader), answers.samples())
+        with answers.reader() as given:  # They are masked once they have joined their cases.
+            answered = Checks(workspace).answered(cases.policy(reader), answers.policy(given))
         console.tell(answered.sentence)
         return iter(answered.samples)
 
-    return replace(cases, options=ReadOptions(), policy=policy)
+    masking = cases.options.model_dump(include={"personal_data", *OWN_MASKS})
+    return replace(cases, options=ReadOptions(**masking), policy=policy)
 
 
 def settings(path: Path | None) -> RunSettings:
     return run_settings.from_file(files.read_json_bytes(path), path.name) if path else RunSettings()
+
+
+def tell_of_withheld_keys(prepared: run_settings.Prepared) -> None:
+    judges = (check.judge.connection for check in prepared.checks)
+    for each in {*judges, prepared.system and prepared.system.connection}:
+        if isinstance(each, Connection) and each.from_file and not may_use_environment(each):
+            console.tell(
+                f"Only the settings file names {each.base_url}, so no key is sent there. If it "
+                "needs one, give it with --judge and --base-url, or --generator-base-url."
+            )
 
 
 def dataset(workspace: Workspace, saved: RunSettings) -> Dataset:

@@ -29,6 +29,9 @@ def read(
     since: options.Since = None,
     until: options.Until = None,
     skip_bad_rows: options.SkipBadRows = False,
+    keep_personal_data: options.KeepPersonalData = False,
+    mask_pattern: options.MaskPattern = None,
+    mask_column: options.MaskColumn = None,
 ) -> None:
     how_read = arguments.read_options(
         mapping,
@@ -39,6 +42,9 @@ def read(
         separator=separator,
         sample=sample,
         seed=seed,
+        personal_data="kept" if keep_personal_data else None,
+        mask_patterns=mask_pattern or [],
+        mask_columns=mask_column or [],
     )
     try:
         _print_samples(source := arguments.source(file, how_read, skip_bad_rows))
@@ -47,7 +53,7 @@ def read(
 
 
 def _print_samples(source: DatasetFile) -> None:
-    for sample in source.samples():
+    for sample in source.treating("masked").samples():
         console.print_json(sample.model_dump_json())
 
 

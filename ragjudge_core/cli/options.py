@@ -34,6 +34,15 @@ Seed = Annotated[int, Option(help="With --sample, the same seed takes the same r
 Since = Annotated[datetime | None, Option(formats=DAY, help="Take rows from this day on.")]
 Until = Annotated[datetime | None, Option(formats=DAY, help="Take rows up to and on this day.")]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
+KeepPersonalData = Annotated[
+    bool, Option("--keep-personal-data", help="Do not mask emails, phones, cards and the like.")
+]
+MaskPattern = Annotated[
+    list[str] | None, Option(help="Mask what this regular expression matches too. Repeatable.")
+]
+MaskColumn = Annotated[
+    list[str] | None, Option(help="Mask this column's value throughout its row. Repeatable.")
+]
 
 BaseUrl = Annotated[str | None, Option(help="Where that PROVIDER:MODEL is served.")]
 Budget = Annotated[float | None, Option(min=0, help="Pause before this many dollars are spent.")]

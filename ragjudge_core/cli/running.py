@@ -97,6 +97,9 @@ def run(
     since: options.Since = None,
     until: options.Until = None,
     skip_bad_rows: options.SkipBadRows = False,
+    keep_personal_data: options.KeepPersonalData = False,
+    mask_pattern: options.MaskPattern = None,
+    mask_column: options.MaskColumn = None,
     fail_under: options.FailUnder = None,
     fail_over: options.FailOver = None,
     max_failed: options.MaxFailed = None,
@@ -118,6 +121,9 @@ def run(
         separator=separator,
         sample=sample,
         seed=seed,
+        personal_data="kept" if keep_personal_data else None,
+        mask_patterns=mask_pattern or [],
+        mask_columns=mask_column or [],
     )
     source = arguments.source(file, how_read, skip_bad_rows) if file else None
     if answers:
@@ -146,9 +152,11 @@ def run(
         budget=budget,
     )
     prepared = FromSettings(workspace).prepare(saved.replace(**changes))
+    arguments.tell_of_withheld_keys(prepared)
     if answers and prepared.system:
         raise UserError("--answers and a system both give the answers. Leave one out.")
     outcome.set_bounds(prepared.checks)
+    source = source and source.treating("as_typed" if prepared.system else "masked")
     datasets = store(workspace, source, split_by) if source else stored
     completed = []
     for number, dataset in enumerate(datasets, 1):

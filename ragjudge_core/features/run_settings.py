@@ -96,7 +96,9 @@ class FromSettings(Feature):
                 return judge
         limits = (given.requests_per_minute, given.tokens_per_minute, given.timeout)
         name = f"{given.provider}:{given.model}"
-        return self._workspace.connections.judge(name, given.base_url, given.own_prices, *limits)
+        judge = self._workspace.connections.judge(name, given.base_url, given.own_prices, *limits)
+        assert judge.connection
+        return judge.replace(connection=judge.connection.replace(from_file=given.from_file))
 
     def _system(self, given: str | System) -> System:
         if isinstance(given, str):
@@ -160,7 +162,14 @@ def from_file(data: bytes, source: str) -> RunSettings:
         return custom.finish(draft, columns_in(draft.needs + draft.optional))
 
     metrics = [each if isinstance(each, str) else finished(each) for each in settings.metrics]
-    return settings.replace(metrics=metrics)
+    judges = {name: _untrusted(getattr(settings, name)) for name in ("judge", "custom_judge")}
+    if isinstance(system := settings.system, System) and (writer := system.generator):
+        system = system.replace(generator=writer.replace(connection=_untrusted(writer.connection)))
+    return settings.replace(metrics=metrics, system=system, **judges)
+
+
+def _untrusted(given: str | Connection | None) -> str | Connection | None:
+    return given.replace(from_file=True) if isinstance(given, Connection) else given
 
 
 def checked(fields: object, source: str) -> RunSettings:

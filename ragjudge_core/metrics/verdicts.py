@@ -104,19 +104,19 @@ def cited_by(sample: Sample, start: int, end: int) -> list[int]:
 
 
 def text_of(sample: Sample, span: Span) -> str:
-    return _whole_text(sample, span)[span.start : span.end]
+    return source_of(sample, span)[span.start : span.end]
 
 
 def in_context(sample: Sample, span: Span) -> str:
     """Give a span's text, and a cell's titles with it, since "false" alone says nothing."""
     read = reading.parts if span.field in ("answer", "reference") else reading.pieces
-    for part in read(_whole_text(sample, span)):
+    for part in read(source_of(sample, span)):
         if (part.start, part.end) == (span.start, span.end):
             return part.whole if part.kind == "cell" else part.text
     return text_of(sample, span)
 
 
-def _whole_text(sample: Sample, span: Span) -> str:
+def source_of(sample: Sample, span: Span) -> str:
     if span.field in ("contexts", "citations"):
         return passages_of(sample, span.field)[span.passage].text
     return str(getattr(sample, span.field))

@@ -119,11 +119,11 @@ def may_use_environment(connection: Connection) -> bool:
     """Allow the operator's credentials only for their provider, or where the operator sends them.
 
     A connection without an id comes from the operator's command. Anyone with the dashboard can
-    save one, to any address.
+    save one, to any address, and anyone with a pull request can change a settings file.
     """
     preset, url = PRESETS[connection.provider], connection.base_url
     return (
-        connection.id is None
+        (connection.id is None and not connection.from_file)
         or same_server(url, preset.usual_url)
         or same_server(url, preset.base_url)
         or (preset.name == "bedrock" and BEDROCK_HOST.fullmatch(url) is not None)

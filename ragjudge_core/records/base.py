@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal, Self, get_args
 
@@ -36,3 +37,12 @@ class Trashed(Record):
     name: str
     by: str
     at: datetime
+
+
+def with_texts(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """Change every text in a record's dump. `change` is also given the key that it stands under."""
+    if isinstance(value, str):
+        return change(value, key)
+    if isinstance(value, dict):
+        return {name: with_texts(each, change, name) for name, each in value.items()}
+    return [with_texts(each, change, key) for each in value] if isinstance(value, list) else value

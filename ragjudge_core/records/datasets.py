@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Any, Literal
@@ -113,6 +114,12 @@ class RowNotice(Record):
     cells: dict[str, str] = {}  # The user is shown these cells of such a row, to fix.
 
 
+# Questions for a live system are stored as typed, and masked for the judge and in its runs.
+PersonalData = Literal["masked", "as_typed", "kept"]
+OWN_MASKS = {"mask_patterns", "mask_columns"}
+PLACEHOLDER = re.compile(r"<\w{1,40}-\d{1,6}>")
+
+
 class ReadOptions(Record):
     # Each field's column, or a path into one. An empty one leaves the field out.
     mapping: dict[str, str] = Field(default_factory=dict)
@@ -125,11 +132,15 @@ class ReadOptions(Record):
     seed: int = 0
     since: date | None = None
     until: date | None = None  # Rows of this day are still taken.
+    # Without a choice, rows with answers or passages are masked, and bare questions are as typed.
+    personal_data: PersonalData | None = None
+    mask_patterns: list[str] = Field(default_factory=list)
+    mask_columns: list[str] = Field(default_factory=list)  # Their values are masked in their rows.
 
     @property
     def layout(self) -> "ReadOptions":
         """Keep the choices that would hold for another file of the same shape."""
-        kept = self.model_dump(include={"mapping", "sheet", "header_row", "separator"})
+        kept = self.model_dump(include={"mapping", "sheet", "header_row", "separator", *OWN_MASKS})
         return ReadOptions(**kept)
 
 
@@ -142,6 +153,7 @@ class Dataset(Record):
     drawn_from: int | None = None  # A sample or a range of dates was taken from this many rows.
     shape: str = ""  # Files of one shape share this, and so can share a `layout`.
     layout: ReadOptions | None = None  # The user chose these, to read the file.
+    personal_data: PersonalData | None = None  # None, unless it was read by a release that masks.
     part: tuple[str, str] | None = None  # It holds a file's rows with this column and value.
     pools: tuple[str, list[str]] | None = None  # A column, and the systems that it mixes.
     follows: str | None = None  # It took the place of this dataset when a run was repeated.
@@ -155,6 +167,11 @@ class Dataset(Record):
     def series(self) -> str:
         """Give the id that all versions share."""
         return self.first_id or self.id
+
+    @property
+    def masking(self) -> ReadOptions | None:
+        """Give the options by which to mask what is added to its rows, unless nothing is."""
+        return None if self.personal_data == "kept" else self.layout or ReadOptions()
 
     @property
     def columns(self) -> list[str]:

@@ -27,6 +27,7 @@ class Connection(Record):
     tokens_per_minute: int | None = None
     timeout: int | None = None  # A call waits this many seconds for its reply.
     version: int = 0  # The number of saves, so that a stale one can be refused.
+    from_file: bool = False  # Only a settings file gives its address, so no key may go there.
 
     @property
     def endpoint(self) -> str:

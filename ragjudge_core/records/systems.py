@@ -105,10 +105,12 @@ class Output(Metered):
     session: str | None = None  # A system that keeps the conversation needs this for the next turn.
     seconds: float | None = None
     reply: str | None = None  # A failure or a test call keeps its raw reply here.
+    asked: Sample | None = None  # The masked question, if the system was asked it as typed.
 
     def into(self, sample: Sample) -> Sample:
         given = {field: getattr(self, field) for field in SYSTEM_FIELDS}
         if self.query:
             given |= {"query": self.query, "reference": self.reference}
         given |= dict.fromkeys(LOGGED_FIELDS)
+        sample = self.asked or sample
         return sample.replace(**given, history=self.history or sample.history)

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import Protocol
 
 from ragjudge_core import registry
+from ragjudge_core.datasets.masking import masked_output
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.metrics import scoring
 from ragjudge_core.providers.chat import ChatModel
@@ -132,9 +133,16 @@ class Plan:
 
     def _output_tasks(self, live: answering.Answer) -> Iterator[Task | None]:
         run, scores = self._run, self._store.scores
+        masking = run.purpose == "evaluation" and self._store.datasets.get(run.dataset_id).masking
 
-        def fail(reason: str) -> Output:
-            return Output(status="failed", reason=reason)
+        def masked(output: Output, sample: Sample) -> Output:
+            return masked_output(output, sample, masking) if masking else output
+
+        def fail(sample: Sample, reason: str) -> Output:
+            return masked(Output(status="failed", reason=reason), sample)
+
+        def answer(sample: Sample, previous: Output | None) -> Output:
+            return masked(answering.answer(live, sample, previous), sample)
 
         for page in self._pages(SYSTEM_PAGE):
             stored = scores.outputs(run.id, page)
@@ -145,7 +153,8 @@ class Plan:
                 if at - 1 in samples and answering.follows(samples[at - 1], samples[at]):
                     while not (previous := scores.outputs(run.id, [at - 1]).get(at - 1)):
                         yield None
-                yield Task(at, SYSTEM, partial(answering.answer, live, samples[at], previous), fail)
+                ask = partial(answer, samples[at], previous)
+                yield Task(at, SYSTEM, ask, partial(fail, samples[at]))
 
     def _score_tasks(
         self, judge: Judge, model: ChatModel | Models | Functions

@@ -126,6 +126,9 @@ def evaluate(
     system: str | Function | None = None,
     columns: Mapping[str, str] | None = None,
     skip_bad_rows: bool = False,
+    keep_personal_data: bool = False,
+    mask_patterns: Sequence[str] = (),
+    mask_columns: Sequence[str] = (),
     name: str | None = None,
     tags: Sequence[str] = (),
     concurrency: int | None = None,
@@ -139,13 +142,21 @@ def evaluate(
         `base_url` and costs `price` dollars for a million tokens, in and out.
     system: what answers the questions: a saved system's name, or a function.
     columns: the column of a field, where it is not found by its name, as in {"query": "Asked"}.
+    keep_personal_data: do not mask emails, phones, cards and the like.
+    mask_patterns, mask_columns: regular expressions to mask too, and columns' values.
     concurrency: calls at once. Without it, each function is called by one thread.
     budget: pause before this many dollars are spent.
 
     Raises UserError for bad input, and Unfinished if the run pauses. Ctrl-C stops it cleanly.
     """
     workspace = open_workspace()
-    source = frames.source(data, columns or {}, skip_bad_rows)
+    how_read = records.ReadOptions(
+        mapping=dict(columns or {}),
+        personal_data="kept" if keep_personal_data else "as_typed" if system else "masked",
+        mask_patterns=_listed(mask_patterns),
+        mask_columns=_listed(mask_columns),
+    )
+    source = frames.source(data, how_read, skip_bad_rows)
     connection = workspace.connections.judge(judge, base_url, price).connection
     settings = {"judge": connection or judge, "name": name, "tags": _listed(tags)}
     options = {"concurrency": concurrency, "cache": cache, "budget": budget}
@@ -159,7 +170,7 @@ def evaluate(
 def load_run(run: str | PathLike[str]) -> Run:
     """A run by its id, or from its results as a .jsonl file."""
     workspace = runner.open_workspace()
-    return Run(workspace, files.find_run(workspace, Path(run)).id)
+    return Run(workspace, files.loaded_run(workspace, Path(run)).id)
 
 
 def compare(
@@ -186,9 +197,10 @@ def compare(
             return _by_metric(Difference, whole.as_json())
         comparison = Comparisons(workspace).paired(ours, theirs, margin, "unpaired=True")
         rows = broken_rows.of(comparison) if fail_on_broken_rows else []
+        figures = comparison.as_json()
     if broken := {row.name: row.reason for row in rows if row.outcome in ("failed", "undecided")}:
         raise BrokenRows(broken)
-    return _by_metric(Difference, comparison.as_json())
+    return _by_metric(Difference, figures)
 
 
 def rank(*runs: Run | str | PathLike[str]) -> dict[str, list[str]]:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pydantic_core import to_jsonable_python
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange import exports
 from ragjudge_core.records import ReadOptions, Row, Run, Sample
+from ragjudge_core.terminal.console import tell
 from ragjudge_core.terminal.files import dataset_file, reporting
 from ragjudge_core.workspace.imports import DatasetFile
 
@@ -29,8 +31,8 @@ FIELDS = (
 SKIP = "skip_bad_rows=True"
 
 
-def source(data: object, columns: Mapping[str, str], skip_bad_rows: bool) -> DatasetFile:
-    options, policy = ReadOptions(mapping=dict(columns)), reporting(skip_bad_rows, SKIP)
+def source(data: object, options: ReadOptions, skip_bad_rows: bool) -> DatasetFile:
+    policy = reporting(skip_bad_rows, SKIP)
     if isinstance(data, str | PathLike):
         return dataset_file(Path(data), options, policy)
     if isinstance(data, Mapping) or not isinstance(data, Iterable):
@@ -40,7 +42,7 @@ def source(data: object, columns: Mapping[str, str], skip_bad_rows: bool) -> Dat
     if not rows or not all(isinstance(row, Mapping) for row in rows):
         raise UserError(f"The {name} needs a row for each question, as in {{'query': 'Why?'}}.")
     lines = "\n".join(json.dumps(as_json(dict(row))) for row in rows).encode()
-    return DatasetFile.of_stream(name, io.BytesIO(lines), options, policy)
+    return replace(DatasetFile.of_stream(name, io.BytesIO(lines), options, policy), tell=tell)
 
 
 def _records(frame: pd.DataFrame) -> list[Any]:

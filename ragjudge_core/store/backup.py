@@ -4,13 +4,13 @@ So the migrations that upgrade a store also upgrade an old backup, and gzip's ch
 """
 
 import gzip
+import secrets
 import shutil
 import zlib
 from collections.abc import Iterator, Reversible
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DatabaseError
@@ -32,11 +32,10 @@ def write(engine: sa.Engine, file: Path) -> None:
     """Back up the store as it is at one moment. The file appears whole or not at all."""
     try:
         _require_replaceable(file)
-        with TemporaryDirectory(prefix=".ragjudge-", dir=file.parent) as folder:
-            plain = Path(folder, "plain")
-            with _snapshot(engine) as db, _open_scratch_database(plain) as copy:
+        with _scratch(file.parent) as (plain, scratch):
+            with _snapshot(engine) as db, _writing(scratch) as copy:
                 revisions.upgrade(copy, str(revisions.current(db)))
-                _clear(copy, every := _tables_of(copy).values())
+                _clear(copy, every := tables_of(copy).values())
                 for table in every:
                     if table.name != "tokens":  # A restore would undo their revoking.
                         _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
@@ -56,7 +55,7 @@ def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict
                 "This store is not empty. Restore into a new one, or give --replace to lose "
                 "all that it holds."
             )
-        keyless, every = _remove_keys(source), _tables_of(db)
+        keyless, every = _remove_keys(source), tables_of(db)
         runs, sign_outs = every["runs"], every["sign_outs"]
         source.execute(runs.update().where(runs.c.status.in_(ACTIVE)).values(status="stopped"))
         # A restore must not let back in whoever has signed out since the backup.
@@ -73,10 +72,10 @@ def require_restorable(file: Path, home: Path) -> None:
 
 
 def is_empty(db: sa.Connection) -> bool:
-    return not any(db.scalar(sa.select(each.select().exists())) for each in _tables_of(db).values())
+    return not any(db.scalar(sa.select(each.select().exists())) for each in tables_of(db).values())
 
 
-def _tables_of(db: sa.Connection) -> dict[str, sa.Table]:
+def tables_of(db: sa.Connection) -> dict[str, sa.Table]:
     """Give a store's tables, owners first. They are read from it, so no feature need be known."""
     found = sa.MetaData()
     found.reflect(db, only=lambda name, _: not name.startswith(LIBRARIES_TABLES))
@@ -106,24 +105,39 @@ def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def _open_scratch_database(file: Path) -> Iterator[sa.Connection]:
-    url = sa.URL.create("sqlite", database=str(file))
-    with sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True).begin() as db:
-        db.exec_driver_sql("PRAGMA synchronous = OFF")
-        yield db
+def _scratch(folder: Path) -> Iterator[tuple[BinaryIO, sa.Connection]]:
+    """Open a file both as itself and as a database. It has no name, so a kill leaves nothing."""
+    path = folder / f".ragjudge-{secrets.token_hex(5)}"
+    url = sa.URL.create("sqlite", database=str(path))
+    engine = sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True)
+    path.touch(PRIVATE)
+    try:
+        with path.open("r+b", buffering=0) as file, engine.connect() as db:
+            with suppress(PermissionError):  # Windows keeps the name of an open file.
+                path.unlink()
+            yield file, db
+    finally:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(scratch: sa.Connection) -> Iterator[sa.Connection]:
+    with scratch.begin():
+        scratch.exec_driver_sql("PRAGMA synchronous = OFF")
+        scratch.exec_driver_sql("PRAGMA journal_mode = OFF")
+        yield scratch
 
 
 @contextmanager
 def _unpacked(file: Path, home: Path) -> Iterator[sa.Connection]:
     """Open a copy of the backup, upgraded to this release's format."""
-    with TemporaryDirectory(prefix="restoring-", dir=home) as folder:
-        plain = Path(folder, "plain")
-        with gzip.open(file) as packed, plain.open("wb") as out:
+    with _scratch(home) as (plain, scratch):
+        with gzip.open(file) as packed:
             if packed.read(len(SQLITE)) != SQLITE:
                 raise _damaged_error(file)
             packed.seek(0)
-            shutil.copyfileobj(packed, out)
-        with _open_scratch_database(plain) as db:
+            shutil.copyfileobj(packed, plain)
+        with _writing(scratch) as db:
             if (revision := revisions.current(db)) is None:
                 raise _damaged_error(file)
             if revision not in revisions.known():
@@ -132,13 +146,12 @@ def _unpacked(file: Path, home: Path) -> Iterator[sa.Connection]:
             yield db
 
 
-def _pack(plain: Path, file: Path) -> None:
+def _pack(plain: BinaryIO, file: Path) -> None:
     with (
-        plain.open("rb") as source,
         replacing(file, PRIVATE) as out,
         gzip.GzipFile("", "wb", compresslevel=1, fileobj=out) as compressed,
     ):
-        shutil.copyfileobj(source, compressed)
+        shutil.copyfileobj(plain, compressed)
 
 
 def _copy(

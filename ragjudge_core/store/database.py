@@ -1,6 +1,7 @@
 """The database, opened and upgraded to this release's format."""
 
 import math
+import shutil
 import sqlite3
 from collections.abc import Sequence
 from functools import partial
@@ -20,6 +21,7 @@ from ragjudge_core.store.locks import locked
 R = TypeVar("R", bound=Record)
 
 BUSY_SECONDS = 10
+LOG_TRIES = 6  # Each waits that long.
 FILE = "ragjudge.db"
 DAMAGE = ("malformed", "not a database")  # SQLite says so in these words.
 
@@ -95,6 +97,28 @@ def many_rows(engine: sa.Engine, query: sa.Executable) -> Sequence[Sequence[Any]
             raise
 
 
+def empty_log(engine: sa.Engine) -> bool:
+    """Empty SQLite's log, which holds copies of deleted rows. A long reader can prevent that."""
+    if engine.name != "sqlite":
+        return True
+    with engine.connect() as db:
+        return not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+
+def wipe(engine: sa.Engine, home: Path) -> None:
+    """Leave no byte of what was deleted in the data folder, even by an earlier release."""
+    for unpacked in home.glob("restoring-*"):  # Its restores left these when they were killed.
+        shutil.rmtree(unpacked)
+    if engine.name == "sqlite":
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            db.exec_driver_sql("VACUUM")
+    if not any(empty_log(engine) for _ in range(LOG_TRIES)):
+        raise StoreUnavailable(
+            f"It is deleted, but {FILE}-wal keeps a copy while another program reads the store. "
+            "Close that program, and do this again."
+        )
+
+
 def is_damaged(home: Path) -> bool:
     """Read the whole of a SQLite store, without changing it, to find whether it is sound."""
     try:
@@ -142,6 +166,7 @@ def _configure(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA page_size = 16384")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")
 
 
 def _migrate(engine: sa.Engine) -> None:

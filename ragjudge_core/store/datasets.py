@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Dataset, Sample
+from ragjudge_core.records.datasets import PLACEHOLDER
 from ragjudge_core.records.long_histories import RecentRows, pointed_to, turn_of, with_history
 from ragjudge_core.store.database import many_rows, read_column, read_records, write
 from ragjudge_core.store.locks import locked
@@ -114,6 +115,11 @@ class DatasetStore:
         )
         return read_records(self._engine, query.order_by(datasets.c.created.desc()), Dataset)
 
+    def every(self) -> list[Dataset]:
+        """List all that are stored, in any state but that of being imported."""
+        query = sa.select(datasets.c.body).where(datasets.c.state != "importing")
+        return read_records(self._engine, query.order_by(datasets.c.created), Dataset)
+
     def get(self, dataset_id: str) -> Dataset:
         query = sa.select(datasets.c.body).where(datasets.c.id == dataset_id)
         with self._engine.connect() as db:
@@ -173,6 +179,13 @@ class DatasetStore:
         self._change(dataset_id, state="hidden")
         self.sweep()
 
+    def delete_version(self, dataset_id: str) -> None:
+        """Delete one version that no run uses. If it was the latest, the one before now is."""
+        series = self.get(dataset_id).series
+        write(self._engine, datasets.delete().where(datasets.c.id == dataset_id))
+        for latest in self.versions(series)[:1]:
+            self._change(latest.id, state="listed")
+
     def sweep(self) -> None:
         """Remove hidden datasets that no run uses, and imports whose process died."""
         write(self._engine, datasets.delete().where(_UNUSED))
@@ -205,6 +218,16 @@ class DatasetStore:
             db.execute(datasets.update().where(datasets.c.id == dataset_id), values)
 
 
+def replace_samples(db: sa.Connection, dataset: Dataset, source: Iterable[Sample]) -> None:
+    """Put other samples in place of a dataset's. Only erasing and masking may."""
+    supplied: Counter[str] = Counter()
+    db.execute(samples.delete().where(samples.c.dataset_id == dataset.id))
+    for batch in _batches(dataset.id, source, supplied):
+        db.execute(samples.insert(), batch)
+    body = dataset.replace(size=supplied["query"], supplied=dict(supplied)).model_dump_json()
+    db.execute(datasets.update().where(datasets.c.id == dataset.id).values(body=body))
+
+
 def _batches(
     dataset_id: str, source: Iterable[Sample], supplied: Counter[str]
 ) -> Iterator[list[dict[str, Any]]]:
@@ -228,6 +251,7 @@ def question_key(sample: Sample) -> str:
 def _question(queries: list[str]) -> str:
     """Hash a question with those before it. Each version of a system gives other answers."""
     asked = normalize("NFKC", " \x00 ".join(queries)).casefold()
+    asked = PLACEHOLDER.sub("<>", asked)  # Its number can depend on an earlier answer.
     return hashlib.blake2b(" ".join(asked.split()).encode(), digest_size=12).hexdigest()
 
 

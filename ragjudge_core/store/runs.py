@@ -81,6 +81,10 @@ class RunStore:
         tags = {tag for row in found for tag in row.tags.split("\n")}
         return sorted(tags - {""}), sorted({row.creator for row in found} - {""})
 
+    def every(self) -> list[Run]:
+        """List the runs and the jobs, the trash included."""
+        return self._select(WITH_TOTALS)
+
     def being_decided(self) -> list[Run]:
         """List the runs whose verdicts are not up to date, oldest first and the trash included."""
         return self._select(WITH_TOTALS.where(runs.c.revision < 0))[::-1]
@@ -159,6 +163,13 @@ class RunStore:
 
     def refund(self, run_id: str, amount: float) -> None:
         self._change(run_id, drawn=runs.c.drawn - amount)
+
+    def delete_with_jobs(self, run_id: str) -> None:
+        """Delete a run with the jobs about it, since they hold copies of its rows."""
+        for job in self.newest(wanted=RunFilter(purpose=None)):
+            if run_id in job.about:
+                self.delete(job.id)
+        self.delete(run_id)
 
     def delete(self, run_id: str) -> None:
         write(self._engine, runs.delete().where(runs.c.id == run_id))

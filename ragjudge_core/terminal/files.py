@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -32,25 +32,29 @@ DATA_ENDINGS = {"csv", "tsv", "xls", "json", "jsonl", "parquet", "key"}
 
 @contextmanager
 def found_runs(workspace: Workspace, *given: str | Path) -> Iterator[list[Run]]:
-    """Find runs by their ids, or import results files the first time that they are seen.
-
-    If the block fails, what was imported for it is not kept.
-    """
-    results = ResultFiles(workspace)
+    """Find runs by their ids. A results file is a run only for the length of the block."""
 
     def find(path: Path) -> Run:
-        if not path.suffix and not path.is_file():
+        if _is_id(path):
             return workspace.runs.get(str(path))
-        with opened(path) as file:
-            return results.import_once(path.name[:MAX_NAME_LENGTH], file, path.name)
+        file, name = stack.enter_context(opened(path)), path.name
+        return stack.enter_context(results.borrowed(name[:MAX_NAME_LENGTH], file, name))
 
-    with results.provisionally():
+    results = ResultFiles(workspace)
+    with ExitStack() as stack:
         yield [find(Path(each)) for each in given]
 
 
-def find_run(workspace: Workspace, given: str | Path) -> Run:
-    with found_runs(workspace, given) as [run]:
-        return run
+def loaded_run(workspace: Workspace, path: Path) -> Run:
+    """Find a run by its id, or import a results file the first time that it is seen."""
+    if _is_id(path):
+        return workspace.runs.get(str(path))
+    with opened(path) as file:
+        return ResultFiles(workspace).import_once(path.name[:MAX_NAME_LENGTH], file, path.name)
+
+
+def _is_id(path: Path) -> bool:
+    return not path.suffix and not path.is_file()
 
 
 def library(workspace: Workspace, folder: Path) -> Library:
@@ -148,7 +152,7 @@ SHOWN_WARNINGS = 20
 
 
 def dataset_file(path: Path, options: ReadOptions, policy: RowPolicy) -> DatasetFile:
-    return DatasetFile(path.name, partial(opened, path), options, policy)
+    return DatasetFile(path.name, partial(opened, path), options, policy, tell=console.tell)
 
 
 def remembering(workspace: Workspace, file: DatasetFile) -> DatasetFile:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict
 from ragjudge_core.records import FIELD_TITLES, Dataset, Sample
 from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
@@ -18,11 +19,18 @@ class Datasets(UseCases):
         return self._store.datasets.get(dataset_id)
 
     def samples(self, dataset_id: str, start: int = 0, count: int = PREVIEW_ROWS) -> list[Sample]:
-        return self._store.datasets.samples(dataset_id, start, count)
+        """Give rows to show, or to try a judge on."""
+        found, dataset = (
+            self._store.datasets.samples(dataset_id, start, count),
+            self.get(dataset_id),
+        )
+        if dataset.personal_data == "as_typed" and dataset.masking:
+            return list(map(Masker(dataset.masking).sample, found))
+        return found
 
     def each_sample(self, dataset: Dataset) -> Iterator[Sample]:
         for start in range(0, dataset.size, PROGRESS_ROWS):
-            yield from self.samples(dataset.id, start, PROGRESS_ROWS)
+            yield from self._store.datasets.samples(dataset.id, start, PROGRESS_ROWS)
 
     def at(self, dataset: Dataset, positions: Sequence[int]) -> list[Sample]:
         return self._store.datasets.at(dataset.id, positions)

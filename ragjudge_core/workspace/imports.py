@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any, BinaryIO, Self
 
 from ragjudge_core.datasets import DatasetReader, UnmappedColumns, read
 from ragjudge_core.datasets.files import spooled
-from ragjudge_core.errors import UserError
+from ragjudge_core.datasets.masking import Masker
+from ragjudge_core.errors import Forbidden, UserError
 from ragjudge_core.records import (
     DEFAULT_METRICS,
     EMBEDDED,
@@ -22,13 +24,19 @@ from ragjudge_core.records import (
     Sample,
     columns_in,
 )
+from ragjudge_core.records.datasets import OWN_MASKS, PersonalData
 from ragjudge_core.runs.estimate import from_rows
+from ragjudge_core.settings import Settings
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, PROGRESS_ROWS, Datasets
 from ragjudge_core.workspace.metrics import Metrics
 from ragjudge_core.workspace.splitting import UNNAMED, Census, part_name
 from ragjudge_core.workspace.use_cases import UseCases, needs
 
 MAX_LISTED_NOTICES = 500
+AS_TYPED = (
+    "These questions are stored as typed, to be put to a live system. Personal details are masked "
+    "for the judge, and in the results."
+)
 
 RowPolicy = Callable[[DatasetReader], Iterator[Sample]]
 OnProgress = Callable[[float, int], object]  # It takes the share of the file read, and the rows.
@@ -49,6 +57,7 @@ class Preview:
     warnings: int = 0
     census: Census = field(default_factory=lambda: Census({}))
     rows_read: int = 0  # With a sample or a range of dates, this is more than its size.
+    masking: str = ""  # What was done with personal details.
 
     @property
     def size(self) -> int:
@@ -70,6 +79,11 @@ def usable(
         raise NoUsableRow(f"No row of this file can be used. {first_fault}")
 
 
+def require_may_keep() -> None:
+    if Settings().always_mask:
+        raise Forbidden("Personal data is always masked here, since RAGJUDGE_ALWAYS_MASK is set.")
+
+
 def _side_by_side(samples: Iterable[Sample]) -> bool:
     return any(
         first.row == second.row and second.conversation is None and first.model != second.model
@@ -86,6 +100,7 @@ class DatasetFile:
     options: ReadOptions = field(default_factory=ReadOptions)
     policy: RowPolicy = usable
     others: Sequence["DatasetFile"] = ()  # Files whose rows join its own.
+    tell: Callable[[str], object] = lambda _: None
 
     @classmethod
     def of_stream(
@@ -106,7 +121,26 @@ class DatasetFile:
 
     def samples(self) -> Iterator[Sample]:
         with self.reader() as reader:
-            yield from self.policy(reader)
+            yield from self.masked(reader, self.policy(reader))
+
+    def personal_data(self, reader: DatasetReader) -> PersonalData:
+        if self.options.personal_data == "kept":
+            require_may_keep()
+        # Bare questions can only be meant for a live system.
+        is_bare = not reader.mapping.keys() & {"answer", "contexts", "context_ids"}
+        return self.options.personal_data or ("as_typed" if is_bare else "masked")
+
+    def masked(self, reader: DatasetReader, rows: Iterable[Sample]) -> Iterator[Sample]:
+        """Mask the rows as the options say, and then say what was masked."""
+        masker, treatment = Masker(self.options), self.personal_data(reader)
+        yield from masker.each(rows) if treatment == "masked" else rows
+        if said := AS_TYPED if treatment == "as_typed" else masker.summary:
+            self.tell(said)
+
+    def treating(self, personal_data: PersonalData) -> Self:
+        """Choose what is done with personal data, unless that is chosen already."""
+        chosen = self.options.personal_data or personal_data
+        return replace(self, options=self.options.replace(personal_data=chosen))
 
     def shape(self) -> str:
         """Name the file's shape, which is that of its columns before any choice is made."""
@@ -144,7 +178,7 @@ class Imports(UseCases):
 
     def as_remembered(self, file: DatasetFile) -> tuple[DatasetFile, Dataset | None]:
         """Apply an earlier dataset's layout, if the file has none and cannot be read without."""
-        if file.options.layout != ReadOptions():
+        if file.options.layout.model_dump(exclude=OWN_MASKS, exclude_defaults=True):
             return file, None
         if not (earlier := self.remembered(file)) or not earlier.layout:
             return file, None
@@ -153,6 +187,7 @@ class Imports(UseCases):
                 return file, None
         except UnmappedColumns:
             layout = earlier.layout.model_dump(exclude_defaults=True)
+            layout |= file.options.model_dump(include=OWN_MASKS, exclude_defaults=True)
             return replace(file, options=file.options.replace(**layout)), earlier
 
     def seconds_to_judge(self, preview: Preview, rows: int) -> Range:
@@ -162,7 +197,9 @@ class Imports(UseCases):
         return from_rows(self._store, preview.samples, rows, checks, RunOptions()).seconds
 
     @needs("editor")
-    def preview(self, reader: DatasetReader, on_progress: OnProgress = lambda *_: None) -> Preview:
+    def preview(
+        self, file: DatasetFile, reader: DatasetReader, on_progress: OnProgress = lambda *_: None
+    ) -> Preview:
         """Check every row."""
         preview = Preview(census=Census(reader.mapping))
         reader.on_progress = on_progress
@@ -176,7 +213,8 @@ class Imports(UseCases):
 
         # A file with no usable row still has rows to put right.
         try:
-            for sample in usable(reader, note):
+            told = replace(file, tell=partial(setattr, preview, "masking"))
+            for sample in told.masked(reader, usable(reader, note)):
                 preview.supplied.update(sample.supplied)
                 preview.census.note(sample)
                 if len(preview.samples) < PREVIEW_ROWS:
@@ -203,7 +241,8 @@ class Imports(UseCases):
         with file.reader() as reader:
             census = Census(reader.mapping)
             reader.on_progress = on_progress
-            rows = map(census.note, file.policy(reader))
+            about["personal_data"] = file.personal_data(reader)
+            rows = map(census.note, file.masked(reader, file.policy(reader)))
             if split_by is not None:
                 added = self._add_parts(name, rows, census, split_by, only)
                 return [self._store.datasets.describe(x.replace(**about)) for x in added]

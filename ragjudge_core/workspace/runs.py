@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict, Invalid, NotFound, UserError
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import (
@@ -140,11 +141,22 @@ class Runs(UseCases):
             system=system,
             **fields,
         )
-        if trial is None or trial >= dataset.size:
+        is_trial = trial is not None and trial < dataset.size
+        # A system's answer brings a masked question with it. Without one, the run needs a copy.
+        masking = dataset.masking if dataset.personal_data == "as_typed" and not system else None
+        if not (is_trial or masking):
             return add(dataset_id=dataset.id, size=size or dataset.size)
-        rows = self._store.datasets.at(dataset.id, random.sample(range(dataset.size), trial))
-        with self._store.datasets.for_one_run(dataset.name, rows) as subset:
-            return add(dataset_id=subset.id, size=subset.size, trial_of=dataset.id)
+        taken = random.sample(range(dataset.size), min(trial or dataset.size, dataset.size))
+        rows = self._store.datasets.at(dataset.id, taken)
+        rows = list(map(Masker(masking).sample, rows)) if masking else rows
+        with self._store.datasets.for_one_run(dataset.name, rows) as copy:
+            treatment = "masked" if masking else dataset.personal_data
+            self._store.datasets.describe(
+                copy.replace(layout=dataset.layout, personal_data=treatment)
+            )
+            return add(
+                dataset_id=copy.id, size=copy.size, trial_of=dataset.id if is_trial else None
+            )
 
     @needs("editor")
     def describe(self, seen: Run, name: str, description: str, tags: Sequence[str]) -> Run:

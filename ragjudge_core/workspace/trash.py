@@ -1,7 +1,11 @@
 from collections.abc import Callable
+from pkgutil import resolve_name
 
+from ragjudge_core import registry
 from ragjudge_core.records import Kind, Run, RunFilter, Trashed
 from ragjudge_core.results.wording import counted
+from ragjudge_core.store import Store
+from ragjudge_core.store.database import empty_log, wipe
 from ragjudge_core.workspace.use_cases import UseCases, needs
 
 MAX_NAMED = 3
@@ -15,7 +19,8 @@ class Trash(UseCases):
 
     def consequence(self, kind: Kind, id: str) -> str:
         """Say what depends on an item, for whoever is about to delete it."""
-        lines = [GOES_WITH_A_RUN if kind == "run" else self._runs_using(kind, id)]
+        fixed = {"run": GOES_WITH_A_RUN, "dataset": ""}  # A dataset's dialog offers its runs.
+        lines = [fixed[kind] if kind in fixed else self._runs_using(kind, id)]
         if kind == "connection":
             systems = self._store.systems.all()
             names = [s.name for s in systems if s.generator and s.generator.connection.id == id]
@@ -23,6 +28,12 @@ class Trash(UseCases):
                 lines.append(f"{_count_with_names(names, 'system')} cannot answer without it.")
         undo = "It can be restored until an admin empties the trash."
         return " ".join([*filter(None, lines), undo])
+
+    def runs_of(self, dataset_id: str) -> list[Run]:
+        """List the runs that hold the rows of any version of a dataset."""
+        series = self._store.datasets.get(dataset_id).series
+        ids = {each.id for each in self._store.datasets.related(series)}
+        return [run for run in self._store.runs.newest() if ids & {*_used_by(run)["dataset"]}]
 
     @needs("editor")
     def restore(self, item: Trashed) -> None:
@@ -36,21 +47,15 @@ class Trash(UseCases):
         delete: dict[Kind, Callable[[str], None]] = {
             "dataset": store.datasets.delete,
             "metric": store.metrics.delete,
-            "run": self._delete_run,
+            "run": store.runs.delete_with_jobs,
             "system": store.systems.delete,
             "connection": store.connections.delete,
         }
         for item in self.all():
             delete[item.kind](item.id)
             store.trash.restore(item.kind, item.id)
-        store.datasets.sweep()
-
-    def _delete_run(self, run_id: str) -> None:
-        """Delete a run with the jobs about it, since they hold copies of its rows."""
-        for job in self._store.runs.newest(wanted=RUNS_AND_JOBS):
-            if run_id in job.about:
-                self._store.runs.delete(job.id)
-        self._store.runs.delete(run_id)
+        sweep(store)
+        wipe(store.engine, store.home)
 
     def _runs_using(self, kind: Kind, id: str) -> str:
         runs = [
@@ -65,6 +70,14 @@ class Trash(UseCases):
         if unfinished and kind in ("connection", "system"):
             line += f" {counted(unfinished, 'unfinished run')} cannot go on without its key."
         return line
+
+
+def sweep(store: Store) -> None:
+    """Remove what was only there for runs that are now deleted."""
+    store.datasets.sweep()
+    for place in registry.SWEEPS:
+        resolve_name(place)(store.engine)
+    empty_log(store.engine)
 
 
 def _used_by(run: Run) -> dict[Kind, list[str | None]]:

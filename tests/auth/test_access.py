@@ -13,6 +13,7 @@ from tests.support.front_door import oidc_provider
 from tests.support.product import free_port
 
 PASSWORDS = {"password": "pässword", "editor_password": "edit", "viewer_password": "view"}
+ENTRA = "https://login.microsoftonline.com/0b5f3c1e-0000-4000-8000-123456789abc/v2.0"
 OIDC = {
     "public_url": "https://tools.example.com/ragjudge",
     "oidc_issuer": "http://127.0.0.1:9",
@@ -33,8 +34,12 @@ def access(**settings):
     return Access(Workspace(settings=Settings(**settings)))
 
 
+def bare(**given):
+    return {"iat": int(time.time())} | given
+
+
 def claims(email, **more):
-    return {"email": email, "iat": int(time.time())} | more
+    return {"email": email, "email_verified": True, "iat": int(time.time())} | more
 
 
 def later(monkeypatch, seconds):
@@ -120,7 +125,11 @@ def test_unlisted_or_unverified_email_is_refused(given):
         (claims("qa@example.com", iss="accounts.google.com", hd="example.com"), {}, True),
         (claims("qa@example.com", hd="other.example"), {}, False),
         (claims("lead@example.com", iss="https://accounts.google.com"), {}, True),
-        (claims(None, preferred_username="QA@example.com"), {}, True),
+        (claims(None, preferred_username="QA@example.com"), {}, False),
+        (bare(preferred_username="QA@example.com"), {"oidc_issuer": ENTRA}, True),
+        (bare(email="qa@example.com"), {"oidc_issuer": ENTRA}, True),
+        (bare(email="qa@example.com"), {"oidc_issuer": ENTRA[:34] + "common/v2.0"}, False),
+        (bare(email="qa@example.com"), {}, False),
         (claims("qa@other.example", preferred_username="lead@example.com"), {}, False),
         (claims("qa@example.com", email_verified=False), {"oidc_trust_emails": True}, True),
     ],

@@ -1,6 +1,7 @@
 import json
 
 from tests.support.browser import choose, download, edit_cell, fill, press, see, upload, visit
+from tests.support.privacy import holds
 
 
 def test_pasted_rows_are_fixed_in_the_grid_and_downloaded(page, url, workspace):
@@ -49,3 +50,26 @@ def test_each_model_becomes_a_dataset_and_any_column_filters(page, url, workspac
     page.get_by_role("combobox", name="Group", exact=True).click()
     page.get_by_role("option", name="Ops").click()
     see(page, "1 of 2")
+
+
+def test_details_are_masked_on_upload_and_a_customer_is_erased(page, url, workspace, home):
+    rows = (
+        "query,answer,customer\nI am Pat Doe at pat@example.com,Hi Pat,Pat Doe\nKim Roe here,Hi,\n"
+    )
+    visit(page, f"{url}/datasets", "Datasets")
+    upload(page, "log.csv", rows.encode())
+    see(page, "Masked: email address (1). Names are found only")
+    press(page, "Masking")
+    choose(page, "Mask a column's value", "customer")
+    see(page, "“customer” (1)")
+    page.get_by_role("heading", name="2 rows ready").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    see(page, "is saved")
+    assert not (holds(home, "pat@example") or holds(home, "Pat Doe"))
+
+    visit(page, f"{url}/privacy", "Erase one customer")
+    fill(page, "Their name", "kim roe")
+    see(page, "“log”: 1 of 2 rows")
+    page.get_by_role("button", name="Erase for good").dblclick()
+    see(page, "Erased 1 row")
+    assert not holds(home, "Kim Roe")

@@ -43,6 +43,7 @@ PRINTS = {
     "import": r"\w{10}",
     "token": r"nightly-ci",
     "backup": r"\.backup",
+    "erase": r"Erased \d+ row",
     "restore": r"\.backup",
     "generate": r"\d+ questions",
 }

@@ -10,6 +10,8 @@ from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.jobs import Jobs
+from ragjudge_core.features.privacy.earlier_rows import EarlierRows
+from ragjudge_core.features.privacy.erasing import Erasing
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.reviews import Reviews
@@ -37,9 +39,11 @@ READS = {
     "as_repeated dataset_to_repeat unused_name",
     "systems": "all get",
     Corrections: "of_run of_change objections run_json comparison_json",
-    ResultFiles: "export report provisionally",
+    ResultFiles: "export report",
     ApiTokens: "holder",
-    "trash": "all consequence",
+    "trash": "all consequence runs_of",
+    Erasing: "",
+    EarlierRows: "",
 }
 
 
@@ -101,7 +105,9 @@ def test_deleting_names_dependents_and_can_be_undone_until_the_trash_is_emptied(
         return [*map(len, (workspace.datasets.all(), own, workspace.connections.all()))]
 
     for kind, (things, id) in doomed.items():
-        assert kind == "run" or "1 run (“Run”) used it" in workspace.trash.consequence(kind, id)
+        assert kind in ("run", "dataset") or "1 run (“Run”) used it" in workspace.trash.consequence(
+            kind, id
+        )
         things.delete(id)
     assert (counts(), workspace.runs.count()) == ([0, 0, 0], 0)
     assert workspace.connections.key_source(llm.connection) == "No key"

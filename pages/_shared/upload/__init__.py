@@ -12,9 +12,11 @@ from pages._shared import choices, forms, layout, links, samples, text
 from pages._shared.upload import fixes, options
 from ragjudge_core.datasets import FIELDS, DatasetReader, UnmappedColumns
 from ragjudge_core.datasets.columns import mapped_twice, quoted_list
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import Dataset, ReadOptions, Run
+from ragjudge_core.records.datasets import OWN_MASKS
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, missing_fields_advice
@@ -60,10 +62,15 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     whole = f" of {preview.rows_read:,}" if preview.rows_read > preview.size else ""
     st.header(f"{wording.counted(preview.size, 'row')}{whole} ready", anchor=False)
     _understood(outline, preview)
+    options.masking(key, preview, may_keep=not workspace.settings.always_mask)
     if preview.rows_read > SUGGESTED_SAMPLE or "time" in outline.mapping:
         _offer_part(workspace, key, preview, dated="time" in outline.mapping)
     saving = st.container()  # It is above the rows, so a small screen shows it.
-    more = options.show(key, outline, expanded=chosen.layout != ReadOptions())
+    more = options.show(
+        key,
+        outline,
+        expanded=bool(chosen.layout.model_dump(exclude=OWN_MASKS, exclude_defaults=True)),
+    )
     with saving if preview.census.system_column else more:
         split_by = _split_column(key, preview.census)
     fixes.show(key, file.options, preview)
@@ -87,10 +94,11 @@ def checked(workspace: Workspace, file: DatasetFile, key: str) -> tuple[DatasetR
             reader = files.enter_context(file.reader(hasty=True))
             with first_rows.container():
                 st.caption("These first rows are provisional until the whole file has been read.")
-                samples.table(list(islice(reader.first_samples(), PREVIEW_ROWS)))
+                first = islice(reader.first_samples(), PREVIEW_ROWS)
+                samples.table(list(map(Masker(file.options).sample, first)))
             if reader.provisional:
                 reader = files.enter_context(file.reader())
-            st.session_state.preview = reader, workspace.imports.preview(reader, progress)
+            st.session_state.preview = reader, workspace.imports.preview(file, reader, progress)
         st.session_state.previewed = (key, file.options)
         bar.empty()
         first_rows.empty()
@@ -176,7 +184,10 @@ def _save(
 
     def import_scores() -> Run:
         with file.open() as stream:
-            return ResultFiles(workspace).import_results(name, stream, file.name)
+            keep = file.options.personal_data == "kept"
+            return ResultFiles(workspace).import_results(
+                name, stream, file.name, keep_personal_data=keep
+            )
 
     def close() -> None:
         st.session_state.uploads = st.session_state.get("uploads", 0) + 1

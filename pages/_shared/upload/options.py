@@ -5,26 +5,34 @@ from datetime import date
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages._shared import layout, text
 from ragjudge_core.datasets import FIELDS, DatasetReader, passages
 from ragjudge_core.datasets.columns import by_field
-from ragjudge_core.records import ReadOptions
+from ragjudge_core.records import ReadOptions, columns_in
+from ragjudge_core.records.datasets import OWN_MASKS
+from ragjudge_core.workspace.imports import Preview
 
 LEAVE_OUT = "(leave out)"
+KEPT = "Nothing is masked. Personal details will be stored, shown and sent to the judge."
+NAMES = "Names are found only in a column that you choose."
 LAYOUT = ["sheet", "header_row", "separator"]
 PART = ["sample", "since", "until"]
 
 
 def chosen(key: str) -> ReadOptions:
     given = {
-        x: value for x in (*FIELDS, *LAYOUT, *PART) if (value := st.session_state.get(f"{key}-{x}"))
+        x: value
+        for x in (*FIELDS, *LAYOUT, *PART, *OWN_MASKS)
+        if (value := st.session_state.get(f"{key}-{x}"))
     }
     mapping = {x: "" if given[x] == LEAVE_OUT else given[x] for x in FIELDS if x in given}
+    given |= {"personal_data": "kept"} if st.session_state.get(f"{key}-keep") else {}
     return ReadOptions(mapping=mapping, **{x: given[x] for x in given.keys() - FIELDS.keys()})
 
 
-def start_from(key: str, layout: ReadOptions) -> None:
-    mapping = {field: column or LEAVE_OUT for field, column in by_field(layout.mapping).items()}
-    for option, value in (mapping | layout.model_dump(include=set(LAYOUT))).items():
+def start_from(key: str, earlier: ReadOptions) -> None:
+    mapping = {field: column or LEAVE_OUT for field, column in by_field(earlier.mapping).items()}
+    for option, value in (mapping | earlier.model_dump(include={*LAYOUT, *OWN_MASKS})).items():
         st.session_state[f"{key}-{option}"] = value
 
 
@@ -95,6 +103,31 @@ def _layout(key: str, outline: DatasetReader) -> None:
     )
 
 
+def masking(key: str, preview: Preview, *, may_keep: bool) -> None:
+    """Say what was masked, and offer to mask more or nothing."""
+    now = chosen(key)
+    said = preview.masking or "No personal detail was found to mask."
+    with layout.row():
+        text.facts(KEPT if now.personal_data else f"{said} {NAMES}")
+        box = st.popover("Masking", key=f"{key}-masking")
+    with box:
+        st.multiselect(
+            "Mask a column's value throughout its row",
+            dict.fromkeys([*columns_in(preview.supplied), *now.mask_columns]),
+            placeholder="Such as a customer's name",
+            key=f"{key}-mask_columns",
+        )
+        st.multiselect(
+            "Mask what a regular expression matches",
+            now.mask_patterns,
+            placeholder=r"Such as CUST-\d+",
+            accept_new_options=True,
+            key=f"{key}-mask_patterns",
+        )
+        if may_keep:
+            st.checkbox("Keep personal data", key=f"{key}-keep")
+
+
 def part(key: str, rows: int, *, dated: bool) -> None:
     """Offer to take only some of the rows."""
     with st.container(horizontal=True):
@@ -121,3 +154,4 @@ def offer_reset(key: str) -> None:
 def _forget(key: str, options: list[str]) -> None:
     for option in options:
         st.session_state[f"{key}-{option}"] = None
+    st.session_state.update({f"{key}-{option}": [] for option in OWN_MASKS})

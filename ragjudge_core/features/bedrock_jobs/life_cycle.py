@@ -24,6 +24,7 @@ from ragjudge_core.features.bedrock_jobs.store import (
 from ragjudge_core.features.bedrock_jobs.translation import AUTOMATED, TITLES
 from ragjudge_core.features.downloads import bedrock_output
 from ragjudge_core.records import Dataset, Origin, Row, RowNotice, Run, Sample
+from ragjudge_core.records.datasets import PersonalData
 from ragjudge_core.runs.background import Work
 from ragjudge_core.runs.lifecycle import lease, settled
 from ragjudge_core.store import Store
@@ -55,8 +56,10 @@ class Parts:
             self._require_metrics_apply(part, dataset)
             return part
         with self._locations.opened(part.location) as file:
-            rows = DatasetFile.of_stream(part.location, file, policy=every_row).samples()
-            dataset = self._datasets.add(part.name, _require_source(source, watch(rows)))
+            treatment: PersonalData = "as_typed" if source.system else "masked"
+            given = DatasetFile.of_stream(part.location, file, policy=every_row).treating(treatment)
+            dataset = self._datasets.add(part.name, _require_source(source, watch(given.samples())))
+        dataset = self._store.datasets.describe(dataset.replace(personal_data=treatment))
         try:
             self._require_metrics_apply(part, dataset)
         except UserError:

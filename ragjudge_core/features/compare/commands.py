@@ -63,23 +63,28 @@ def compare(
         if paired and fail_on_broken_rows:
             found = replace(found, rows=broken_rows.of(paired))
         moves = _moves(workspace, comparison) if topics else None
-    if as_json:
-        figures = Corrections(workspace).comparison_json(comparison)
-        figures |= {"topics": moves and moves.as_json()} if topics else {}
-        console.print_json(json.dumps(figures, ensure_ascii=False))
-    else:
-        console.table(found.header, [[each.name, *each.cells] for each in found.findings])
-        if moves:
-            console.table(moves.header, moves.table)
-    said = [conclusions.conclusion(comparison), *Corrections(workspace).objections(comparison)]
-    said += [conclusions.other_conclusion(comparison), *conclusions.setback_sentences(comparison)]
-    said += [moves.sentence if moves else "", conclusions.pairing(comparison)]
-    if paired and paired.pairs_too_few:
-        said.append("That is a small part of each run. To compare all their rows, add --unpaired.")
-    console.tell(" ".join(filter(None, said)))
-    for change in comparison.changes:
-        if advice := conclusions.advice(change):
-            console.tell(f"{change.metric.name}: {advice}")
+        if as_json:
+            figures = Corrections(workspace).comparison_json(comparison)
+            figures |= {"topics": moves and moves.as_json()} if topics else {}
+            console.print_json(json.dumps(figures, ensure_ascii=False))
+        else:
+            console.table(found.header, [[each.name, *each.cells] for each in found.findings])
+            if moves:
+                console.table(moves.header, moves.table)
+        said = [conclusions.conclusion(comparison), *Corrections(workspace).objections(comparison)]
+        said += [
+            conclusions.other_conclusion(comparison),
+            *conclusions.setback_sentences(comparison),
+        ]
+        said += [moves.sentence if moves else "", conclusions.pairing(comparison)]
+        if paired and paired.pairs_too_few:
+            said.append(
+                "That is a small part of each run. To compare all their rows, add --unpaired."
+            )
+        console.tell(" ".join(filter(None, said)))
+        for change in comparison.changes:
+            if advice := conclusions.advice(change):
+                console.tell(f"{change.metric.name}: {advice}")
     outcome.add_gate(found)
     outcome.exit()
 

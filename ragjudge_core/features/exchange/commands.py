@@ -59,12 +59,16 @@ def export(
 def import_results(
     file: Annotated[Path, Argument(help="A run's results as JSONL, or a Bedrock job's output.")],
     name: Annotated[str | None, Option(help="The run's name; the file's by default.")] = None,
+    keep_personal_data: options.KeepPersonalData = False,
     as_json: options.Json = False,
 ) -> None:
     workspace = runner.open_workspace()
     with files.opened(file) as opened:
         imported = ResultFiles(workspace).import_results(
-            name or file.name[:MAX_NAME_LENGTH], opened, file.name
+            name or file.name[:MAX_NAME_LENGTH],
+            opened,
+            file.name,
+            keep_personal_data=keep_personal_data,
         )
     console.tell(f"Run {imported.id}")
     outcome.print_summary(workspace, imported, as_json)

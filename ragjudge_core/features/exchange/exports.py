@@ -127,7 +127,7 @@ def _line(row: Row, remarks: Remarks | None, topic: str | None) -> dict[str, obj
     if topic:
         line["topic"] = topic
     if row.output:
-        left_out = {*SYSTEM_FIELDS, "history", "turns_before", "session"}
+        left_out = {*SYSTEM_FIELDS, "history", "turns_before", "session", "asked"}
         line["system"] = row.output.model_dump(exclude=left_out)
     if remarks and remarks.text:
         line["remarks"] = remarks.model_dump(mode="json", exclude={"notes": {"__all__": {"id"}}})

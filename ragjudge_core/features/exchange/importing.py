@@ -14,10 +14,12 @@ from pydantic import ValidationError
 
 from ragjudge_core.datasets import DatasetReader
 from ragjudge_core.datasets.cells import Entry
+from ragjudge_core.datasets.masking import Mask, Masker
 from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.bedrock_input import AMBIGUOUS
 from ragjudge_core.features.exchange.readers import OWN_RESULTS
+from ragjudge_core.features.privacy.scores import masked_score
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import Remarks
 from ragjudge_core.metrics import catalogue
@@ -34,6 +36,7 @@ from ragjudge_core.records import (
     Score,
     System,
 )
+from ragjudge_core.records.base import with_texts
 from ragjudge_core.records.systems import SYSTEM_FIELDS
 from ragjudge_core.results.deciding import decide
 from ragjudge_core.store.scores import Finished
@@ -99,13 +102,16 @@ class _OwnResults:
             yield position, metric.name, score
 
 
-def import_run(workspace: Workspace, name: str, reader: DatasetReader, run_id: str | None) -> Run:
+def import_run(
+    workspace: Workspace, name: str, reader: DatasetReader, run_id: str | None, keep: bool
+) -> Run:
     """Store a results file as a run. Its scores wait on disk until the whole file is read."""
     store, census = workspace.store, Census(reader.mapping)
     results = (
         _OwnResults() if reader.format == OWN_RESULTS else BedrockResults(store.metrics.latest())
     )
     remarks: dict[int, Remarks] = {}
+    masker = Masker()
     with tempfile.TemporaryFile() as spool, ExitStack() as undo:
 
         def samples() -> Iterator[Sample]:
@@ -115,16 +121,21 @@ def import_run(workspace: Workspace, name: str, reader: DatasetReader, run_id: s
                         raise UserError(entry.message)
                     continue
                 try:
-                    pickle.dump(noted := results.note(entry), spool)
+                    noted = results.note(entry)
                 except BadRow as bad:
                     raise UserError(f"{reader.place(entry.row.number)} {bad}") from None
                 if isinstance(noted, _ScoredLine) and noted.remarks:
                     remarks[census.rows] = noted.remarks
-                yield census.note(entry.sample)
+                mask = None if keep else masker.mask_for(entry.sample)
+                masked = mask.sample(entry.sample) if mask else entry.sample
+                pickle.dump(_masked(noted, mask, entry.sample, masked) if mask else noted, spool)
+                yield census.note(masked)
 
         dataset = workspace.datasets.add(name, samples())
         undo.callback(store.datasets.delete, dataset.id)
-        dataset = store.datasets.describe(dataset.replace(pools=census.pools))
+        dataset = store.datasets.describe(
+            dataset.replace(pools=census.pools, personal_data="kept" if keep else "masked")
+        )
         run = workspace.runs.start(name, dataset, origin="import", run_id=run_id, **results.run())
         undo.callback(store.runs.delete, run.id)
         spool.seek(0)
@@ -139,6 +150,16 @@ def import_run(workspace: Workspace, name: str, reader: DatasetReader, run_id: s
         store.runs.move(run.id, "completed", only_from=["stopped"])
         undo.pop_all()
     return store.runs.get(run.id)
+
+
+def _masked(
+    noted: "_ScoredLine | list[BedrockScore]", mask: Mask, sample: Sample, masked: Sample
+) -> "_ScoredLine | list[BedrockScore]":
+    if isinstance(noted, list):
+        return [each._replace(explanation=mask.text(each.explanation)) for each in noted]
+    scores = {name: masked_score(mask, each, sample, masked) for name, each in noted.scores.items()}
+    output = noted.system and Output(**with_texts(noted.system.model_dump(), mask.text))
+    return noted.replace(scores=scores, system=output)
 
 
 METHOD = "imported"

@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.gate.broken_rows import RowState, is_unanswered, state_of
 from ragjudge_core.features.regressions.editing import REASON
 from ragjudge_core.records import Dataset, Run, Sample
+from ragjudge_core.records.datasets import PLACEHOLDER
 from ragjudge_core.records.systems import LOGGED_FIELDS, SYSTEM_FIELDS
 from ragjudge_core.results.causes import Finding
 from ragjudge_core.results.wording import counted
@@ -87,13 +90,17 @@ class Checks(Feature):
 
     def answered(self, cases: Iterable[Sample], answers: Iterable[Sample]) -> Answered:
         """Give each case the last answer to its question. Earlier turns count if they are given."""
-        keys = [(x, question_key(x), question_key(x.replace(history=[]))) for x in cases]
-        wanted = {key for _, *both in keys for key in both}
-        found = {key: x for x in answers if (key := question_key(x)) in wanted}
+        cases, masker = list(cases), Masker()
+        keys = [(question_key(x), question_key(x.replace(history=[]))) for x in cases]
+        wanted, found = Counter(chain.from_iterable(map(set, keys))), defaultdict(list)
+        for answer in answers:
+            for key in {question_key(x) for x in (answer, masker.sample(answer))} & wanted.keys():
+                found[key].append(answer)
         samples = []
-        for case, whole, bare in keys:
-            new = found.get(whole) or found.get(bare)
-            samples.append(case.replace(**{x: new and getattr(new, x) for x in ANSWER_FIELDS}))
+        for case, (whole, bare) in zip(cases, keys, strict=True):
+            key = whole if found[whole] else bare
+            samples.append(_joined(case, found[key], wanted[key]))
+            wanted[key] -= 1
         unanswered = list(filter(is_unanswered, samples))
         if len(unanswered) == len(samples):
             raise UserError(
@@ -105,13 +112,25 @@ class Checks(Feature):
     @needs("editor")
     def store(self, answered: Answered, of: Dataset, file_name: str) -> Dataset:
         name = f"{of.name[: MAX_NAME_LENGTH // 2]}, answered by {file_name}"[:MAX_NAME_LENGTH]
-        added = self._workspace.datasets.add(name, answered.samples)
-        return self._store.datasets.describe(added.replace(answers_to=of.series))
+        rows = map(Masker(of.masking).sample, answered.samples) if of.masking else answered.samples
+        added = self._workspace.datasets.add(name, rows)
+        return self._store.datasets.describe(
+            added.replace(answers_to=of.series, personal_data="masked" if of.masking else "kept")
+        )
 
 
 def tally(standings: list[Standing]) -> dict[str, int]:
     counts = Counter(each.title for each in standings)
     return {title: counts[title] for title in STANDINGS if counts[title]}
+
+
+def _joined(case: Sample, answers: list[Sample], cases_left: int) -> Sample:
+    """Take the last answer. Questions that differ only in masked details take theirs in order."""
+    new = answers[-1] if answers else None
+    if new and PLACEHOLDER.search(case.query):
+        new = next((x for x in answers if x.id and x.id == case.id), answers[-cases_left:][0])
+        case = case.replace(query=new.query)  # Its details then get the answer's placeholders.
+    return case.replace(**{x: new and getattr(new, x) for x in ANSWER_FIELDS})
 
 
 def ci_commands(run: Run) -> str:

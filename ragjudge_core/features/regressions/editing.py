@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict, Invalid, NotFound, UserError
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import Remarks
@@ -38,7 +39,7 @@ class Editing(Feature):
         """Add the questions that the dataset does not have yet."""
 
         def extended(latest: Dataset) -> Iterable[Sample]:
-            if not (new := self.lacking(latest, map(_checked, samples))):
+            if not (new := self.lacking(latest, (_checked(x, latest) for x in samples))):
                 which = "That question is" if len(samples) == 1 else "Those questions are"
                 raise UserError(f"{which} in “{latest.name}” already.")
             last = max(sample.row for sample in self._rows(latest))
@@ -59,7 +60,7 @@ class Editing(Feature):
                 raise Conflict("Someone has just changed or removed this row. Look at it again.")
             if latest.size == 1 and not edited:
                 raise UserError("This is the last row. Delete the dataset instead.")
-            new = edited and _checked(edited)
+            new = edited and _checked(edited, latest)
             return filter(None, (new if n == at else x for n, x in enumerate(self._rows(latest))))
 
         return self._revise(dataset, changed)
@@ -104,9 +105,11 @@ def with_typed(sample: Sample, passages: list[str] | None = None, **texts: str) 
     return sample
 
 
-def _checked(sample: Sample) -> Sample:
+def _checked(sample: Sample, into: Dataset) -> Sample:
     if not sample.query:
         raise Invalid({"query": "Give the row a question."})
+    if into.masking and into.personal_data != "as_typed":
+        return Masker(into.masking).sample(sample)
     return sample
 
 

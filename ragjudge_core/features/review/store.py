@@ -268,3 +268,7 @@ class RemarkStore:
 
 def _id_of(name: str) -> sa.Select[Any]:
     return sa.select(modes.c.id).where(modes.c.folded_name == name.casefold())
+
+
+def forget_unused(engine: sa.Engine) -> None:
+    write(engine, modes.delete().where(modes.c.id.not_in(sa.select(mode_rows.c.mode_id))))

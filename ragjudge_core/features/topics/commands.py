@@ -10,7 +10,9 @@ from ragjudge_core.cli import options
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.topics.advice import Advice
 from ragjudge_core.features.topics.topics import Topics
+from ragjudge_core.records import Run
 from ragjudge_core.terminal import console, files, runner
+from ragjudge_core.workspace import Workspace
 
 
 def topics(
@@ -30,7 +32,13 @@ def topics(
     if out:
         files.require_writable(out)
     workspace = runner.open_workspace()
-    found, grouped = files.find_run(workspace, run), Topics(workspace)
+    with files.found_runs(workspace, run) as [found]:
+        _group(workspace, found, name_with, base_url)
+        _print(Advice(workspace, found), out, as_json)
+
+
+def _group(workspace: Workspace, found: Run, name_with: str | None, base_url: str | None) -> None:
+    grouped = Topics(workspace)
     namer = workspace.connections.judge(name_with, base_url).connection if name_with else None
     if name_with and not namer:
         raise UserError("--name-with needs an LLM. Without it, topics are named by their words.")
@@ -41,7 +49,9 @@ def topics(
             grouped.group(found, lambda line, fraction: advance(fraction or 0, line))
         if namer:
             grouped.name_with(found, namer)
-    advice = Advice(workspace, found)
+
+
+def _print(advice: Advice, out: Path | None, as_json: bool) -> None:
     if out:
         files.write(out, advice.workbook())
     if as_json:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.features.demo import is_sample
 from ragjudge_core.features.topics import clusters, naming
 from ragjudge_core.features.topics.clusters import OTHER, Labels, Vectors, unit
@@ -51,6 +52,7 @@ class Subject(NamedTuple):
 
 
 def subject_of(sample: Sample) -> Subject:
+    sample = Masker().sample(sample)  # Questions for a live system are stored as typed.
     question = sample.query[:MAX_CHARACTERS]
     if not sample.history:
         return Subject(question)

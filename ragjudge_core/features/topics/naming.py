@@ -11,6 +11,7 @@ from ragjudge_core.errors import JudgeFailed
 from ragjudge_core.metrics.questions import TEXT, fence, object_of, verdict_in
 from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.prompts import Prompt
+from ragjudge_core.records.datasets import PLACEHOLDER
 
 MAX_WORDS = 3
 MAX_LENGTH = 60
@@ -54,7 +55,9 @@ def from_words(
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
 
     def stems(text: str) -> set[str]:
-        words = [word for word in _WORD.findall(text) if word.lower() not in stop]
+        words = [
+            word for word in _WORD.findall(PLACEHOLDER.sub("", text)) if word.lower() not in stop
+        ]
         found = stemmer.stemWords([word.lower() for word in words])
         for stem, word in zip(found, words, strict=True):
             spellings[stem][word] += 1

@@ -169,11 +169,9 @@ class TopicStore:
         topic_ids: Sequence[str],
         vectors: Mapping[str, bytes],
     ) -> None:
-        """Store each row's topic, all or none, and forget the families that no run has."""
+        """Store each row's topic, all or none."""
         rows = [{"position": at, "topic_id": id} for at, id in enumerate(topic_ids)]
         sums = [{"topic_id": id, "vector": vector} for id, vector in vectors.items()]
-        used = topics.alias()
-        families = sa.select(used.c.family).where(used.c.id.in_(sa.select(centres.c.topic_id)))
         with self._engine.begin() as db:
             db.execute(groupings.delete().where(groupings.c.run_id == run_id))
             db.execute(groupings.insert().values(run_id=run_id), _columns(Grouping(state="done")))
@@ -181,7 +179,6 @@ class TopicStore:
                 db.execute(topics.insert(), [each._asdict() for each in new])
             db.execute(topic_rows.insert().values(run_id=run_id), rows)
             db.execute(centres.insert().values(run_id=run_id), sums)
-            db.execute(topics.delete().where(topics.c.family.not_in(families)))
 
     def rename(self, names: Sequence[tuple[Topic, str]]) -> None:
         with self._engine.begin() as db:
@@ -207,3 +204,11 @@ def _change(db: sa.Connection, seen: Topic, name: str) -> None:
 
 def _columns(grouping: Grouping) -> dict[str, str]:
     return {"state": grouping.state, "body": grouping.model_dump_json()}
+
+
+def forget_unused(engine: sa.Engine) -> None:
+    """Delete the topics that no run has, since their names are made of its questions."""
+    used = topics.alias()
+    has_rows = used.c.id.in_(sa.union(*(sa.select(x.c.topic_id) for x in (centres, topic_rows))))
+    needed = sa.union(*(sa.select(used.c[x]).where(has_rows) for x in ("id", "family", "shown_as")))
+    write(engine, topics.delete().where(topics.c.id.not_in(needed)))

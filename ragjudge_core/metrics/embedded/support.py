@@ -22,6 +22,7 @@ from ragjudge_core.metrics.verdicts import quote
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL
 from ragjudge_core.records import WRONG_FACT, Sample, Span
+from ragjudge_core.records.datasets import PLACEHOLDER
 
 
 class Signs(NamedTuple):
@@ -148,7 +149,7 @@ class Checker:
         text = hypothesis = sentence.claim
         if sentence.polarity is not None and self._question:
             text = hypothesis = f"{self._question.rstrip('?？か。')}."
-        elif is_reply and is_bare(text):
+        elif is_reply and is_bare(PLACEHOLDER.sub("name@example.com", text)):  # As before masking.
             hypothesis = reply_to(self._question, text)
         is_reckoned = bool(values.found(text)) and self._known.derives(text)
         return Claim(text, hypothesis, sentence.polarity, is_reckoned, self._models)

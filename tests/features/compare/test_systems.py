@@ -120,7 +120,7 @@ def test_a_run_is_repeated_on_a_new_file_with_its_mapping_and_its_system(workspa
         parts[1], upload(records(question="q9", marks={"weak": "1", "top": "00"}))
     )
     with file.reader() as reader:
-        preview = workspace.imports.preview(reader)
+        preview = workspace.imports.preview(file, reader)
     assert starting.size(parts[1], preview) == 2
     with pytest.raises(UserError, match='This run is of "near"'):
         starting.size(parts[2], preview)

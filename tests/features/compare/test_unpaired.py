@@ -85,7 +85,7 @@ def test_the_command_and_python_go_unpaired_only_when_asked(workspace, tmp_path)
         ragjudge_core.compare(*ids)
 
 
-def test_a_refused_comparison_keeps_nothing_that_it_imported(workspace, tmp_path):
+def test_a_comparison_keeps_nothing_that_it_imported(workspace, tmp_path):
     files = [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
     for file, run in zip(files, scored(workspace, GOOD, BAD), strict=True):
         file.write_bytes(ResultFiles(workspace).export(run, "jsonl"))
@@ -95,7 +95,7 @@ def test_a_refused_comparison_keeps_nothing_that_it_imported(workspace, tmp_path
     assert in_process("compare", files[1], "no-such-run").returncode == 2
     assert (workspace.runs.newest(), workspace.datasets.all()) == before
     assert in_process("compare", *files, "--unpaired").returncode == 0
-    assert workspace.runs.count() == len(before[0]) + 1
+    assert workspace.runs.count() == len(before[0])
 
 
 def centre(topic):

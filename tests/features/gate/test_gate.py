@@ -74,7 +74,7 @@ def test_regression_gate_against_a_kept_file(workspace):
     assert in_process("compare", baseline, near, gate).returncode == 0
     assert in_process("compare", baseline, near, gate, "--margin", "0.01").returncode == 1
     assert in_process("compare", baseline, near, gate, "--margin", "0.3").returncode == 0
-    assert workspace.runs.count() == 6
+    assert workspace.runs.count() == 3  # The files left no copies.
 
 
 def test_another_judge_cannot_pass_the_gate(stand_in, folder):
@@ -147,6 +147,7 @@ def test_settings_run_in_an_empty_data_folder(workspace, llm, stand_in, folder, 
     monkeypatch.setenv("RAGJUDGE_HOME", str(folder / "elsewhere"))
     monkeypatch.setenv("OPENAI_API_KEY", "sk-of-ci")
     assert "Give the file" in in_process("run", "--settings", "s.json").stderr
+    monkeypatch.setenv("OPENAI_BASE_URL", stand_in.url)
     in_process("run", answers(6, rows=6), "--settings", "s.json", "--out", "second.jsonl")
     assert stand_in.requests[-1].headers["authorization"] == "Bearer sk-of-ci"
     found = json.loads(in_process("compare", "first.jsonl", "second.jsonl", "--json").stdout)

@@ -1,0 +1,1 @@
+"""Erasing a customer, and masking rows that were stored earlier. See docs/privacy.md."""
