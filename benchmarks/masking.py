@@ -18,15 +18,15 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.records import ReadOptions
 from ragjudge_core.workspace.imports import DatasetFile
 
-ROWS, TIMES = 20_000, 3
+ROWS, TIMES = 20_000, 4
 PROSE = "Plans renew on the day that they began, and an invoice of $1,299.00 follows by email. " * 6
 
 
-def log() -> bytes:
-    """Every row has an order number and a date, and one in ten has a customer's details."""
+def log(every):
+    """Every row has an order number and a date, and some have a customer's email and phone."""
 
     def row(n):
-        own = f" I am c{n}@example.com, on +1 415 555 {n % 10_000:04}." * (n % 10 == 0)
+        own = f" I am c{n}@example.com, on +1 415 555 {n % 10_000:04}." * (n % every == 0)
         return {
             "query": f"Where is order {80_000_000 + n}, of 2026-03-02?{own}",
             "answer": f"It left on 2026-03-04. {PROSE[:200]}",
@@ -42,13 +42,16 @@ def seconds(act):
     return time.process_time() - began
 
 
-def cost():
-    workspace, data, taken = new_home(), log(), Counter()
+def cost(every):
+    workspace, data, taken = new_home(), log(every), Counter()
     for treatment in ["kept", "masked"] * TIMES:
         options = ReadOptions(personal_data=treatment)
         file = DatasetFile.of_stream("log.jsonl", io.BytesIO(data), options)
         taken[treatment] += seconds(partial(workspace.imports.store, "Log", file))
-    print(f"An import takes {taken['masked'] / taken['kept']:.2f} times as long with masking.")
+    print(f"Details in 1 row of {every}: {taken['masked'] / taken['kept']:.2f} times as long")
+
+
+def growth():
     for unit in ("1", "1 ", "1-", "@", "a@", "a@a.", "+1", "sk-", "4111 "):
         short, long = (seconds(partial(details_in, unit * n)) for n in (100_000, 400_000))
         print(f"{unit!r} four times as often: {long / short:.1f} times as long, {long:.2f} s")
@@ -71,4 +74,9 @@ def changes(paths):
 
 
 if __name__ == "__main__":
-    changes(map(Path, sys.argv[1:])) if sys.argv[1:] else cost()
+    if sys.argv[1:]:
+        changes(map(Path, sys.argv[1:]))
+    else:
+        cost(100)
+        cost(10)
+        growth()

@@ -30,7 +30,7 @@ if wanted := form.text("Their name, id or address", placeholder="Then press Ente
     form.submit("Erase for good", erase, forms.finish, type="primary")
 
 if unmasked := EarlierRows(workspace).unmasked():
-    st.header("Rows stored without masking", anchor=False)
+    st.header("Rows that were not masked on the way in", anchor=False)
     names = list(dict.fromkeys(each.dataset.name for each in unmasked))
     st.text(", ".join(names[:10]) + ", …" * bool(names[10:]))
     if st.button("Mask them"):

@@ -6,6 +6,7 @@ Buttons beyond the visitor's role are not drawn.
 
 import re
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
@@ -17,6 +18,7 @@ from pages._shared import links, sign_in, text
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Kind, Role
 
+SAYING_SECONDS = 0.7
 T = TypeVar("T")
 P = ParamSpec("P")
 Then = Callable[[T], object] | str  # What follows an act: a function of its result, or a message.
@@ -154,6 +156,10 @@ def refresh() -> None:
 def begin_page() -> None:
     st.session_state["in-dialog"] = False
     if message := st.session_state.pop("said", None):
+        st.session_state["saying"] = message, time.monotonic()
+    # The second half of a double click can end this run before the browser has drawn it.
+    message, since = st.session_state.get("saying", ("", 0))
+    if message and time.monotonic() < since + SAYING_SECONDS:
         st.toast(text.plain(message), duration="long")
 
 

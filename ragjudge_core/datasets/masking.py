@@ -28,6 +28,7 @@ OFFICIAL = re.compile(
     r"\.(gov|gov\.\w\w|go\.jp|lg\.jp)$|^(1\W*)?\(?8(00|33|44|55|66|77|88)\W|^0120"
 )
 NOT_TEXT = {"time", "feedback", "model", "context_ids", "reference_context_ids"}
+SCANNED_APART = {"query", "contexts", *NOT_TEXT}
 TITLES = {
     "email": "email address",
     "phone": "phone number",
@@ -182,14 +183,16 @@ def pseudonym(name: str) -> str:
 
 
 def _has_details(sample: Sample) -> bool:
-    rest = sample.model_dump_json(exclude={"query", "contexts", *NOT_TEXT}, exclude_none=True)
+    rest = sample.model_dump_json(exclude=SCANNED_APART, exclude_none=True)
     if details_in(sample.query, "query") or details_in(rest):
         return True
-    return any(
-        not all(_is_public(each, passage) for each in details_in(passage.text, "text"))
-        or ((passage.name or passage.metadata) and details_in(f"{passage.name} {passage.metadata}"))
-        for passage in sample.contexts or ()
-    )
+    for passage in sample.contexts or ():
+        found = details_in(passage.text, "text")
+        if found and not all(_is_public(each, passage) for each in found):
+            return True
+        if (passage.name or passage.metadata) and details_in(f"{passage.name} {passage.metadata}"):
+            return True
+    return False
 
 
 def _is_public(detail: Detail, passage: Passage) -> bool:

@@ -1,5 +1,7 @@
 import json
 
+from playwright.sync_api import expect
+
 from tests.support.browser import choose, download, edit_cell, fill, press, see, upload, visit
 from tests.support.privacy import holds
 
@@ -62,7 +64,8 @@ def test_details_are_masked_on_upload_and_a_customer_is_erased(page, url, worksp
     press(page, "Masking")
     choose(page, "Mask a column's value", "customer")
     see(page, "“customer” (1)")
-    page.get_by_role("heading", name="2 rows ready").click()
+    page.mouse.click(5, 700)
+    expect(page.get_by_text("Keep personal data")).to_be_hidden()
     page.get_by_role("button", name="Save", exact=True).click()
     see(page, "is saved")
     assert not (holds(home, "pat@example") or holds(home, "Pat Doe"))

@@ -46,7 +46,10 @@ class Demo(Feature):
             each for each in self._workspace.datasets.all() if each.name == version.dataset_name
         )
         name = version.dataset_name
-        return next(known, None) or self._workspace.datasets.add(name, bundled_samples(version))
+        if found := next(known, None):
+            return found
+        added = self._workspace.datasets.add(name, bundled_samples(version))
+        return self._store.datasets.describe(added.replace(personal_data="masked"))
 
     def evaluate(self, version: Version = A) -> Run:
         return self._workspace.runs.start(
