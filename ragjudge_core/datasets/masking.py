@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 
 import regex
@@ -50,8 +50,9 @@ class Masker:
         self._conversations: dict[str, Mask] = {}
         self.counts: Counter[str] = Counter()  # Of different values, by kind.
 
-    def each(self, samples: Iterable[Sample]) -> Iterator[Sample]:
-        lacking = set(self._columns)
+    def each(self, samples: Iterable[Sample], columns: Collection[str] = ()) -> Iterator[Sample]:
+        """Mask the rows. `columns` are the file's, which may be blank in every row."""
+        lacking = {name for name in self._columns if not find(name, columns)}
         for sample in samples:
             lacking = {name for name in lacking if not find(name, sample.columns)}
             yield self.sample(sample)
@@ -99,7 +100,7 @@ class Mask:
         if words := list(map(re.escape, cell.split())):
             parts = [word for word in words if len(word) > 1 and not word.islower()]
             parts = [word for word in parts if word.isalpha()]
-            either = "|".join([rf"(?i:{'[ 　]*'.join(words)})", *parts])
+            either = "|".join(["(?i:" + r"\s*".join(words) + ")", *parts])
             kind = re.sub(r"\W+", "_", column.lower())[:40]
             pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{either})(?![A-Za-z0-9])"
             self._named[kind, " ".join(cell.casefold().split())] = re.compile(pattern)

@@ -133,7 +133,7 @@ class DatasetFile:
     def masked(self, reader: DatasetReader, rows: Iterable[Sample]) -> Iterator[Sample]:
         """Mask the rows as the options say, and then say what was masked."""
         masker, treatment = Masker(self.options), self.personal_data(reader)
-        yield from masker.each(rows) if treatment == "masked" else rows
+        yield from masker.each(rows, reader.unused) if treatment == "masked" else rows
         if said := AS_TYPED if treatment == "as_typed" else masker.summary:
             self.tell(said)
 

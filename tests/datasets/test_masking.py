@@ -138,6 +138,10 @@ def test_a_named_column_and_a_pattern_are_masked_throughout_the_row():
     assert one.query == "I am <customer_name-1>, <pattern-1>."
     assert one.answer == "Hi <customer_name-1>! A pattern."
     assert "山田" not in two.model_dump_json()
+    blank = io.BytesIO(b"query,answer,name\nWhy?,So.,\n")
+    assert list(
+        DatasetFile.of_stream("log.csv", blank, ReadOptions(mask_columns=["name"])).samples()
+    )
     with pytest.raises(UserError, match='No row has a column "name"'):
         read(rows, mask_columns=["name"])
     with pytest.raises(UserError, match="is no regular expression"):
