@@ -7,6 +7,7 @@ from pages._shared import choices, forms, layout, links, pickers, run_controls, 
 from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import DEFAULT_METRICS, Check, Dataset, Run, RunOptions, System
+from ragjudge_core.records.datasets import are_bare_questions
 from ragjudge_core.workspace.datasets import missing_fields_advice
 from ragjudge_core.workspace.runs import data_obstacle, judge_obstacle, make_check
 from ragjudge_core.workspace.splitting import pooled_in
@@ -124,7 +125,7 @@ with left:
         st.warning(text.plain(f"{pooled} For a run of each, upload the file again."))
     if advice := missing_fields_advice(judged.supplied):
         st.caption(advice)
-    if not judged.supplied.keys() & {"answer", "contexts", "context_ids"}:
+    if are_bare_questions(judged.supplied):
         links.to("system", "Add a system that answers")
 with setup:
     st.header("Metrics", anchor=False)

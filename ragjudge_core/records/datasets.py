@@ -101,6 +101,11 @@ def columns_in(fields: Iterable[str]) -> list[str]:
     return [field.removeprefix(COLUMN) for field in fields if field.startswith(COLUMN)]
 
 
+def are_bare_questions(fields: Iterable[str]) -> bool:
+    """Tell whether rows with these fields have nothing to judge until a system answers them."""
+    return {"answer", "contexts", "context_ids"}.isdisjoint(fields)
+
+
 def title_of(field: str) -> str:
     return FIELD_TITLES.get(field) or f"column “{field.removeprefix(COLUMN)}”"
 
@@ -136,6 +141,11 @@ class ReadOptions(Record):
     personal_data: PersonalData | None = None
     mask_patterns: list[str] = Field(default_factory=list)
     mask_columns: list[str] = Field(default_factory=list)  # Their values are masked in their rows.
+
+    @property
+    def has_own_columns(self) -> bool:
+        """Tell whether the user chose how to find the columns, which masking has no part in."""
+        return bool(self.layout.model_dump(exclude=OWN_MASKS, exclude_defaults=True))
 
     @property
     def layout(self) -> "ReadOptions":

@@ -59,6 +59,7 @@ class Diagnosis:
             self.outcomes[count.outcome] += count.rows
         self.problems = sum(self.outcomes[cause] for cause in CAUSES)
         self.judged = self.outcomes.total() - self.outcomes["unjudged"]
+        self.judge_problems = sum(count.rows for count in self.counts if count.judged in CAUSES)
         self.multilingual = sum(count.rows for count in self.counts if count.multilingual)
         self._listed: dict[object, list[int]] = {}
 
@@ -165,7 +166,7 @@ class Diagnosis:
             "causes": {bucket.cause: bucket.rows for bucket in self.buckets},
             "gaps": self.outcomes["gap"],
             "unjudged": self.outcomes["unjudged"],
-            "judge_problems": sum(count.rows for count in self.counts if count.judged in CAUSES),
+            "judge_problems": self.judge_problems,
             "marked": sum(count.rows for count in self.counts if count.opinion),
             "declining": self._declining if any(self._declining.values()) else None,
         }

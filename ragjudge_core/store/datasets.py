@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import sqlalchemy as sa
@@ -166,9 +166,9 @@ class DatasetStore:
         self._change(dataset.id, body=dataset.model_dump_json())
         return dataset
 
-    def logged(self, dataset_id: str, field: Literal["time", "feedback"]) -> list[str | None]:
-        """Give each row's time or feedback, by position."""
-        query = sa.select(samples.c.groups[field].as_string()).order_by(samples.c.position)
+    def times(self, dataset_id: str) -> list[str | None]:
+        """Give each row's time, by position."""
+        query = sa.select(samples.c.groups["time"].as_string()).order_by(samples.c.position)
         return read_column(self._engine, query.where(samples.c.dataset_id == dataset_id))
 
     def delete(self, dataset_id: str) -> None:

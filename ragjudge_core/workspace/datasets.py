@@ -20,10 +20,8 @@ class Datasets(UseCases):
 
     def samples(self, dataset_id: str, start: int = 0, count: int = PREVIEW_ROWS) -> list[Sample]:
         """Give rows to show, or to try a judge on."""
-        found, dataset = (
-            self._store.datasets.samples(dataset_id, start, count),
-            self.get(dataset_id),
-        )
+        dataset = self.get(dataset_id)
+        found = self._store.datasets.samples(dataset_id, start, count)
         if dataset.personal_data == "as_typed" and dataset.masking:
             return list(map(Masker(dataset.masking).sample, found))
         return found

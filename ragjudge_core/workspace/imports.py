@@ -24,7 +24,7 @@ from ragjudge_core.records import (
     Sample,
     columns_in,
 )
-from ragjudge_core.records.datasets import OWN_MASKS, PersonalData
+from ragjudge_core.records.datasets import OWN_MASKS, PersonalData, are_bare_questions
 from ragjudge_core.runs.estimate import from_rows
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, PROGRESS_ROWS, Datasets
@@ -127,7 +127,7 @@ class DatasetFile:
         if self.options.personal_data == "kept":
             require_may_keep()
         # Bare questions can only be meant for a live system.
-        is_bare = not reader.mapping.keys() & {"answer", "contexts", "context_ids"}
+        is_bare = are_bare_questions(reader.mapping)
         return self.options.personal_data or ("as_typed" if is_bare else "masked")
 
     def masked(self, reader: DatasetReader, rows: Iterable[Sample]) -> Iterator[Sample]:
@@ -178,7 +178,7 @@ class Imports(UseCases):
 
     def as_remembered(self, file: DatasetFile) -> tuple[DatasetFile, Dataset | None]:
         """Apply an earlier dataset's layout, if the file has none and cannot be read without."""
-        if file.options.layout.model_dump(exclude=OWN_MASKS, exclude_defaults=True):
+        if file.options.has_own_columns:
             return file, None
         if not (earlier := self.remembered(file)) or not earlier.layout:
             return file, None

@@ -16,7 +16,6 @@ from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import Dataset, ReadOptions, Run
-from ragjudge_core.records.datasets import OWN_MASKS
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.datasets import PREVIEW_ROWS, missing_fields_advice
@@ -66,11 +65,7 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     if preview.rows_read > SUGGESTED_SAMPLE or "time" in outline.mapping:
         _offer_part(workspace, key, preview, dated="time" in outline.mapping)
     saving = st.container()  # It is above the rows, so a small screen shows it.
-    more = options.show(
-        key,
-        outline,
-        expanded=bool(chosen.layout.model_dump(exclude=OWN_MASKS, exclude_defaults=True)),
-    )
+    more = options.show(key, outline, expanded=chosen.has_own_columns)
     with saving if preview.census.system_column else more:
         split_by = _split_column(key, preview.census)
     fixes.show(key, file.options, preview)

@@ -136,16 +136,13 @@ class Comparison(ABC):
 
     def by_group(self, metric: Metric, column: str) -> dict[str, Change]:
         """Compare within each of a column's largest groups, and put the worst group first."""
-        return self.by_label(metric, [self._store.results.cells(x, column) for x in self.runs])
-
-    def by_label(self, metric: Metric, labels: Labels) -> dict[str, Change]:
-        """Compare within groups, given as a label for each position of each run."""
+        labels = [self._store.results.cells(run, column) for run in self.runs]
         return {names[0]: change for names, change in self.by_sets(metric, labels, []).items()}
 
     def by_sets(
         self, metric: Metric, labels: Labels, sets: Sequence[Sequence[str]]
     ) -> dict[tuple[str, ...], Change]:
-        """Compare within each of the largest groups, and within these sets of groups."""
+        """Compare within each of the largest groups, and these sets. Each position has a label."""
         sides = [[x or BLANK for x in side] for side in self.labels(*labels)]
         sizes = Counter(sides[0] + sides[1])
         largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:MAX_GROUPS]

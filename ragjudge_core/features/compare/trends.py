@@ -50,7 +50,7 @@ class Trends(Feature):
         taken: set[tuple[str, str]] = set()
         periods: dict[date, list[tuple[float, str]]] = defaultdict(list)
         for run, own in (x for x in having if judged_alike(x[0], having[0][0], metric)):
-            times = self._store.datasets.logged(run.dataset_id, "time")
+            times = self._store.datasets.times(run.dataset_id)
             asked = self._store.datasets.keys(run.dataset_id).question
             values = scores.stored(self._store, run, own)[:, 0]
             clusters = scores.together(self._store, run)

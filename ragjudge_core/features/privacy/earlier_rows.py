@@ -4,6 +4,7 @@ from ragjudge_core.datasets.masking import Masker, masked_output
 from ragjudge_core.features.privacy.rewriting import Holder, holders, rewrite
 from ragjudge_core.features.privacy.scores import masked_score
 from ragjudge_core.records import ReadOptions, Row
+from ragjudge_core.records.datasets import are_bare_questions
 from ragjudge_core.store.database import wipe
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import needs
@@ -29,8 +30,7 @@ class EarlierRows(Feature):
         dataset, runs = holder
         options = dataset.layout or ReadOptions()
         # As on the way in, bare questions stay as typed, for a live system.
-        is_bare = not dataset.supplied.keys() & {"answer", "contexts", "context_ids"}
-        as_typed = is_bare and all(run.system for run in runs)
+        as_typed = are_bare_questions(dataset.supplied) and all(run.system for run in runs)
         changed: dict[str, list[Row]] = {}
         for run in runs:
             masker, changed[run.id] = Masker(options), []

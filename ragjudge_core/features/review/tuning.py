@@ -71,7 +71,7 @@ class Tuner(Feature):
 
     def trial(self, run: Run, rows: Sequence[Row]) -> Trial:
         figures = self._workspace.results.diagnosis(run)
-        return fit(run.checks, rows, figures.as_json()["judge_problems"] / (figures.judged or 1))
+        return fit(run.checks, rows, figures.judge_problems / (figures.judged or 1))
 
 
 def is_tunable(run: Run) -> bool:
