@@ -33,7 +33,8 @@ def one(
     chosen = _current(key, [] if first is None else [first], param, label, titles)[:1]
     present = next((id for id in chosen if id in titles), None)
     shown = _show(key, present, titles, chosen)
-    index = None if first is None or present is None else 0
+    # A box that appears in an interrupted run shows its default, so that must be the choice too.
+    index = None if first is None or present is None else list(shown).index(present)
     take = partial(_take, key, param, clears)
     st.selectbox(label, shown, index, shown.__getitem__, key=key, on_change=take, **options)
     return present
@@ -60,7 +61,7 @@ def several(
     present = [id for id in dict.fromkeys(chosen) if id in titles][: options.get("max_selections")]
     shown = _show(key, present, titles, chosen)
     take = partial(_take, key, param)
-    st.multiselect(label, shown, None, shown.__getitem__, key=key, on_change=take, **options)
+    st.multiselect(label, shown, present, shown.__getitem__, key=key, on_change=take, **options)
     return present
 
 
