@@ -7,6 +7,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
+from pages._shared import text
 from ragjudge_core import api
 from ragjudge_core.api.guard import Guard, HostNames
 from ragjudge_core.auth import oidc
@@ -32,5 +33,6 @@ app = st.App(
     lifespan=lifespan,
     routes=api.routes(base_path, settings),
     middleware=[Middleware(Guard, names, Access(Workspace()), base_path)],
+    on_script_error=text.show_error,
     secrets={"auth": oidc.client(settings)} if settings.oidc_issuer else None,
 )

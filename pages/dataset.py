@@ -141,7 +141,7 @@ def checking(
                 forms.finish("Describe your system first. Then come back to check it.", "system")
             used = next((run.system.id for run in runs if run.system), None)
             system = next((each for each in systems if each.id == used), systems[0])
-            links.go("new_run", dataset=dataset.id, system=system.id or "")
+            links.go("new_run", dataset=dataset.series, system=system.id or "")
     if runs and runs[0].active:
         run_controls.live_progress(workspace, runs[0])
     if completed and completed.repeatable:

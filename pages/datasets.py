@@ -97,7 +97,9 @@ for dataset in saved[layout.page_of(len(saved))]:
         dataset.creator and f"by {dataset.creator}",
     )
     with listing, layout.entry(dataset.name, *facts):
-        if forms.button("Evaluate", key=f"evaluate-{dataset.id}"):
+        if not is_regression_set(dataset) and forms.button(
+            "Evaluate", key=f"evaluate-{dataset.id}"
+        ):
             links.evaluate(dataset)
         if st.button("View", key=f"view-{dataset.id}"):
             links.go("dataset", id=dataset.series)

@@ -69,10 +69,9 @@ def show_latest(runs: list[Run]) -> None:
     with layout.heading("Where things stand"):
         if forms.button("Upload a file", icon=":material/upload:", type="primary"):
             links.go("datasets")
-    for run in [each for each in runs if each.active or each.status == "paused"][:SHOWN]:
+    for run in run_controls.unfinished(runs)[:SHOWN]:
         with st.container(border=True, gap="xsmall"):
-            links.to("results", f"**{text.plain(run.name)}**", run=run.id)
-            run_controls.live_progress(workspace, run)
+            run_controls.status(workspace, run)
     if not (completed := [run for run in runs if run.status == "completed"]):
         links.to("runs", "No run has completed yet. See the runs")
         return

@@ -5,6 +5,7 @@ import streamlit as st
 
 from pages._shared import choices, forms, layout, links, pickers, run_controls, sign_in, text
 from ragjudge_core.features.compare.starting import Together
+from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.metrics import catalogue
 from ragjudge_core.records import DEFAULT_METRICS, Check, Dataset, Run, RunOptions, System
 from ragjudge_core.records.datasets import are_bare_questions
@@ -67,11 +68,13 @@ def other_datasets(datasets: list[Dataset], first: Dataset | None, key: str) -> 
         return []
     column = first.part[0]
     offered = {
-        each.id: each for each in datasets if each.part and each.part[0] == column and each != first
+        each.series: each
+        for each in datasets
+        if each.part and each.part[0] == column and each != first
     }
     linked = st.query_params.get_all("also")
-    if first.id in linked:
-        choices.choose(key, *(id for id in linked if id != first.id), param="also")
+    if first.series in linked:
+        choices.choose(key, *(id for id in linked if id != first.series), param="also")
     titles = {id: dataset.name for id, dataset in offered.items()}
     chosen = choices.several("Together with", titles, key, param="also", placeholder="No other")
     return [offered[id] for id in chosen]
@@ -118,6 +121,11 @@ with right:
 if not (dataset and source and judge):
     st.stop()
 system = source if isinstance(source, System) else None
+if is_regression_set(dataset) and not system:
+    setup.info("This regression set holds the old answers. Choose a system to answer it again.")
+    with setup:
+        links.to("dataset", "Or check a file of new answers", id=dataset.series)
+    st.stop()
 judged = system.answering(dataset) if system else dataset
 every = [dataset, *also]
 with left:

@@ -5,7 +5,7 @@ from typing import get_args
 import pandas as pd
 import streamlit as st
 
-from pages._shared import forms, layout, links, run_controls, sign_in, text
+from pages._shared import choices, forms, layout, links, run_controls, sign_in, text
 from ragjudge_core.records import Run, RunFilter, RunStatus
 from ragjudge_core.results import wording
 
@@ -102,7 +102,8 @@ def tag_runs(runs: list[Run]) -> None:
     form = form_for("tag", runs)
     added = form.text("Tags to add, separated by commas").split(",")
     held = sorted({tag for run in runs for tag in run.tags})
-    removed = st.multiselect("Tags to remove", held, **form.kept("removed")) if held else []
+    titles = {tag: tag for tag in held}
+    removed = choices.several("Tags to remove", titles, form.key("removed")) if held else []
 
     def save() -> None:
         for run in runs:
@@ -119,7 +120,7 @@ def delete_runs(runs: list[Run]) -> None:
         f"{names}\n\nTheir scores, labels and notes go to the trash with them.",
         f"Delete {count}",
         partial(workspace.runs.delete, *(run.id for run in runs)),
-        f"{count} went to the trash, under Setup, where they can be restored.",
+        f"{count} went to the trash. Restore from there, under Setup.",
     )
 
 
@@ -149,7 +150,7 @@ with layout.row():
     )
 runs = workspace.runs.newest(MAX_LISTED, 0, wanted)
 with st.container():
-    for run in (each for each in runs if each.active or each.status == "paused"):
+    for run in run_controls.unfinished(runs):
         with st.container(border=True, gap="xsmall", key=f"run-{run.id}"):
             run_controls.status(workspace, run)
 if runs:

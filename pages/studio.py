@@ -1,7 +1,7 @@
 import streamlit as st
 
 from pages._parts import studio as parts
-from pages._shared import layout, sign_in, text
+from pages._shared import drafts, layout, links, sign_in, text
 
 workspace = sign_in.workspace()
 workspace.person.require("editor")
@@ -13,8 +13,10 @@ left, right = st.columns([4, 3], gap="large")
 with left:
     form, first = parts.choose_start(workspace) or st.stop()
     latest = workspace.metrics.saved(first.name) if editing else None
-    draft, places = parts.edit(form, first, workspace.metrics.columns(), renamable=not latest)
+    shown = form.first("shown", drafts.linked("draft") or first)
+    draft, places = parts.edit(form, shown, workspace.metrics.columns(), renamable=not latest)
     changed = draft.replace(title=first.title) != first
+    links.keep(draft=drafts.keep(draft) if changed else None)
     if latest and latest != first and not changed:  # Nothing was typed, so nothing is lost.
         form.discard()
         st.rerun()

@@ -32,6 +32,8 @@ SWEEPS = [
     "ragjudge_core.features.review.store:forget_unused",
 ]
 
+# By kind, what deletes a feature's own thing for good when the trash is emptied.
+TRASHED = {"library": "ragjudge_core.features.documents.store:delete_library"}
 # What shares a run's rows among machines, when the store is PostgreSQL.
 QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
 

@@ -92,6 +92,7 @@ def _controls(workspace: Workspace, run: Run, at: int, author: str, remarks: Rem
         dict.fromkeys([*remarks.modes, *(mode.name for mode in Notes(workspace).modes())]),
         placeholder="Failure mode, in your own words (F)",
         accept_new_options=True,
+        select_all=False,  # Enter would take every match.
         label_visibility="collapsed",
         key=box,
         on_change=set_modes,

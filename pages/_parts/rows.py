@@ -28,6 +28,7 @@ IN_VIEW = {"search", "problem", "people", "topic", "document"}
 PAGE = 9
 MAX_QUESTION_LENGTH = 80
 NEW = "new"
+REFERENCE, SHOULD = "Reference answer", "The system should"
 MAX_EDITED = 200  # With more rows than this, references are written later, on the dataset's page.
 
 
@@ -36,6 +37,7 @@ def filters(workspace: Workspace, run: Run) -> Selection:
     st.session_state["row-search"] = wanted.search
     st.text_input(
         "Search",
+        wanted.search,
         placeholder="Search, notes too",
         label_visibility="collapsed",
         key="row-search",
@@ -53,7 +55,9 @@ def filters(workspace: Workspace, run: Run) -> Selection:
         in_line("Document", [wanted.document], "document", "Any", 160)
     in_line("What people said", PEOPLE, "people", "Read or not", 150)
     in_use = len(wanted.model_dump(exclude_defaults=True, exclude={*IN_VIEW, "column"}))
-    more = st.popover(f"More ({in_use})" if in_use else "More", key="more", on_change="rerun")
+    if not st.session_state.get("more"):  # A menu closes when its label changes.
+        st.session_state["more-label"] = f"More ({in_use})" if in_use else "More"
+    more = st.popover(st.session_state["more-label"], key="more", on_change="rerun")
     if more.open:
         with more:
             _more(workspace, run, wanted)
@@ -176,13 +180,11 @@ def badge(row: Row) -> None:
     st.markdown(f":{colour}-badge[{brief(row, None)}]", width="stretch")
 
 
-@forms.dialog("Keep as a test", width="medium")
+@forms.dialog("Keep as a test", width="large")
 def keep(workspace: Workspace, run: Run, row: Row, listed: list[int]) -> None:
     form, keeping = forms.Form(f"keep-{run.id}-{row.position}"), Keeping(workspace)
     which = [f"Row {row.sample.row}", f"All {len(listed):,} rows in the list"]
-    chosen = st.radio(
-        "Keep", which[: 1 + (len(listed) > 1)], horizontal=True, key=form.key("which")
-    )
+    chosen = st.radio("Keep", which[: 1 + (len(listed) > 1)], horizontal=True, **form.kept("which"))
     cases = keeping.cases(run, [row.position] if chosen == which[0] else listed)
     if (into := _destination(workspace, form)) is None:
         return
@@ -219,22 +221,31 @@ def _destination(workspace: Workspace, form: forms.Form) -> Dataset | str | None
 
 
 def _in_a_grid(form: forms.Form, cases: list[Sample]) -> list[Sample]:
-    cells = [
-        (case.query, case.reference or "", samples.DECLINING[case.should_decline]) for case in cases
-    ]
-    header = ["Question", "Reference answer", "The system should"]
+    cells = pd.DataFrame(map(_cells, cases)).dropna(axis="columns", how="all")
     should = st.column_config.SelectboxColumn(options=samples.DECLINING.values(), required=True)
-    edited = st.data_editor(
-        pd.DataFrame(cells, columns=header),
-        hide_index=True,
-        height=min(len(cases), 6) * 35 + 38,
-        disabled=header[:1],
-        column_config={title: st.column_config.Column(width=260) for title in header[:2]}
-        | {header[2]: should},
-        key=form.key(f"grid-{hash(tuple(cells))}"),
+    edited = form.grid(
+        f"grid-{hash(cells.to_json())}",
+        cells,
+        height=min(len(cases), 4) * 84 + 38,
+        row_height=84,
+        disabled=[title for title in cells if title not in (REFERENCE, SHOULD)],
+        column_config={title: st.column_config.Column(width=200) for title in cells}
+        | {SHOULD: should},
     )
     meanings = {title: value for value, title in samples.DECLINING.items()}
+    typed = zip(cases, edited[REFERENCE].fillna(""), edited[SHOULD], strict=True)
     return [
-        with_typed(case, reference=reference or "").replace(should_decline=meanings[decline])
-        for case, (_, reference, decline) in zip(cases, edited.fillna("").to_numpy(), strict=True)
+        with_typed(case, reference=reference).replace(should_decline=meanings[decline])
+        for case, reference, decline in typed
     ]
+
+
+def _cells(case: Sample) -> dict[str, str | None]:
+    return {
+        "Asked before": case.history[-1].query if case.history else None,
+        "Question": case.query,
+        REFERENCE: case.reference or "",
+        SHOULD: samples.DECLINING[case.should_decline],
+        "Old answer": case.answer,
+        "Passages": "\n".join(passage.text for passage in case.contexts or []) or None,
+    }

@@ -1,6 +1,5 @@
 """The parts of the metric studio: a draft's start, its fields, saving it, and trying it."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import choices, conflicts, forms, links, pickers, row_detail, text
+from pages._shared import choices, conflicts, drafts, forms, links, pickers, row_detail, text
 from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.features.review.mode_metrics import ModeMetrics, Trial
@@ -65,16 +64,19 @@ def choose_start(workspace: Workspace) -> tuple[forms.Form, Metric] | None:
     if name := st.query_params.get("edit", ""):
         return _draft(f"edit-{name}", lambda: metrics.get(name))
     usual, *others = metrics.starters()
-    starts = {usual.title: usual, "scratch": SCRATCH, "rule": RULE} | links.studio_drafts()
+    handed: dict[str, Metric] = st.session_state.setdefault("handed-drafts", {})
+    if linked := drafts.linked("start"):
+        handed[st.query_params["start"]] = linked
+    starts = {usual.title: usual, "scratch": SCRATCH, "rule": RULE} | handed
     titles = {id: each.title for id, each in starts.items()} | {JSON: "Amazon Bedrock's JSON"}
     starts |= {each.title: each for each in others}
     titles |= {each.title: each.title for each in others}
-    chosen = choices.one("Start from", titles, "studio-start", usual.title, param="start")
-    if chosen != JSON:
-        return _draft(chosen, lambda: starts[chosen]) if chosen else None
-    if (read := _from_json(workspace)) is None:
-        return None
-    return _draft(hashlib.sha256(read.model_dump_json().encode()).hexdigest(), lambda: read)
+    chosen = choices.one(
+        "Start from", titles, "studio-start", usual.title, param="start", clears=["draft"]
+    )
+    if chosen == JSON:
+        _from_json()
+    return _draft(chosen, lambda: starts[chosen]) if chosen in starts else None
 
 
 def _draft(name: str, start: Callable[[], Metric]) -> tuple[forms.Form, Metric]:
@@ -82,20 +84,14 @@ def _draft(name: str, start: Callable[[], Metric]) -> tuple[forms.Form, Metric]:
     return form, st.session_state.get(form.key("start")) or form.first("start", start())
 
 
-def _from_json(workspace: Workspace) -> Metric | None:
+def _from_json() -> None:
     file = st.file_uploader("A custom metric's JSON file", max_upload_size=1)
-    pasted = (
-        "" if file else st.text_area("Or paste the JSON", key="pasted", persist_state="session")
-    )
+    pasted = st.text_area("Or paste the JSON")
     with text.errors_shown():
         if file:
-            read = metric_files.from_json(file.getvalue(), file.name)
-            st.session_state["uploaded-metric"] = read  # The upload goes when the page is left.
-            return read
+            links.open_in_studio(metric_files.from_json(file.getvalue(), file.name))
         if pasted.strip():
-            return metric_files.from_json(pasted.encode(), "The pasted text")
-        return st.session_state.get("uploaded-metric")
-    return None
+            links.open_in_studio(metric_files.from_json(pasted.encode(), "The pasted text"))
 
 
 def edit(
@@ -177,15 +173,6 @@ def _rule(form: forms.Form, start: Rule) -> Rule:
     return rule
 
 
-@dataclass
-class _Table:
-    """Streamlit forgets a table's edits once it is out of sight, so they are kept here."""
-
-    edited: pd.DataFrame
-    shown: pd.DataFrame
-    showings: int = 0
-
-
 def _scale(form: forms.Form, start: Metric) -> list[Level]:
     kind = st.segmented_control(
         "Scale",
@@ -201,16 +188,11 @@ def _scale(form: forms.Form, start: Metric) -> list[Level]:
     levels = start.levels if kind == start.scale else BLANK[kind]
     frame = pd.DataFrame([level.model_dump() for level in levels])[list(TYPES)].astype(TYPES)
     frame = frame.drop(columns="passing" if kind == "numeric" else "value")
-    table = form.first(kind, _Table(frame, frame))
-    if form.key(f"{kind}-{table.showings}") not in st.session_state:
-        table.shown, table.showings = table.edited.reset_index(drop=True), table.showings + 1
     config = st.column_config
-    table.edited = st.data_editor(
-        table.shown,
-        key=form.key(f"{kind}-{table.showings}"),
+    edited = form.grid(
+        kind,
+        frame,
         num_rows="dynamic",
-        hide_index=True,
-        placeholder="",
         row_height=70,
         column_config={
             "value": config.NumberColumn("Number", width=90),
@@ -222,7 +204,7 @@ def _scale(form: forms.Form, start: Metric) -> list[Level]:
             ),
         },
     )
-    rows = [_filled(row) for row in table.edited.to_dict("records")]
+    rows = [_filled(row) for row in edited.to_dict("records")]
     levels = [Level.model_validate({"label": ""} | row) for row in rows if row]
     if not levels or (kind == "numeric" and all(level.value is None for level in levels)):
         problem = NO_NUMBERS if levels else NO_LEVELS
@@ -258,10 +240,12 @@ def offer_saving(
         st.caption("Saving makes a new version. Earlier runs keep the one they used.")
     if changed and st.button("Discard my changes", type="tertiary"):
         form.discard()
+        drafts.forget("draft")
         st.rerun()
 
 
 def _saved(metric: Metric) -> None:
+    drafts.forget("draft")
     said = f"“{metric.title}” is saved, as version {metric.version}."
     forms.finish(said, "metrics", open=metric.name)
 
@@ -317,15 +301,12 @@ def _rows(workspace: Workspace) -> list[Sample]:
             dataset = pickers.dataset("Rows from", datasets, "trial-dataset") or st.stop()
         else:
             st.selectbox("Rows from", ["The bundled sample"])
-    size = dataset.size if datasets else len(bundled_samples())
     with right:
-        hint = "The first row to preview and try."
-        first = (
-            forms.Form("studio-rows").whole_number("Start at", 1, most=size, help=hint) or 1
-        ) - 1
+        number = forms.Form("studio-rows").whole_number("Start at row", placeholder="The first")
     if datasets:
-        return workspace.datasets.samples(dataset.id, first, TRIED_ROWS)
-    return bundled_samples()[first : first + TRIED_ROWS]
+        return workspace.datasets.from_row(dataset, number or 0, TRIED_ROWS)
+    later = [sample for sample in bundled_samples() if sample.row >= (number or 0)]
+    return later[:TRIED_ROWS] or bundled_samples()[-1:]
 
 
 def _judge(workspace: Workspace) -> Judge | None:

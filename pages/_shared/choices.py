@@ -61,6 +61,7 @@ def several(
     present = [id for id in dict.fromkeys(chosen) if id in titles][: options.get("max_selections")]
     shown = _show(key, present, titles, chosen)
     take = partial(_take, key, param)
+    options["select_all"] = False  # Enter would take every match.
     st.multiselect(label, shown, present, shown.__getitem__, key=key, on_change=take, **options)
     return present
 

@@ -16,6 +16,25 @@ if (!window.ragjudgeListens) {
   }
   document.addEventListener('click', drop, true)
 
+  // Streamlit makes every change of the address a step of the history, even the next page's
+  // parameters on the page being left. Here one click or key makes one step, if it leads elsewhere.
+  const subject = ({pathname, searchParams: query}) => [pathname, query.get('run'), query.get('id')]
+  const push = history.pushState.bind(history)
+  let start = new URL(location)
+  for (const name of ['click', 'keydown', 'popstate']) {
+    window.addEventListener(name, () => { start = new URL(location) }, true)
+  }
+  history.pushState = (state, title, url) => {
+    const next = subject(new URL(url, location))
+    if (start && subject(start).some((part, n) => part && part !== next[n])) {
+      history.replaceState(history.state, title, start)
+      start = null
+      push(state, title, url)
+    } else {
+      history.replaceState(state, title, url)
+    }
+  }
+
   const PANEL = '.st-key-remarks, .st-key-rating'
   const BOXES = {n: '.stTextInput input', f: '.stMultiSelect input'}
 
@@ -29,6 +48,13 @@ if (!window.ragjudgeListens) {
   document.body.addEventListener('keydown', event => {
     const {key, target} = event
     if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return
+    // What is typed after a failure mode is a note, and would be shortcuts anywhere else.
+    const isAfterMode = target.closest(PANEL) && target.matches(`${PANEL}, ${BOXES.f}`)
+    const note = isAfterMode && target.closest(PANEL).querySelector(BOXES.n)
+    if (key === 'Tab' && !event.shiftKey && note) {
+      note.focus()
+      event.preventDefault()
+    }
     const isTyping = target.matches('input, textarea, [contenteditable=true]')
     if (isTyping || document.querySelector('[role=dialog]')) {
       if (key.length === 1 || key.startsWith('Arrow')) event.stopPropagation()

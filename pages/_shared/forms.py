@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
+import pandas as pd
 import streamlit as st
 
 from pages._shared import links, sign_in, text
@@ -31,6 +32,15 @@ class _State:
     draft: int = 0  # Each submit starts a new draft, whose widgets have other keys.
     result: Any = None
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass
+class _Grid:
+    """Streamlit forgets a grid's edits once it is out of sight, so they are kept here."""
+
+    edited: pd.DataFrame
+    shown: pd.DataFrame
+    showings: int = 0
 
 
 class Form:
@@ -92,6 +102,16 @@ class Form:
     ) -> int | None:
         found = self.number(label, value, least, whole=True, **options)
         return None if found is None else int(found)
+
+    def grid(self, name: str, cells: pd.DataFrame, **options: Any) -> pd.DataFrame:
+        grid = self.first(name, _Grid(cells, cells))
+        if self.key(f"{name}-{grid.showings}") not in st.session_state:
+            grid.shown, grid.showings = grid.edited.reset_index(drop=True), grid.showings + 1
+        key = self.key(f"{name}-{grid.showings}")
+        grid.edited = st.data_editor(
+            grid.shown, key=key, hide_index=True, placeholder="", **options
+        )
+        return grid.edited
 
     def submit(self, label: str, act: Callable[[], T], then: Then[T], **options: Any) -> None:
         """Draw a button that acts once, however often it is clicked, and then moves on.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil
 from typing import Any, Protocol, TypeVar
+from unicodedata import normalize
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -89,13 +90,16 @@ def matching(things: Sequence[Named]) -> list[Named]:
     if not things:
         return []
     with row():
-        words = search_box().casefold()
+        words = _searchable(search_box())
         owner = filter_box("Owner", sorted({thing.creator for thing in things} - {""}))
-    names = (f"{thing.name.casefold().replace('_', ' ')}\n{thing.name}" for thing in things)
-    found = [thing for thing, name in zip(things, names, strict=True) if words in name]
+    found = [thing for thing in things if words in _searchable(thing.name)]
     if not (found := [thing for thing in found if owner in (None, thing.creator)]):
         st.info("Nothing matches. Clear the search or the filter.")
     return found
+
+
+def _searchable(name: str) -> str:
+    return normalize("NFKC", name).casefold().replace("_", " ")
 
 
 def page_of(count: int, **options: Any) -> slice:

@@ -1,13 +1,13 @@
 """Links between pages. What a page shows is named in its URL, so that links can be sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import urlencode
 
 import streamlit as st
 
+from pages._shared import drafts
 from ragjudge_core.records import Dataset, Metric, Row, Run
 
 # The navigation: each page's script and title, by menu.
@@ -36,7 +36,6 @@ HIDDEN = {  # Reached only by links.
     "rows": "Rows",
     "system": "System",
 }
-Query = Mapping[str, str | list[str]]
 
 
 def path(page: str) -> Path:
@@ -44,31 +43,7 @@ def path(page: str) -> Path:
 
 
 def go(page: str, **query: str | list[str]) -> NoReturn:
-    _note_detour(page, query)
     st.switch_page(path(page), query_params=query)
-
-
-def arrive(page: str) -> None:
-    """Note the page being drawn, and give it its own parameters again if Back has led to it.
-
-    On switching, Streamlit leaves the old page with the new parameters in the browser's history.
-    """
-    st.session_state.page = page
-    if (own := st.session_state.get("detours", {}).get(_address(_query()))) is not None:
-        st.query_params.from_dict(own)
-
-
-def _note_detour(page: str, query: Query) -> None:
-    if query and page != st.session_state.get("page") and _address(query) != _address(_query()):
-        st.session_state.setdefault("detours", {})[_address(query)] = _query()
-
-
-def _query() -> Query:
-    return {name: st.query_params.get_all(name) for name in st.query_params}
-
-
-def _address(query: Query) -> str:
-    return f"{st.session_state.get('page')}?{urlencode(sorted(query.items()), doseq=True)}"
 
 
 def to(page: str, label: str, icon: str = ":material/arrow_forward:", **query: str) -> None:
@@ -93,9 +68,7 @@ def row_address(row: Row) -> dict[str, str]:
 
 
 def to_row(run: Run, row: Row, label: str, /, **query: str) -> None:
-    query = {"run": run.id} | query | row_address(row)
-    _note_detour("rows", query)
-    to("rows", label, **query)
+    to("rows", label, **{"run": run.id} | query | row_address(row))
 
 
 def number(param: str) -> float | None:
@@ -117,20 +90,11 @@ def keep(**values: object) -> None:
 
 def open_in_studio(draft: Metric, **query: str) -> NoReturn:
     """Switch to the studio with this new metric filled in. Its title names it under Start from."""
-    handed = studio_drafts()
-    known = (id for id, each in handed.items() if each == draft)
-    id = next(known, f"draft-{len(handed) + 1}")
-    handed[id] = draft
-    go("studio", start=id, **query)
-
-
-def studio_drafts() -> dict[str, Metric]:
-    drafts: dict[str, Metric] = st.session_state.setdefault("studio-drafts", {})
-    return drafts
+    go("studio", start=drafts.keep(draft), **query)
 
 
 def evaluate(dataset: Dataset) -> NoReturn:
-    go("new_run", dataset=dataset.id)
+    go("new_run", dataset=dataset.series)
 
 
 def compare(runs: Sequence[Run]) -> NoReturn:

@@ -34,9 +34,10 @@ SYSTEM_KINDS = {
 
 
 def dataset(label: str, datasets: list[Dataset], key: str, **options: Any) -> Dataset | None:
-    titles = {each.id: f"{each.name} ({wording.counted(each.size, 'row')})" for each in datasets}
-    chosen = choices.one(label, titles, key, datasets[0].id, **options)
-    return next((each for each in datasets if each.id == chosen), None)
+    """The choice follows a dataset to its next version."""
+    by_id = {each.series: each for each in datasets}
+    titles = {id: f"{each.name} ({counted(each.size, 'row')})" for id, each in by_id.items()}
+    return by_id.get(choices.one(label, titles, key, datasets[0].series, **options) or "")
 
 
 def run(label: str, among: list[Run], key: str, first: str | None, **options: Any) -> Run | None:
@@ -147,23 +148,16 @@ def _upload_documents(workspace: Workspace, key: str) -> None:
 
 
 def _describe_documents(workspace: Workspace, library: Library, key: str) -> None:
-    def choose_none(_result: object) -> None:
+    def delete(library_id: str) -> None:
+        Libraries(workspace).delete(library_id)
         choices.choose(key, NEW_LIBRARY)
-        forms.finish(f"“{library.name}” is deleted.")
 
     if problems := st.session_state.get(f"problems-{library.id}"):
         st.warning("\n\n".join(text.plain(problem.message) for problem in problems))
     count = wording.counted(len(library.documents), "document")
     with st.expander(f"{count}, {library.characters:,} characters"):
         st.text("\n".join(library.documents))
-        if forms.button("Delete these documents", key=f"{key}-delete"):
-            forms.confirm(
-                "Delete these documents?",
-                f"“{library.name}” will be gone for good, since documents do not go to the trash.",
-                "Delete for good",
-                partial(Libraries(workspace).delete, library.id),
-                choose_none,
-            )
+        forms.delete("library", library.id, library.name, delete)
 
 
 @forms.dialog("Connection")

@@ -22,7 +22,6 @@ st.set_page_config(page_title=f"{page.title} · ragjudge")
 st.html(Path(__file__).with_name("style.css"))
 text.run_script(Path(__file__).with_name("events.js").read_text())
 sign_in.require()
-links.arrive(page.url_path or "home")
 forms.begin_page()
 with text.errors_shown():
     page.run()

@@ -20,6 +20,7 @@ from ragjudge_core.workspace.runs import NewBudget
 
 Colour = Literal["blue", "green", "orange", "gray", "violet"]
 COLOURS: dict[str, Colour] = {"running": "blue", "completed": "green", "paused": "orange"}
+MAX_STOPPED = 3
 LONG_RUN = 5000  # Scores, not rows.
 EMBEDDED_NOTE = (
     "The embedded judge is a set of small models that run on this machine. It is good for "
@@ -304,3 +305,9 @@ def _priced(form: forms.Form, run: Run, expected: Estimate) -> NewBudget:
     if isinstance(limit, float) and limit < expected.cost[0]:
         st.warning("That is below the estimate, so the run will probably pause early.")
     return limit
+
+
+def unfinished(runs: list[Run]) -> list[Run]:
+    """Choose the runs that are going, or wait to go on. Those stopped long ago were given up."""
+    stopped = [run for run in runs if run.status == "stopped" and run.repeatable][:MAX_STOPPED]
+    return [run for run in runs if run.active or run.status == "paused" or run in stopped]

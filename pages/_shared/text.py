@@ -15,6 +15,7 @@ SHORTHAND = re.compile(r"(?<!\S)(?=(?:<->|->|<-|--|>=|<=|~=)(?!\S))|(?<=:)(?=[\w
 # Markdown makes a link of an escaped address too, unless an element stands inside it.
 ADDRESS = re.compile(r"(?<=http)(?=s?\\:\\/)|(?<=www)(?=\\\.)|(?<=\w)(?=\\@)", re.IGNORECASE)
 WORD_JOINER = "\u2060"
+UNEXPECTED = "Something went wrong in ragjudge, and the server's log has the details."
 
 
 def plain(text: str) -> str:
@@ -40,7 +41,13 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        st.error(plain(str(error)))
+        show_error(error)
+
+
+def show_error(error: Exception) -> bool:
+    """Say what went wrong in place of Streamlit, which has logged whatever was not caught."""
+    st.error(plain(str(error)) if isinstance(error, UserError) else UNEXPECTED)
+    return True
 
 
 def run_script(*statements: str) -> None:

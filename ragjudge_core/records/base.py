@@ -16,7 +16,7 @@ class Record(BaseModel):
 
 Role = Literal["viewer", "editor", "admin"]  # Each may do all that those before it may.
 ROLES: tuple[Role, ...] = get_args(Role)
-Kind = Literal["dataset", "metric", "run", "system", "connection"]
+Kind = Literal["dataset", "metric", "run", "system", "connection", "library"]
 
 
 class Person(Record):

@@ -159,8 +159,9 @@ class DatasetStore:
         rows = many_rows(self._engine, query.where(samples.c.dataset_id == dataset_id))
         return Keys._make([row[n] for row in rows] for n in range(len(Keys._fields)))
 
-    def rename(self, dataset_id: str, name: str) -> None:
-        self.describe(self.get(dataset_id).replace(name=name))
+    def rename(self, series: str, name: str) -> None:
+        for version in self._holding(series, "first_id"):
+            self.describe(version.replace(name=name))
 
     def describe(self, dataset: Dataset) -> Dataset:
         self._change(dataset.id, body=dataset.model_dump_json())

@@ -1,5 +1,6 @@
 """The use cases of stored datasets. `imports` brings them in."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from ragjudge_core.datasets.masking import Masker
@@ -26,6 +27,12 @@ class Datasets(UseCases):
             return list(map(Masker(dataset.masking).sample, found))
         return found
 
+    def from_row(self, dataset: Dataset, number: int, count: int) -> list[Sample]:
+        """Give rows from the one with this number in its file on, or else the last."""
+        places = range(dataset.size - 1)
+        start = bisect_left(places, number, key=lambda at: self.at(dataset, [at])[0].row)
+        return self.samples(dataset.id, start, count)
+
     def each_sample(self, dataset: Dataset) -> Iterator[Sample]:
         for start in range(0, dataset.size, PROGRESS_ROWS):
             yield from self._store.datasets.samples(dataset.id, start, PROGRESS_ROWS)
@@ -42,7 +49,7 @@ class Datasets(UseCases):
     def rename(self, seen: Dataset, name: str) -> None:
         if (now := self.get(seen.id).name) != seen.name:
             raise Conflict(f"Someone has just renamed this dataset to “{now}”. Look again.")
-        self._store.datasets.rename(seen.id, checked_name(name, "dataset"))
+        self._store.datasets.rename(seen.series, checked_name(name, "dataset"))
 
     @needs("editor")
     def delete(self, dataset_id: str) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from functools import partial
 from pkgutil import resolve_name
 
 from ragjudge_core import registry
@@ -19,7 +20,11 @@ class Trash(UseCases):
 
     def consequence(self, kind: Kind, id: str) -> str:
         """Say what depends on an item, for whoever is about to delete it."""
-        fixed = {"run": GOES_WITH_A_RUN, "dataset": ""}  # A dataset's dialog offers its runs.
+        fixed = {
+            "run": GOES_WITH_A_RUN,
+            "dataset": "",
+            "library": "",
+        }  # A dataset's dialog offers its runs.
         lines = [fixed[kind] if kind in fixed else self._runs_using(kind, id)]
         if kind == "connection":
             systems = self._store.systems.all()
@@ -44,12 +49,15 @@ class Trash(UseCases):
     @needs("admin")
     def empty(self) -> None:
         store = self._store
-        delete: dict[Kind, Callable[[str], None]] = {
+        delete: dict[str, Callable[[str], None]] = {
             "dataset": store.datasets.delete,
             "metric": store.metrics.delete,
             "run": store.runs.delete_with_jobs,
             "system": store.systems.delete,
             "connection": store.connections.delete,
+        }
+        delete |= {
+            kind: partial(resolve_name(x), store.engine) for kind, x in registry.TRASHED.items()
         }
         for item in self.all():
             delete[item.kind](item.id)

@@ -103,6 +103,8 @@ def test_a_connection_a_metric_and_a_token_are_each_saved_once(page, url, worksp
     see(page, "Open a metric")
     page.go_back()
     expect(page.get_by_role("textbox", name="What it tells")).to_have_value("Mine")
+    page.reload()
+    expect(page.get_by_role("textbox", name="What it tells")).to_have_value("Mine")
     settle(page)
     click_twice(page, "Save metric", rng)
     see(page, "is saved, as version 1")

@@ -4,7 +4,19 @@ from playwright.sync_api import expect
 
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample
-from tests.support.browser import choose, download, fill, press, see, settle, upload, visit
+from ragjudge_core.store.tables import samples
+from tests.support.browser import (
+    choose,
+    download,
+    edit_cell,
+    fill,
+    go_to,
+    press,
+    see,
+    settle,
+    upload,
+    visit,
+)
 from tests.support.comparisons import rows
 from tests.support.product import evaluate
 
@@ -99,6 +111,8 @@ def test_the_reader_works_by_keyboard_alone(page, url, workspace):
     page.get_by_role("button", name="Good").focus()
     keys("Enter", "ArrowRight")
     expect(page.get_by_role("button", name="Good")).to_be_focused()
+    keys("f", *"bugle", "Enter", "b", "Tab", *"good", "Enter", "ArrowLeft")
+    keys("f", *"bu", "ArrowDown", "Enter", "ArrowRight")
     press(page, "Keep as a test")
     keys("b", "ArrowLeft")
     expect(page.get_by_role("dialog")).to_be_visible()
@@ -106,4 +120,46 @@ def test_the_reader_works_by_keyboard_alone(page, url, workspace):
     see(page, "3 of 3")
     said = Notes(workspace).of(run)
     assert (said[0].notes[0].text, list(said[0].modes)) == ("big", ["bug"])
-    assert {at: remarks.marks for at, remarks in said.items()} == {0: {}, 1: {"Reader": "good"}}
+    assert (said[2].notes[0].text, len(said[1].modes)) == ("good", 1)
+    assert [said[at].marks for at in range(3)] == [{}, {"Reader": "good"}, {"Reader": "bad"}]
+
+
+def test_a_menu_a_dialog_and_back_lose_nothing(page, url, workspace):
+    run = evaluate(workspace, rows("000"), ["exact_match"], CODE)
+    visit(page, f"{url}/results?run={run.id}&tab=Metrics", "3 of 3 rows have a problem")
+    before = page.url
+    press(page, "Read the rows")
+    press(page, "Next", page.locator(".st-key-open-row"))
+    press(page, "More")
+    choose(page, "Order", "File order")
+    choose(page, "Metric", "Exact match")
+    see(page, "Its result")
+    page.keyboard.press("Escape")
+    for typed in ("Typed", None):
+        press(page, "Keep as a test")
+        if typed:
+            page.get_by_text("All 3 rows").click()
+            edit_cell(page, page.get_by_test_id("stDataFrame"), 300, 0.7, typed)
+            page.mouse.click(5, 900)
+            expect(page.get_by_role("dialog")).to_have_count(0)
+    press(page, "Keep 3 rows")
+    see(page, "now has 3 rows")
+    cases = workspace.datasets.all()[0]
+    assert [x.reference for x in workspace.datasets.samples(cases.id)] == ["Typed", "Yes", "Yes"]
+    page.go_back()
+    see(page, "3 of 3 rows have a problem")
+    assert page.url == before
+
+    visit(page, f"{url}/new_run?dataset={cases.id}", "holds the old answers")
+    expect(page.get_by_role("button", name="Start run")).to_have_count(0)
+    visit(page, f"{url}/datasets?search=REGRESSION_set", "Regression set")
+    expect(page.get_by_role("button", name="Evaluate")).to_have_count(0)
+
+
+def test_an_unexpected_fault_is_one_sentence_under_the_navigation(page, url, workspace):
+    run = evaluate(workspace, rows("0"), ["exact_match"], CODE)
+    with workspace.store.engine.begin() as db:
+        db.execute(samples.update().values(body="damaged"))
+    visit(page, f"{url}/rows?run={run.id}", "Something went wrong in ragjudge")
+    go_to(page, "Metrics")
+    see(page, "Open a metric")

@@ -27,7 +27,7 @@ READS = {
     Comparisons: "of paired unpaired could_go_either_way previous usual_baseline "
     "head_to_head outcome",
     "connections": "all judges tuned judge key_source saved loses_key priced",
-    "datasets": "all get samples each_sample at",
+    "datasets": "all get samples from_row each_sample at",
     Jobs: "about estimate",
     Libraries: "all get caveat",
     "metrics": "all grouped get saved versions judges_of starters can_copy copy "

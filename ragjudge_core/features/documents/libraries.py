@@ -59,7 +59,7 @@ class Libraries(Feature):
         for run in self._store.runs.newest():
             if run.status != "completed" and searches(run.system):
                 raise UserError(f"The run {run.name} still needs {name}. Finish or delete it.")
-        LibraryStore(self._store.engine).delete(library_id)
+        self._store.trash.put("library", library_id, name, self._person.name)
 
 
 def _read_all(files: Iterable[tuple[str, bytes]]) -> tuple[list[tuple[str, str]], list[RowNotice]]:

@@ -9,6 +9,7 @@ from ragjudge_core.errors import NotFound
 from ragjudge_core.records import Record
 from ragjudge_core.store.database import read_records, write
 from ragjudge_core.store.tables import new_id, now, owner_key, schema
+from ragjudge_core.store.trash import kept
 
 KEYS_AT_ONCE = 500
 
@@ -70,8 +71,8 @@ class LibraryStore:
         return library
 
     def all(self) -> list[Library]:
-        query = sa.select(libraries.c.body).order_by(libraries.c.created.desc())
-        return read_records(self._engine, query, Library)
+        query = sa.select(libraries.c.body).where(kept("library", libraries.c.id))
+        return read_records(self._engine, query.order_by(libraries.c.created.desc()), Library)
 
     def get(self, library_id: str) -> Library:
         query = sa.select(libraries.c.body).where(libraries.c.id == library_id)
@@ -85,9 +86,6 @@ class LibraryStore:
         query = sa.select(documents).where(documents.c.library_id == library_id)
         with self._engine.connect() as db:
             return [(row.name, row.text) for row in db.execute(query.order_by("position"))]
-
-    def delete(self, library_id: str) -> None:
-        write(self._engine, libraries.delete().where(libraries.c.id == library_id))
 
     def vectors(self, keys: Sequence[str]) -> dict[str, bytes]:
         """Give the vectors that are stored under these keys. Libraries share them."""
@@ -105,3 +103,7 @@ class LibraryStore:
         )
         with self._engine.begin() as db:
             db.execute(add, [{"key": key, "vector": vector} for key, vector in vectors.items()])
+
+
+def delete_library(engine: sa.Engine, library_id: str) -> None:
+    write(engine, libraries.delete().where(libraries.c.id == library_id))

@@ -135,3 +135,9 @@ def test_library_in_use_is_not_deleted(workspace):
     workspace.store.runs.move(run.id, "completed", only_from=["queued"])
     Libraries(workspace).delete(library.id)
     assert Libraries(workspace).all() == []
+    workspace.trash.restore(*workspace.trash.all())
+    assert Libraries(workspace).all() == [library]
+    Libraries(workspace).delete(library.id)
+    workspace.trash.empty()
+    with pytest.raises(UserError, match="deleted"):
+        Libraries(workspace).get(library.id)

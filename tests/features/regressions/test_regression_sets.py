@@ -1,8 +1,10 @@
 import shlex
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict, UserError
 from ragjudge_core.features import run_settings
 from ragjudge_core.features.downloads import dataset_files
@@ -70,6 +72,10 @@ def test_each_change_is_a_version_and_no_edit_is_lost(either_database, workspace
     assert [row.sample for row in workspace.results.each_row(run)] == before
     assert workspace.datasets.samples(editing.restore(seen).id) == before
     assert [x.version for x in editing.versions(seen.id)] == [4, 3, 2, 1]
+    workspace.datasets.rename(latest, "Renamed")
+    assert {x.name for x in editing.versions(seen.id)} == {"Renamed"}
+    assert workspace.trash.runs_of(latest.id) == [run]
+    assert [x.row for x in workspace.datasets.from_row(latest, 2, 2)] == [3, 4]
 
     workspace.datasets.delete(editing.versions(seen.id)[0].id)
     with pytest.raises(UserError, match="deleted"):
@@ -103,6 +109,57 @@ def test_a_follow_up_takes_no_answer_from_another_conversation(workspace):
     assert Checks(workspace).answered([asked], [bare, elsewhere]).samples[0].answer == "Noon"
     with pytest.raises(UserError, match="none of these"):
         Checks(workspace).answered([asked], [elsewhere])
+
+
+def test_follow_ups_with_the_same_words_are_never_given_an_answer_by_guess(workspace):
+    sure = [
+        Sample(row=n, id=f"c{n}", query="Sure?", history=[Turn(query=f"Topic {n}?")])
+        for n in range(3)
+    ]
+    other = Sample(row=9, query="Ferry?", answer="Noon")
+
+    def given(*answers):
+        found = Checks(workspace).answered([*sure, other], [*answers, other])
+        return [x.answer for x in found.samples[:3]], found.sentence
+
+    bare = [Sample(row=n, query="Sure?", answer=f"A{n}") for n in range(3)]
+    for answers in (bare, bare[:1]):
+        got, said = given(*answers)
+        assert got == [None] * 3
+        assert said.startswith("1 of 4 questions")
+        assert "“Sure?” (3 cases). Give each answer its case's id" in said
+    assert given(*(x.replace(id=f"c{x.row}") for x in bare[::-1]))[0] == ["A0", "A1", "A2"]
+    assert given(*(x.replace(answer=x.id, id=None) for x in sure[::-1]))[0] == ["c0", "c1", "c2"]
+    assert given(bare[0].replace(id="c1"))[0] == [None, "A0", None]
+
+
+def test_of_several_answers_the_latest_by_time_is_taken(workspace):
+    case = Sample(row=1, query="Ferry?")
+    logged = [
+        case.replace(answer=f"Day {n}", time=datetime(2026, 1, n, tzinfo=UTC)) for n in (2, 1)
+    ]
+    assert Checks(workspace).answered([case], logged).samples[0].answer == "Day 2"
+    twice = [case.replace(answer="Noon"), case, case.replace(answer="Noon")]
+    assert Checks(workspace).answered([case], twice).samples[0].answer == "Noon"
+    with pytest.raises(UserError, match="several answers"):
+        Checks(workspace).answered([case], [x.replace(time=None) for x in logged])
+
+
+def test_a_detail_from_an_earlier_turn_keeps_one_placeholder(workspace):
+    before = [Turn(query="I am <email-1>.")]
+    case = Sample(row=1, query="Write to <email-1>", reference="Sent to <email-1>", history=before)
+    new = Sample(row=1, query="Write to ann@example.com", answer="Sent to ann@example.com")
+    masked = Masker().sample(*Checks(workspace).answered([case], [new]).samples)
+    assert masked == case.replace(answer=case.reference)
+
+
+def test_a_case_whose_reference_changed_is_not_checked_yet(workspace, run):
+    cases = keep(workspace, run, [0, 1], "Set")
+    assert check(workspace, run, cases, rows("11")) == ["Fixed", "Fixed"]
+    first = workspace.datasets.samples(cases.id)[0]
+    cases = Editing(workspace).replace(cases, first, first.replace(reference="Perhaps"))
+    assert [x.title for x in Checks(workspace).standings(cases)] == ["Not checked yet", "Fixed"]
+    assert check(workspace, run, cases, rows("11")) == ["Still failing", "Fixed"]
 
 
 def test_the_ids_of_retrieved_passages_are_a_new_answer(workspace):
