@@ -139,7 +139,7 @@ def test_a_menu_a_dialog_and_back_lose_nothing(page, url, workspace):
         press(page, "Keep as a test")
         if typed:
             page.get_by_text("All 3 rows").click()
-            edit_cell(page, page.get_by_test_id("stDataFrame"), 300, 0.7, typed)
+            edit_cell(page, page.get_by_test_id("stDataFrame"), 450, 0.7, typed)
             page.mouse.click(5, 900)
             expect(page.get_by_role("dialog")).to_have_count(0)
     press(page, "Keep 3 rows")
