@@ -8,15 +8,20 @@ import typer
 from typer import Argument, Option
 
 from ragjudge_core.auth.api_tokens import ApiTokens
-from ragjudge_core.features.backups import Backups, set_damage_aside
+from ragjudge_core.features.backups import Backups, place, require_store, set_damage_aside
 from ragjudge_core.providers.embedded import fetch
+from ragjudge_core.results.wording import counted
 from ragjudge_core.settings import Settings
 from ragjudge_core.terminal import console, runner
+from ragjudge_core.workspace import Workspace
 
 
 def backup(file: Annotated[Path, Argument(help="The file to write.")]) -> None:
-    Backups(runner.open_workspace()).write(file)
-    console.tell(f"Backed up to {file}, without keys.")
+    require_store(settings := Settings())
+    Backups(workspace := runner.open_workspace()).write(file)
+    console.tell(
+        f"Backed up {_contents(workspace)} from {place(settings)} to {file}, without keys."
+    )
 
 
 def restore(
@@ -27,11 +32,17 @@ def restore(
 ) -> None:
     if replace and (aside := set_damage_aside(Settings(), file)):
         console.tell(f"The store was damaged. It is kept in {aside}.")
-    keyless = Backups(runner.open_workspace()).restore(file, replace=replace)
-    console.tell(f"Restored {file}. Any run that was active is stopped, and can be resumed.")
+    keyless = Backups(workspace := runner.open_workspace()).restore(file, replace=replace)
+    console.tell(f"Restored {_contents(workspace)} from {file} into {place(workspace.settings)}.")
+    console.tell("Any run that was active is stopped, and can be resumed.")
     console.tell("A backup holds no API tokens. Issue new ones with: ragjudge token create NAME")
     for page, names in keyless.items():
         console.tell(f"Enter the keys again on the {page.title()} page, for: {', '.join(names)}.")
+
+
+def _contents(workspace: Workspace) -> str:
+    datasets, runs = len(workspace.datasets.all()), workspace.runs.count()
+    return f"{counted(datasets, 'dataset')} and {counted(runs, 'run')}"
 
 
 tokens = typer.Typer(rich_markup_mode=None)

@@ -21,11 +21,8 @@ class Backups(Feature):
     @needs("admin")
     def write(self, file: Path) -> None:
         with self._store.engine.connect() as db:
-            if backup.is_empty(db) and file.is_file() and file.stat().st_size:
-                raise UserError(
-                    f"The store is empty, so {file} was left as it is. Check RAGJUDGE_HOME, "
-                    f"which gives {self._store.home}, and RAGJUDGE_DATABASE_URL."
-                )
+            if backup.is_empty(db):
+                raise _nothing_to_back_up(self._workspace.settings)
         backup.write(self._store.engine, file)
 
     @needs("admin")
@@ -38,6 +35,25 @@ class Backups(Feature):
         for kind in every_kind(self._store):
             kind.after_restore()
         return keyless
+
+
+def place(settings: Settings) -> str:
+    if settings.database_url:
+        return "the PostgreSQL database of RAGJUDGE_DATABASE_URL"
+    return f"the data folder {settings.home.expanduser().resolve()}"
+
+
+def require_store(settings: Settings) -> None:
+    """Refuse a mistyped data folder, which opening it would create."""
+    if not settings.database_url and not (settings.home.expanduser() / database.FILE).exists():
+        raise _nothing_to_back_up(settings)
+
+
+def _nothing_to_back_up(settings: Settings) -> UserError:
+    return UserError(
+        f"There is nothing in {place(settings)}, so no backup was written. "
+        "Check RAGJUDGE_HOME and RAGJUDGE_DATABASE_URL."
+    )
 
 
 def require_sound() -> None:

@@ -143,6 +143,8 @@ def _unpacked(file: Path, home: Path) -> Iterator[sa.Connection]:
             if revision not in revisions.known():
                 raise UserError(f"{file} was written by a newer ragjudge. Upgrade to restore it.")
             revisions.upgrade(db)
+            if is_empty(db):
+                raise UserError(f"{file} is a backup of an empty store. Nothing was changed.")
             yield db
 
 

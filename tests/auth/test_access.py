@@ -10,7 +10,7 @@ from ragjudge_core.records import Person
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
 from tests.support.front_door import oidc_provider
-from tests.support.product import free_port
+from tests.support.product import free_port, numbered_samples
 
 PASSWORDS = {"password": "pässword", "editor_password": "edit", "viewer_password": "view"}
 ENTRA = "https://login.microsoftonline.com/0b5f3c1e-0000-4000-8000-123456789abc/v2.0"
@@ -188,6 +188,7 @@ def test_provider_is_asked_about_the_issuer_and_the_client():
 def test_sign_out_outlasts_a_restart_and_a_restore(either_database, workspace, tmp_path):
     door = access(**PASSWORDS)
     ticket = door.sign_in("Lead", "view")
+    workspace.datasets.add("Rows", numbered_samples(1))
     Backups(workspace).write(tmp_path / "backup")
     door.sign_out(ticket)
     door.sign_out(ticket)

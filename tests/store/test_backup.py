@@ -231,13 +231,30 @@ def test_backup_replaces_no_other_gzip_and_is_never_replaced_by_nothing(workspac
             Backups(workspace).write(theirs)
         assert gzip.decompress(theirs.read_bytes()) == data
     before = file.read_bytes()
-    with pytest.raises(UserError, match=r"store is empty.*mistyped"):
+    with pytest.raises(UserError, match=r"nothing in the data folder .*mistyped"):
         Backups(Workspace(settings=Settings(home=tmp_path / "mistyped"))).write(file)
     assert file.read_bytes() == before
     Backups(workspace).write(file)
 
 
+def test_mistyped_folder_gives_no_backup_and_an_empty_one_wipes_nothing(
+    workspace, run, home, tmp_path, monkeypatch
+):
+    file, mistyped, before = tmp_path / "new", tmp_path / "mistyped", contents(workspace.store)
+    with monkeypatch.context() as patch:
+        patch.setenv("RAGJUDGE_HOME", str(mistyped))
+        refused = in_process("backup", file)
+    assert (refused.returncode, file.exists(), mistyped.exists()) == (2, False, False)
+    assert str(mistyped) in refused.stderr
+    backup.write(Store(mistyped).engine, file)
+    assert "of an empty store" in in_process("restore", file, "--replace").stderr
+    assert contents(workspace.store) == before
+    for said in in_process("backup", file).stderr, in_process("restore", file, "--replace").stderr:
+        assert "1 dataset and 1 run " in said and f"the data folder {home}" in said
+
+
 def test_restore_waits_for_a_server_to_stop(either_database, workspace, home, tmp_path):
+    workspace.datasets.add("Rows", numbered_samples(1))
     Backups(workspace).write(file := tmp_path / "backup")
     with subprocess.Popen([sys.executable, "-c", SERVER], stdin=-1, stdout=-1) as server:
         server.stdout.readline()
