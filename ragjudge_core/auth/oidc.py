@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -60,9 +61,11 @@ def client(settings: Settings) -> dict[str, Any]:
     secret = settings.oidc_client_secret
     url = settings.oidc_issuer.rstrip("/").removesuffix(DISCOVERY) + DISCOVERY
     connection = {"verify": network.bundle_file(), "proxy": network.proxy_for(url)}
+    # Streamlit asks for a choice of account, which some providers reject. A blank asks for nothing.
+    offers_choice = GOOGLE.match(url) or ENTRA_TENANT.match(url)
     return {
         "server_metadata_url": url,
-        "client_kwargs": {"trust_env": False}
+        "client_kwargs": {"trust_env": False, "prompt": "select_account" if offers_choice else ""}
         | {x: given for x, given in connection.items() if given},
         "client_id": settings.oidc_client_id,
         "client_secret": secret.get_secret_value() if secret else "",
@@ -113,7 +116,7 @@ def _check_provider(ours: dict[str, Any]) -> None:
         # A provider looks at the client before the code, so a made-up code tests the secret.
         answer = httpx.post(
             token_url,
-            auth=(ours["client_id"], ours["client_secret"]),
+            auth=(quote(ours["client_id"], safe=""), quote(ours["client_secret"], safe="")),
             data={
                 "grant_type": "authorization_code",
                 "code": "start-up-check",
@@ -132,7 +135,7 @@ def _check_provider(ours: dict[str, Any]) -> None:
             f"{url} does not describe an OIDC provider. Check RAGJUDGE_OIDC_ISSUER."
         ) from None
     with suppress(ValueError, LookupError, TypeError):
-        if answer.json()["error"] == "invalid_client":
+        if answer.json()["error"] in ("invalid_client", "unauthorized_client"):
             raise UserError(
                 "The OIDC provider does not accept this client. "
                 "Check RAGJUDGE_OIDC_CLIENT_ID and RAGJUDGE_OIDC_CLIENT_SECRET."

@@ -1,8 +1,13 @@
+import json
 import time
+from base64 import b64decode
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import unquote_plus
 
 import pytest
 
 from ragjudge_core.auth import access as module
+from ragjudge_core.auth import oidc
 from ragjudge_core.auth.access import TICKET_SECONDS, TRIES, TRIES_SECONDS, Access, check_settings
 from ragjudge_core.errors import Forbidden, Invalid, UserError
 from ragjudge_core.features.backups import Backups
@@ -183,6 +188,34 @@ def test_provider_is_asked_about_the_issuer_and_the_client():
         ]:
             with pytest.raises(UserError, match=message):
                 check_settings(Settings(**OIDC | client | change))
+
+
+def test_secret_is_encoded_as_the_standard_says_and_keycloaks_refusal_is_known(stand_in):
+    class Provider(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send(token_endpoint=f"{stand_in.url}/token")
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            given = unquote_plus(b64decode(self.headers["authorization"].split()[1]).decode())
+            self.send(error="invalid_grant" if given == "ragjudge:a+b/%" else "unauthorized_client")
+
+        def send(self, **body):
+            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{json.dumps(body)}".encode())
+
+    stand_in.RequestHandlerClass, ours = Provider, OIDC | {"oidc_issuer": stand_in.url}
+    check_settings(Settings(**ours | {"oidc_client_secret": "a+b/%"}))
+    with pytest.raises(UserError, match="does not accept this client"):
+        check_settings(Settings(**ours))
+
+
+@pytest.mark.parametrize(
+    ("issuer", "prompt"),
+    [("https://ours.logto.app/oidc", ""), ("https://accounts.google.com", "select_account")],
+)
+def test_choice_of_account_is_asked_only_where_it_is_offered(issuer, prompt):
+    client = oidc.client(Settings(**OIDC | {"oidc_issuer": issuer}))
+    assert client["client_kwargs"]["prompt"] == prompt
 
 
 def test_sign_out_outlasts_a_restart_and_a_restore(either_database, workspace, tmp_path):
