@@ -8,7 +8,7 @@ import streamlit as st
 from pages._shared import forms, layout, links, pickers, run_controls, sign_in, text, upload
 from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.generate import generation
-from ragjudge_core.features.generate.generation import Wanted
+from ragjudge_core.features.generate.generation import QuestionSet, Wanted
 from ragjudge_core.records import Run, Sample
 from ragjudge_core.results import costs
 
@@ -52,7 +52,7 @@ def buttons(job: Run) -> None:
 def outcome(job: Run) -> None:
     found = writer.questions(job)
     st.header(f"{found.count} kept, {len(found.dropped):,} dropped", anchor=False)
-    kinds = Counter(sample.category for sample in found.samples)
+    kinds = Counter(sample.category for sample in found.kept)
     text.facts(
         ", ".join(f"{kinds[kind]:,} {kind}" for kind in generation.KINDS if kinds[kind]),
         costs.total(job, workspace.results.usage(job)),
@@ -82,25 +82,25 @@ def review_or_replace(job: Run) -> None:
     if st.session_state.get("replaced") == (job.id, upload_count):
         st.success("Your file is saved as a dataset.")
         links.to("datasets", "Go to the datasets")
-    if samples := writer.questions(job).samples:
+    if (found := writer.questions(job)).samples:
         with review, text.errors_shown():
-            grid(job, samples)
-            save_or_download(job, generation.reviewed(samples, Wanted(**job.job).edits))
+            grid(job, found)
+            save_or_download(job, found.as_dataset())
 
 
-def cells(job: Run, number: int, sample: Sample) -> dict[str, object]:
+def cells(found: QuestionSet, number: int, sample: Sample) -> dict[str, object]:
     sources = sample.reference_contexts or []
     return {
         "number": number,
-        "keep": True,
+        "keep": sample.row not in found.unticked,
         **sample.model_dump(include={"query", "reference", "category"}),
         "documents": ", ".join(dict.fromkeys(passage.name or "" for passage in sources)),
         "passages": "\n\n".join(passage.text for passage in sources),
-        **Wanted(**job.job).edits.get(sample.row, {}),
     }
 
 
-def grid(job: Run, samples: list[Sample]) -> None:
+def grid(job: Run, found: QuestionSet) -> None:
+    samples = found.samples
     key = f"grid-{job.id}-{hash(tuple(sample.row for sample in samples))}"
 
     def save_edits() -> None:
@@ -116,7 +116,7 @@ def grid(job: Run, samples: list[Sample]) -> None:
 
     if key not in st.session_state:
         st.session_state[f"{key}-saved"] = {}
-    frame = pd.DataFrame(cells(job, number, sample) for number, sample in enumerate(samples, 1))
+    frame = pd.DataFrame(cells(found, number, sample) for number, sample in enumerate(samples, 1))
     st.caption(
         "A model wrote these. Double-click a cell to read or edit it, or untick a row. "
         "Each edit is saved with the job."

@@ -38,13 +38,7 @@ def generate(chat: ChatModel, generator: Generator, sample: Sample, user: str) -
     """Have the model answer `user`, the message that follows the sample's history."""
     prompt = Prompt(generator.instructions, user, history=tuple(sample.history))
     exchange = chat.say(prompt, generator.temperature, generator.most_tokens)
-    spent = Output(
-        calls=exchange.calls,
-        input_tokens=exchange.input_tokens,
-        output_tokens=exchange.output_tokens,
-        cost=chat.cost(exchange),
-        seconds=exchange.seconds,
-    )
+    spent = Output(**dict(chat.spent(exchange)), seconds=exchange.seconds)
     if exchange.result is None:
         return spent.replace(status="failed", reason=exchange.failure, reply=exchange.reply)
     return spent.replace(answer=exchange.result)

@@ -1,6 +1,7 @@
 """The fields of each kind of system, a clash with someone else's edit, and a test call."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
 from typing import Any
 
 import streamlit as st
@@ -9,6 +10,7 @@ from pages._shared import choices, conflicts, forms, pickers, row_detail, text
 from ragjudge_core.features.documents.answering import CHUNK_SIZES
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.remote_systems.service import exposed_headers
+from ragjudge_core.providers.http import SECONDS_TO_REPLY
 from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
 from ragjudge_core.workspace import Workspace
 
@@ -28,6 +30,7 @@ TITLES = {
     "passages_path": "Passages at",
     "citations_path": "Citations at",
     "first_number": "Citations count from",
+    "timeout": "Time-out: seconds to wait for a reply",
     "results": "Passages to retrieve",
     "model_arn": "Model that answers",
     "library_id": "Documents",
@@ -62,6 +65,9 @@ def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]
     from_zero = bool(paths["citations_path"]) and form.tick(
         "Its citations count passages from 0", start.first_number == 0
     )
+    timeout = form.whole_number(
+        TITLES["timeout"], start.timeout, most=3600, placeholder=str(SECONDS_TO_REPLY)
+    )
     with st.expander("Headers", bool(start.headers or start.secret_headers)):
         headers, secrets = _plain_headers(form, start), _secret_headers(form, start)
     service = Service(
@@ -70,6 +76,7 @@ def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]
         headers=headers,
         secret_headers=list(secrets),
         first_number=0 if from_zero else 1,
+        timeout=timeout,
     )
     if exposed := exposed_headers(service):
         st.warning(
@@ -228,8 +235,10 @@ class Trial:
     def __init__(self, workspace: Workspace, system: System, question: str) -> None:
         self.system, self.question = system, question
         self.step: tuple[str, float | None] = ("Asking", None)
-        pool = ThreadPoolExecutor(1)
-        self.call = pool.submit(workspace.systems.test, system, question, self._note)
+        self.cancelled, pool = Event(), ThreadPoolExecutor(1)
+        self.call = pool.submit(
+            workspace.systems.test, system, question, self._note, self.cancelled
+        )
         pool.shutdown(wait=False)
 
     def _note(self, line: str, fraction: float | None) -> None:
@@ -248,11 +257,17 @@ def show_trial(system: System) -> None:
     trial: Trial | None = st.session_state.get("system-trial")
     if not trial or trial.system != system:
         return
-    bar = st.empty()
+    if trial.cancelled.is_set():
+        st.info("The test was cancelled.")
+        return
+    bar, cancel = st.empty(), st.empty()
+    if not trial.call.done():
+        cancel.button("Cancel the test", on_click=trial.cancelled.set)
     while wait([trial.call], timeout=0.2).not_done:
         line, fraction = trial.step
         bar.progress(fraction or 0.0, text.plain(line))
     bar.empty()
+    cancel.empty()
     with text.errors_shown():
         _outcome(system, trial.question, trial.call.result())
 

@@ -11,8 +11,18 @@ from ragjudge_core.errors import Invalid
 from ragjudge_core.settings import Settings
 
 AWS_REGION = re.compile(r"\b[a-z]{2,4}(?:-[a-z]+){1,2}-\d\b")
+AWS_DOMAINS = {  # By the start of a region's name. The first that fits counts.
+    "cn-": "amazonaws.com.cn",
+    "eusc-": "amazonaws.eu",
+    "eu-isoe-": "cloud.adc-e.uk",
+    "us-iso-": "c2s.ic.gov",
+    "us-isob-": "sc2s.sgov.gov",
+    "us-isof-": "csp.hci.ic.gov",
+    "": "amazonaws.com",
+}
 BEDROCK_HOST = re.compile(
-    rf"https://bedrock-runtime(?:-fips)?\.{AWS_REGION.pattern}\.amazonaws\.com"
+    rf"https://bedrock-runtime(?:-fips)?\.{AWS_REGION.pattern}"
+    rf"\.(?:{'|'.join(map(re.escape, AWS_DOMAINS.values()))})"
 )
 CHAT = r"/chat/completions$"
 # What to take off a pasted path, and what an empty path stands for.
@@ -33,10 +43,15 @@ ALLOW_LIST = "RAGJUDGE_ALLOWED_ENDPOINTS"
 HOST_PATTERN = re.compile(r"(?:\*\.)?[\w.-]+")
 
 
+def aws_url(service: str, region: str) -> str:
+    domain = next(domain for start, domain in AWS_DOMAINS.items() if region.startswith(start))
+    return f"https://{service}.{region}.{domain}"
+
+
 def normalised(provider: str, url: str) -> str:
     url = url.strip()
     if provider == "bedrock" and AWS_REGION.fullmatch(url):
-        return f"https://bedrock-runtime.{url}.amazonaws.com"
+        return aws_url("bedrock-runtime", url)
     try:
         parts = urlsplit(url)
     except ValueError:

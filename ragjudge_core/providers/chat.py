@@ -7,17 +7,17 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from statistics import fmean
 from typing import Any, TypeVar
 
 from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
 from ragjudge_core.providers import faults, http
 from ragjudge_core.providers.dialects import dialect_of
-from ragjudge_core.providers.pacing import Call, Caller, CallPolicy, RateLimits, Slot
+from ragjudge_core.providers.pacing import SPENT, Call, Caller, CallPolicy, RateLimits, Slot
 from ragjudge_core.providers.presets import PRESETS
 from ragjudge_core.providers.prompts import (
     FIRST_ROOM,
-    INPUT_SPREAD,
     MIN_OUTPUT_TOKENS,
     Exchange,
     Feature,
@@ -26,7 +26,7 @@ from ragjudge_core.providers.prompts import (
     Reply,
     tokens_in,
 )
-from ragjudge_core.records import Connection, Range
+from ragjudge_core.records import Connection, Metered, Range
 
 T = TypeVar("T")
 MAX_BAD_REPLIES = 4
@@ -36,6 +36,7 @@ ROOM_TO_ANSWER = 4096
 LEAST_ROOM = 16
 PING = Prompt("", "Reply with OK.", is_probe=True)
 GARBLED = "The provider marked the reply as malformed."
+NO_LIMIT = "takes no output limit, so a call could cross the budget. Remove the budget to go on."
 FINAL_ENDINGS = {
     "refused": "The judge refused to assess this row.",
     "filtered": faults.FILTERED,
@@ -80,6 +81,14 @@ class ChatModel:
         if exchange.uncounted:
             return None
         return self.connection.cost(exchange.input_tokens, exchange.output_tokens)
+
+    def spent(self, exchange: Exchange[T]) -> Metered:
+        return Metered(
+            calls=exchange.calls,
+            input_tokens=exchange.input_tokens,
+            output_tokens=exchange.output_tokens,
+            cost=self.cost(exchange),
+        )
 
     def ask(self, prompt: Prompt, read: Callable[[str], T]) -> Exchange[T]:
         """Ask until `read` turns a reply into a result. It raises JudgeFailed to ask again."""
@@ -157,6 +166,8 @@ class ChatModel:
                 if other is None or rejections >= MAX_REJECTIONS:
                     raise
                 parameters = other
+            finally:
+                SPENT.set(self.spent(exchange))
         self._remember(parameters, reply.output_tokens)
         is_ollama = self.connection.provider == "ollama" or ":11434" in self.connection.base_url
         if is_ollama and not prompt.is_probe and self._was_cut(prompt, brief, reply, exchange):
@@ -187,27 +198,24 @@ class ChatModel:
         return Call(attempt, tokens, self._cost_range(prompt, parameters))
 
     def _cost_range(self, prompt: Prompt, parameters: Parameters) -> Range:
-        """Give what a call likely needs, and the most that it could cost."""
-        most = self.connection.cost(prompt.most_tokens, parameters.room) or 0
-        if prompt is PING or not (self._budget and parameters.has("limit")):
-            return most, most
+        """Give the most that a call could cost with a reply of the usual length, and with any."""
         usual = max(fmean(self._reply_lengths.copy() or [0]), LEAST_ROOM)
-        return min(self._cost_with(prompt, usual), most), most
-
-    def _cost_with(self, prompt: Prompt, output_tokens: float) -> float:
-        return self.connection.cost(prompt.tokens * INPUT_SPREAD[1], output_tokens) or 0
+        cost = partial(self.connection.cost, prompt.most_tokens)
+        return cost(min(usual, parameters.room)) or 0, cost(parameters.room) or 0
 
     def _attempt(
         self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T], slot: Slot
     ) -> Reply:
         """Make one attempt. At the end of a budget, the reply gets the room that is paid for."""
         budget, room = self._budget, parameters.room
-        if budget and slot.held < self._cost_with(prompt, room):
+        if budget and (price := self.connection.cost(0, 1)):
+            if not parameters.has("limit"):
+                raise JudgeUnavailable(f"{self.connection.name} {NO_LIMIT}")
             # Replies that came while this call waited may show that it needs more.
-            if slot.held < self._cost_range(prompt, parameters)[0]:
+            least, most = self._cost_range(prompt, parameters)
+            if slot.held < least:
                 raise JudgeUnavailable(budget.used_up)
-            if price := self.connection.cost(0, 1):
-                room = int((slot.held - self._cost_with(prompt, 0)) / price)
+            room -= ceil((most - slot.held) / price)
         exchange.calls += 1
         shown: Exchange[T] = Exchange() if prompt.is_probe else exchange
         try:
@@ -222,7 +230,8 @@ class ChatModel:
         if reply.input_tokens:
             slot.cost = self.connection.cost(reply.input_tokens, reply.output_tokens) or 0
         else:  # The budget goes by the length of the texts, as the estimate does.
-            slot.cost = self.connection.cost(prompt.tokens, tokens_in(reply.text)) or 0
+            written = reply.output_tokens or tokens_in(reply.text)
+            slot.cost = self.connection.cost(prompt.tokens, written) or 0
         self._reply_lengths.append(reply.output_tokens)
         if budget and room < parameters.room and reply.ending == "cut_off":
             raise JudgeUnavailable(budget.used_up)
@@ -241,6 +250,8 @@ class ChatModel:
         slot.headers, exchange.seconds = response.headers, response.seconds
         if response.status >= 400 or faults.error_in(response.body):
             exchange.reply = clean(response.body)
+            if faults.OUT_OF_ROOM in exchange.reply:
+                return Reply("", "cut_off", 0, parameters.room)
             keyless = not (dialect.key or dialect.signer)
             raise faults.classify(response, self.connection, clean, keyless=keyless)
         try:

@@ -1,6 +1,7 @@
 """The APIs of OpenAI, Anthropic and Bedrock: their addresses, keys, requests and replies."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +17,8 @@ SECONDS_TO_LIST = 5
 AZURE_VERSION = "api-version=2024-10-21"
 ANTHROPIC_VERSION = "2023-06-01"  # The later one takes no temperature from any model.
 USE_A_KEY = ", or use a Bedrock API key, on the Connections page or in AWS_BEARER_TOKEN_BEDROCK"
+# From GPT-5.6, a long prompt is cached unasked, for a quarter more than its price.
+CACHE_FEE = re.compile(r"gpt-(5\.[6-9]|5\.\d\d|[6-9])")
 # No reason for a reply to end means one thing in one API and another in the next.
 ENDINGS: dict[str, Ending] = {
     "length": "cut_off",
@@ -93,10 +96,12 @@ class OpenAI(Dialect):
         messages = [{"role": "system", "content": prompt.system}] if prompt.system else []
         messages += [{"role": role, "content": text} for role, text in prompt.messages]
         request: dict[str, Any] = {"model": self.connection.model, "messages": messages}
+        is_own = provider == "azure" or "api.openai.com" in self.connection.base_url
+        if parameters.has("cache_options") and (is_own or CACHE_FEE.search(request["model"])):
+            request["prompt_cache_options"] = {"mode": "explicit"}
         if parameters.has("limit"):
             # Compatible servers may ignore the newer name without a word.
-            newer = provider == "azure" or "api.openai.com" in self.connection.base_url
-            as_newer = newer == parameters.has("limit_name")
+            as_newer = is_own == parameters.has("limit_name")
             request["max_completion_tokens" if as_newer else "max_tokens"] = parameters.room
         if parameters.has("temperature"):
             request["temperature"] = parameters.temperature

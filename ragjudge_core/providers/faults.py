@@ -5,6 +5,7 @@ Rejected            send it with other parameters, or else fail this score
 └── Overflow        the prompt and the room for the reply do not fit together
 JudgeFailed         fail this score
 JudgeUnavailable    pause the run
+└── Denied          unless it is this row alone that is turned away
 """
 
 import json
@@ -22,7 +23,7 @@ FILTERED = "The provider's content filter blocked this row."
 
 QUOTA_SPENT = re.compile(
     r"insufficient_quota|credit.balance|billing_not_active|spend.limit|api usage limits"
-    r"|servicequotaexceeded|insufficient credits"
+    r"|servicequotaexceeded|insufficient credits|credits are depleted|spending cap"
 )
 DAILY = re.compile(r"per.?day")
 BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|(invalid|incorrect|a valid).api.key")
@@ -36,6 +37,7 @@ OVERFLOW = re.compile(
     r"|model's context length|exceed_context_size|exceeds? (the )?(available )?context"
     r"|maximum number of tokens allowed|too many input tokens|maximum model length"
 )
+OUT_OF_ROOM = "model output limit was reached"  # OpenAI may say so in place of a cut-off reply.
 FILTER = re.compile(r"content.?filter|responsibleaipolicy|content.policy|moderation|flagged")
 # Some errors quote the row, whose words must not be taken for the provider's.
 ECHO = re.compile(r'"(?:flagged_input|failed_generation|input|content)": "(?:[^"\\]|\\.)*+"')
@@ -105,9 +107,7 @@ def classify(
     if FILTER.search(clues) and status in (400, 403, 422):
         return JudgeFailed(f"{FILTERED} {said}")
     if status == 403:
-        return JudgeUnavailable(
-            f"{name} denied access {said}. Check {key}, and that the account may use {model}."
-        )
+        return http.Denied(name, said, f"{key}, and that the account may use {model}")
     if status == 413 or (OVERFLOW.search(clues) and status not in (408, 502, 503, 504)):
         return Overflow(f"{TOO_LONG} {said}", complaint)
     about_model = NO_MODEL.search(clues) or re.search("model|endpoints", complaint, re.IGNORECASE)

@@ -54,6 +54,14 @@ class Throttled(Transient):
     pass
 
 
+class Denied(JudgeUnavailable):
+    """An HTTP 403, which may be for every request or, from a guardrail, for this one."""
+
+    def __init__(self, name: str, said: str, to_check: str) -> None:
+        super().__init__(f"{name} denied access {said}. Check {to_check}.")
+        self.said = said
+
+
 class ReplyTooLarge(JudgeFailed):
     def __init__(self, received: str) -> None:
         super().__init__(f"The reply is larger than {MAX_MEGABYTES} MB.")

@@ -5,14 +5,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from math import ceil, inf, log, sqrt
 from statistics import fmean
 from typing import Generic, Protocol, TypeVar
 
 from ragjudge_core.errors import Cancelled, JudgeFailed, JudgeUnavailable
-from ragjudge_core.providers.http import Throttled, Transient
-from ragjudge_core.records import Range
+from ragjudge_core.providers.http import Denied, Throttled, Transient
+from ragjudge_core.records import Metered, Range
 
 T = TypeVar("T")
 MAX_FAULTS = 6
@@ -35,6 +37,8 @@ FAST_GROWTH, SLOW_GROWTH = 3, 1.25
 SLOW_CALL = log(10)
 # Added to each latency, so that brief local delays do not count as a rise.
 FLOOR_SECONDS = 0.02
+# What this thread's question has used so far, which counts even if a stop leaves it no result.
+SPENT: ContextVar[Metered | None] = ContextVar("spent", default=None)
 
 
 class ConcurrencyLimit:
@@ -306,7 +310,7 @@ class Caller:
         rate_limits: RateLimits | None = None,
         *,
         local: bool = False,
-        advice: str = "Check its address, and that it is running.",
+        advice: str,
     ) -> None:
         self.last_error = ""
         self._name, self._advice = name, advice
@@ -338,6 +342,14 @@ class Caller:
         while True:
             try:
                 return self._once(call, throttles)
+            except Denied as denial:
+                if call is probe:
+                    raise
+                with suppress(JudgeFailed):
+                    self.call(probe, probe)
+                raise JudgeFailed(
+                    f"{self._name} turns this row away {denial.said}, but takes other questions."
+                ) from None
             except Throttled as fault:
                 throttles += 1
                 throttled_for += _delay(fault.seconds, throttles)

@@ -1,5 +1,6 @@
 """What is sent to a model, and what comes back."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,6 @@ from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 from ragjudge_core.records import Turn
 
 T = TypeVar("T")
-INPUT_SPREAD = (0.75, 1.4)  # Tokenizers differ from `tokens_in` by this much.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Prompt:
     @cached_property
     def most_tokens(self) -> int:
         """Give an upper bound on the tokens: one for each byte, plus the chat template's own."""
-        return len(self.text.encode()) + len(str(self.schema)) + 200 + 20 * len(self.history)
+        return len(self.text.encode()) + len(json.dumps(self.schema)) + 200 + 20 * len(self.history)
 
     @cached_property
     def tokens(self) -> int:
@@ -78,7 +78,16 @@ class Exchange(Generic[T]):
     seconds: float | None = None  # The last call took this long, without the wait for a slot.
 
 
-Feature = Literal["schema", "json_mode", "temperature", "limit_name", "limit", "system", "routing"]
+Feature = Literal[
+    "schema",
+    "json_mode",
+    "temperature",
+    "limit_name",
+    "limit",
+    "system",
+    "routing",
+    "cache_options",
+]
 FIRST_ROOM = 2048
 MIN_OUTPUT_TOKENS = 256
 MAX_OUTPUT_TOKENS = 32768
@@ -139,6 +148,8 @@ class Parameters:
         if UNNAMED in complaint:  # Try each format with a temperature, then without.
             restored = replace(self, without=self.without - {"temperature"})
             return self._dropping("temperature") or restored._dropping(*formats)
+        if "prompt_cache_options" in complaint:
+            return self._dropping("cache_options")
         if "temperature" in complaint and self.has("temperature"):
             return self._dropping("temperature")
         if FORMAT.search(complaint) and (plainer := self._dropping(*formats)):

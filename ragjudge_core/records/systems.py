@@ -1,5 +1,7 @@
 from typing import Literal
 
+from pydantic import PositiveInt
+
 from ragjudge_core.records.base import Record
 from ragjudge_core.records.datasets import Citation, Dataset, Passage, Sample, Turn
 from ragjudge_core.records.judges import Connection
@@ -29,6 +31,7 @@ class Service(Record):
     passages_path: str = ""
     citations_path: str = ""
     first_number: Literal[0, 1] = 1  # Its citations give the first passage this number.
+    timeout: PositiveInt | None = None  # A call waits this many seconds for its reply.
 
 
 class BedrockBase(Record):

@@ -20,15 +20,19 @@ def of(usage: Usage) -> str:
     return f"{dollars(usage.cost)}, and {usage.unpriced:,} of unknown cost"
 
 
-def of_connection(connection: Connection) -> list[str]:
-    prices = "prices unknown"
+def prices(connection: Connection) -> str:
     if own := connection.own_prices:
-        prices = _prices(*own)
-    elif listed := connection.list_price:
-        prices = f"{_prices(listed.input, listed.output)} (list price from {listed.source})"
+        return _prices(*own)
+    if listed := connection.list_price:
+        return f"{_prices(listed.input, listed.output)} (list price from {listed.source})"
+    return "prices unknown"
+
+
+def of_connection(connection: Connection) -> list[str]:
     limits = {"requests": connection.requests_per_minute, "tokens": connection.tokens_per_minute}
     caps = [f"{most:,} {what} a minute" for what, most in limits.items() if most]
-    return [prices, *caps, *([f"time-out {connection.timeout:,} s"] if connection.timeout else [])]
+    timeout = [f"time-out {connection.timeout:,} s"] if connection.timeout else []
+    return [prices(connection), *caps, *timeout]
 
 
 def price_sentence(connection: Connection) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from ragjudge_core.metrics import scoring
-from ragjudge_core.providers.prompts import INPUT_SPREAD, Prompt
+from ragjudge_core.providers.prompts import Prompt
 from ragjudge_core.records import (
     Check,
     Citation,
@@ -25,7 +25,7 @@ from ragjudge_core.records import (
     System,
 )
 from ragjudge_core.records.long_histories import is_shortened
-from ragjudge_core.runs.judges import current
+from ragjudge_core.runs.judges import connections_of, current
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 from ragjudge_core.store.tables import SYSTEM
@@ -34,6 +34,7 @@ ROWS = 200
 RUNS_REMEMBERED = 20
 SCORES_READ = 40  # For each metric.
 # These ranges, from the least to the most, are assumed for a model that has not been used yet.
+INPUT_SPREAD = (0.75, 1.4)  # Shares of `Prompt.tokens`, since tokenizers differ.
 OUTPUT_TOKENS = (40, 600)
 CALLS_A_SECOND = (1.0, 30.0)
 EMBEDDED_SCORES_A_SECOND_A_CORE = (1.5, 12.0)  # From long answers to short ones.
@@ -96,15 +97,14 @@ def _add_judge(
 ) -> None:
     connection = current(store, connection)
     keyed = [
-        (scoring.cache_key(connection, prompt), check.metric.name, prompt.tokens)
+        (scoring.cache_key(connection, prompt), check.metric.name, prompt)
         for check in checks
         for prompt in scoring.prompts([check], samples)
     ]
     cached = store.scores.cached({key for key, _, _ in keyed}) if options.cache else {}
-    sent = [(metric, tokens) for key, metric, tokens in keyed if key not in cached]
+    sent = [(metric, prompt) for key, metric, prompt in keyed if key not in cached]
     found.cached += round((len(keyed) - len(sent)) * scale)
-    calls, tokens = round(len(sent) * scale), round(sum(tokens for _, tokens in sent) * scale)
-    add_calls(store, found, connection, calls, tokens, [metric for metric, _ in sent])
+    add_calls(store, found, connection, sent, scale)
 
 
 def _with_placeholder_output(system: System, sample: Sample) -> Sample:
@@ -129,41 +129,43 @@ def _filler(characters: int) -> str:
 def _add_system(
     store: Store, found: Estimate, system: System, samples: list[Sample], scale: float
 ) -> None:
-    calls = round(len(samples) * scale)
     if system.connection and system.generator:
         sent = [
             Prompt(system.generator.instructions, f"{s.history} {s.contexts or ''} {s.query}")
             for s in samples
         ]
-        tokens = round(scale * sum(prompt.tokens for prompt in sent))
-        add_calls(store, found, current(store, system.connection), calls, tokens, [SYSTEM])
+        connection = current(store, system.connection)
+        add_calls(store, found, connection, [(SYSTEM, prompt) for prompt in sent], scale)
     elif not system.search:
         found.unpriced.append(system.name)
-        _extend_time(found, calls, *CALLS_A_SECOND)
+        _extend_time(found, round(len(samples) * scale), *CALLS_A_SECOND)
 
 
 def add_calls(
     store: Store,
     found: Estimate,
     connection: Connection,
-    calls: int,
-    tokens: int,
-    tasks: Sequence[str] = ("",),
+    sent: Sequence[tuple[str, Prompt]],
+    scale: float = 1,
 ) -> None:
-    """Add calls to a model. `tasks` names the metric of each call in a sample of them."""
-    if not calls:
+    """Add calls to a model, `scale` of them for each metric and prompt in `sent`."""
+    if not sent:
         return
+    calls, tokens = round(len(sent) * scale), scale * sum(prompt.tokens for _, prompt in sent)
     seen = earlier_usage(store, connection)
     slow, fast = seen.calls_a_second or CALLS_A_SECOND
     found.measured &= seen.calls_a_second is not None
-    fewest, most_in = _input_tokens(seen, calls, tokens)
-    lengths = [_output_tokens(seen, task) for task in tasks]
+    counted = tokens * (seen.input_ratio or 1)
+    fewest, most_in = (counted * x for x in (MEASURED_INPUT if seen.input_ratio else INPUT_SPREAD))
+    lengths = [_output_tokens(seen, task) for task, _ in sent]
     least = (round(fewest), round(calls * fmean(short for short, _ in lengths)))
     most = (round(most_in), round(calls * fmean(long for _, long in lengths)))
     found.calls += calls
-    found.input_tokens += round(tokens * (seen.input_ratio or 1))
+    found.input_tokens += round(counted)
     found.output_tokens = (found.output_tokens[0] + least[1], found.output_tokens[1] + most[1])
-    low, high = connection.cost(*least), connection.cost(*most)
+    # A budget's last call needs this many in hand, whatever it then uses.
+    reserve = max(prompt.most_tokens for _, prompt in sent)
+    low, high = connection.cost(*least), connection.cost(most[0] + reserve, most[1])
     if low is None or high is None:
         found.unpriced.append(connection.name)
     else:
@@ -176,15 +178,6 @@ def add_calls(
         slow = min(slow, connection.tokens_per_minute / 60 * calls / sum(most))
         fast = min(fast, connection.tokens_per_minute / 60 * calls / sum(least))
     _extend_time(found, calls, slow, fast)
-
-
-def _input_tokens(seen: EarlierUsage, calls: int, tokens: int) -> Range:
-    if not seen.input_ratio:
-        return tokens * INPUT_SPREAD[0], tokens * INPUT_SPREAD[1]
-    low, high = (share * seen.input_ratio for share in MEASURED_INPUT)
-    # A budget's last call needs this much in hand, whatever it then uses.
-    reserve = max(0, INPUT_SPREAD[1] - high) * tokens / calls
-    return tokens * low, tokens * high + reserve
 
 
 def _output_tokens(seen: EarlierUsage, task: str) -> Range:
@@ -237,10 +230,8 @@ def earlier_usage(store: Store, connection: Connection) -> EarlierUsage:
 
 
 def _tasks_of(run: Run, connection: Connection) -> list[str]:
-    used = {check.metric.name: check.judge.connection for check in run.checks}
-    if run.system and run.purpose == "evaluation":
-        used[SYSTEM] = run.system.connection
-    return [task for task, each in used.items() if each and each.endpoint == connection.endpoint]
+    used = connections_of(run.checks, run.system if run.purpose == "evaluation" else None)
+    return [task for task, each in used.items() if each.endpoint == connection.endpoint]
 
 
 def _paid_scores(store: Store, run: Run, metric: str) -> list[Score]:

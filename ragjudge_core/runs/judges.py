@@ -10,6 +10,7 @@ from ragjudge_core.providers.presets import PRESETS, from_environment, may_use_e
 from ragjudge_core.providers.prices import list_price
 from ragjudge_core.records import Check, Connection, Judge, System
 from ragjudge_core.store import Store
+from ragjudge_core.store.tables import SYSTEM
 
 
 def chat_model(store: Store, connection: Connection, policy: CallPolicy | None = None) -> ChatModel:
@@ -76,3 +77,10 @@ def environment_key(connection: Connection) -> tuple[str, str]:
     if not may_use_environment(connection):
         return "", ""
     return from_environment(preset.key_variable, *preset.other_key_variables)
+
+
+def connections_of(checks: Sequence[Check], system: System | None) -> dict[str, Connection]:
+    """Give the connection that each metric, or SYSTEM, is paid through."""
+    used = {check.metric.name: check.judge.connection for check in checks}
+    used[SYSTEM] = system.connection if system else None
+    return {task: connection for task, connection in used.items() if connection}

@@ -12,8 +12,8 @@ from ragjudge_core.errors import (
     StoreUnavailable,
     UserError,
 )
-from ragjudge_core.providers.pacing import Caller
-from ragjudge_core.records import Output, Score
+from ragjudge_core.providers.pacing import SPENT, Caller
+from ragjudge_core.records import Metered, Output, Score
 
 log = logging.getLogger(__name__)
 CACHED_QUEUED = 500
@@ -28,7 +28,8 @@ class Task:
     cached: bool = False  # A crash loses nothing paid for, so many can share one transaction.
 
 
-TaskResult = tuple["Lane", Task, Score | Output | None]  # None leaves the task for a resume.
+# Anything but a score or an output leaves the task for a resume.
+TaskResult = tuple["Lane", Task, Metered | None]
 
 
 class Lane:
@@ -80,18 +81,19 @@ class Lane:
         while task := self._waiting.get():
             outcomes.put((self, task, None if self.cancelled.is_set() else self._attempt(task)))
 
-    def _attempt(self, task: Task) -> Score | Output | None:
+    def _attempt(self, task: Task) -> Metered | None:
+        SPENT.set(None)
         try:
             return task.do()
         except Cancelled:
-            return None
+            pass
         except (JudgeUnavailable, StoreUnavailable) as error:
             self.fault = self.fault or str(error)
             self.met_outage |= isinstance(error, StoreUnavailable)
             self.cancelled.set()
-            return None
         except Exception as error:
             return task.fail(reason_for(error))
+        return SPENT.get()
 
 
 def reason_for(error: Exception) -> str:

@@ -6,7 +6,8 @@ takes only a new way to reach it, and says that it left the rest.
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import Connection, Judge, Record, Run, System
-from ragjudge_core.runs.judges import keeping_prices, with_list_price
+from ragjudge_core.results import costs
+from ragjudge_core.runs.judges import connections_of, keeping_prices, with_list_price
 from ragjudge_core.store import Store
 
 LEFT = "so this run keeps {}. Run again uses the change."
@@ -18,6 +19,7 @@ SETTINGS = {
     "url": "address",
     "secret_headers": "secret headers",
     "body": "request body",
+    "timeout": "time-out",
     "instructions": "system prompt",
     "library_id": "documents",
     "results": "number of passages",
@@ -49,6 +51,18 @@ def mended(store: Store, run: Run, *, afresh: bool = False) -> Run:
     )
 
 
+def recount_costs(store: Store, run: Run, now: Run) -> None:
+    """Apply corrected prices to the calls already made, so that the budget counts them rightly."""
+    before = connections_of(run.checks, run.system)
+    for task, new in connections_of(now.checks, now.system).items():
+        old = before.get(task, new)
+        if old.endpoint == new.endpoint and old.own_prices != new.own_prices:
+            usage = store.scores.usage(run.id)[task]
+            if (cost := new.cost(usage.input_tokens, usage.output_tokens)) is not None:
+                unpriced = usage.unpriced if old.priced or not usage.input_tokens else 0
+                store.runs.set_cost(run.id, task, cost, unpriced)
+
+
 def _successor(old: Connection, new: Connection, notes: list[str], *, used: bool) -> Connection:
     if new.model != old.model and used:
         notes.append(
@@ -56,10 +70,14 @@ def _successor(old: Connection, new: Connection, notes: list[str], *, used: bool
             + LEFT.format(old.model)
         )
         return old
-    for what, was, now in ("model", old.model, new.model), ("address", old.base_url, new.base_url):
+    is_repriced = new.own_prices != old.own_prices
+    new = keeping_prices(old, new) if used and not is_repriced else with_list_price(new)
+    changes = [("model", old.model, new.model), ("address", old.base_url, new.base_url)]
+    if is_repriced:
+        changes.append(("price", costs.prices(old), costs.prices(new)))
+    for what, was, now in changes:
         if was != now:
             notes.append(f"The {what} of {new.name} was changed from {was} to {now}.")
-    new = keeping_prices(old, new) if used else with_list_price(new)
     return new.replace(name=old.name) if new.id == old.id else new
 
 

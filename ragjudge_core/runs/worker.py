@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 
 from ragjudge_core.errors import StoreUnavailable
-from ragjudge_core.records import NO_FUNCTIONS, Functions, Heartbeat, Run, Score
+from ragjudge_core.records import NO_FUNCTIONS, Functions, Heartbeat, Output, Run, Score
 from ragjudge_core.results.deciding import decide_missing
 from ragjudge_core.runs.lane import Lane, TaskResult
 from ragjudge_core.runs.plan import Plan
@@ -85,7 +85,7 @@ class Worker:
             if result:
                 self._heartbeat = Heartbeat()  # Whatever held the scoring up is over.
                 self._unsaved.append((task.position, task.name, result))
-                if result.status == "failed":
+                if isinstance(result, Score | Output) and result.status == "failed":
                     reason = result.rationale if isinstance(result, Score) else result.reason
                     self._last_failure = reason
 

@@ -148,6 +148,14 @@ class RunStore:
         drawn = sa.case((runs.c.budget.is_(None), spent.scalar_subquery()), else_=runs.c.drawn)
         self._change(run_id, budget=budget, drawn=drawn)
 
+    def set_cost(self, run_id: str, metric: str, cost: float, unpriced: int) -> None:
+        """Correct what a metric's calls have cost, in the totals and against the budget."""
+        its = (totals.c.run_id == run_id, totals.c.metric == metric)
+        drawn = runs.c.drawn + cost - sa.select(totals.c.cost).where(*its).scalar_subquery()
+        with self._engine.begin() as db:
+            db.execute(runs.update().where(runs.c.id == run_id).values(drawn=drawn))
+            db.execute(totals.update().where(*its).values(cost=cost, unpriced=unpriced))
+
     def draw(self, run: Run, least: float) -> float:
         """Take at least this much from the run's budget, or nothing if it is not there."""
         for amount in (max(least, (run.budget or 0) / DRAWS), least):

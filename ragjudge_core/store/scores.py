@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
-from ragjudge_core.records import Output, Score, Usage
+from ragjudge_core.records import Metered, Output, Score, Usage
 from ragjudge_core.store.database import read_column, read_records
 from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals, verdicts
 
-Finished = tuple[int, str, Score | Output]  # A result has its position, and its metric or SYSTEM.
+Finished = tuple[int, str, Metered]  # A result has its position, and its metric or SYSTEM.
 COUNTED = ("done", "failed", *Usage.model_fields)
 ADD_SCORES, ADD_BODIES, ADD_OUTPUTS = scores.insert(), score_bodies.insert(), outputs.insert()
 ADD_TO_TOTALS = (
@@ -43,6 +43,9 @@ class ScoreStore:
         rows: dict[sa.Insert, list[dict[str, Any]]] = defaultdict(list)
         sums: dict[str, Counter[str]] = defaultdict(Counter)
         for position, metric, result in finished:
+            sums[metric].update(result.usage)
+            if not isinstance(result, Score | Output):  # Only the calls of unfinished work.
+                continue
             key: dict[str, Any] = {"run_id": run_id, "position": position}
             body = {"body": result.model_dump_json(exclude_defaults=True)}
             if isinstance(result, Output):
@@ -54,7 +57,7 @@ class ScoreStore:
                 own = {"status": result.status, "value": result.value, "label": result.label}
                 rows[ADD_SCORES].append(key | own)
                 rows[ADD_BODIES].append(key | body | {"cache_key": result.cache_key})
-            sums[metric].update(result.usage, done=1, failed=int(result.status == "failed"))
+            sums[metric].update(done=1, failed=int(result.status == "failed"))
         # Sorted, so that two workers lock the rows in the same order.
         more = [
             {"run": run_id, "name": metric} | {f"more_{name}": each[name] for name in COUNTED}

@@ -37,9 +37,9 @@ from ragjudge_core.results.deciding import (
     with_tuning,
 )
 from ragjudge_core.runs.estimate import estimate
-from ragjudge_core.runs.judges import current, priced_today, unpriced
+from ragjudge_core.runs.judges import connections_of, current, priced_today, unpriced
 from ragjudge_core.runs.lifecycle import settled, work
-from ragjudge_core.runs.mending import mended
+from ragjudge_core.runs.mending import mended, recount_costs
 from ragjudge_core.store.runs import EVERY_RUN
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, UseCases, checked_name, needs
 
@@ -283,6 +283,7 @@ class Runs(UseCases):
             raise UserError("This run is still being worked on.")
         now = mended(self._store, run)
         self.require_prices(now.checks, _budget(run, budget), now.system)
+        recount_costs(self._store, run, now)
         taken = {"checks": now.checks, "system": now.system, "changes": now.changes}
         self._store.runs.change(run_id, lambda found: found.replace(**taken))
         self._store.runs.count_lost_calls(run)
@@ -309,8 +310,7 @@ class Runs(UseCases):
             return
         if not 0 <= budget < math.inf:
             raise Invalid({"budget": "Give the budget as a number of dollars, such as 5."})
-        used = [system.connection if system else None, *(each.judge.connection for each in checks)]
-        for connection in filter(None, used):
+        for connection in connections_of(checks, system).values():
             if not current(self._store, connection).priced:
                 raise Invalid({"budget": unpriced(connection)})
 

@@ -1,5 +1,8 @@
+from threading import Event
+
 from ragjudge_core.errors import Invalid, NotFound
 from ragjudge_core.providers.embedded.catalog import Progress
+from ragjudge_core.providers.http import SECONDS_TO_REPLY
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Role, Sample, System
 from ragjudge_core.runs import answering
@@ -37,9 +40,14 @@ class Systems(UseCases):
         return self._store.systems.save(checked, values)
 
     @needs("editor")
-    def test(self, system: System, question: str, progress: Progress) -> Output:
+    def test(
+        self, system: System, question: str, progress: Progress, cancelled: Event | None = None
+    ) -> Output:
+        """Ask one question. A service that times out gets no second try, as someone is waiting."""
         require_question(question)
-        live = answering.answerer(self._store, system, CallPolicy(), progress, keep_reply=True)
+        deadline = (system.service.timeout or SECONDS_TO_REPLY) if system.service else None
+        policy = CallPolicy(cancelled or Event(), deadline=deadline)
+        live = answering.answerer(self._store, system, policy, progress, keep_reply=True)
         return live.answer(Sample(row=1, query=question), None)
 
     @needs("editor")

@@ -1,10 +1,8 @@
 import csv
 import io
 
-from ragjudge_core.features.generate.generation import Generation
 from ragjudge_core.terminal import files
 from tests.support.browser import click_cell, download, edit_cell, fill, press, see, upload, visit
-from tests.support.product import wait_until
 from tests.support.writer import manuals, writing
 
 
@@ -22,7 +20,7 @@ def test_generate_review_download_and_evaluate(page, url, workspace, llm, stand_
     grid = page.get_by_test_id("stDataFrame").last
     edit_cell(page, grid, 250, 0, "My own question?")
     click_cell(page, grid, 82, 1)
-    wait_until(lambda: len(Generation(workspace).newest()[0].job["edits"]) == 2)
+    see(page, "29 of 30 questions kept")
     visit(page, job_url, "Double-click a cell")
     fill(page, "Dataset name", "Reviewed")
     page.get_by_test_id("stPopoverButton").click()

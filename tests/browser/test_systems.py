@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 
@@ -8,7 +9,10 @@ from tests.support.stand_in import Response
 
 
 def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace, stand_in):
+    release = threading.Event()
+
     def rag(request):
+        release.wait(60)
         if request.body["question"] == "Question 2?":
             return Response(200, "<p>Oops</p>")
         return Response(200, {"answer": "Answer 0.", "sources": [{"text": "From the manual."}]})
@@ -25,6 +29,10 @@ def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace,
     fill(page, "Test question", 'Say "hi"')
     page.locator("input[type=password]").fill("very-secret-value")
     page.keyboard.press("Tab")
+    page.get_by_role("button", name="Save and test").click()
+    page.get_by_role("button", name="Cancel the test").click()
+    see(page, "The test was cancelled")
+    release.set()
     press(page, "Save and test")
     see(page, "Raw reply")
     assert stand_in.requests[0].body == {"question": 'Say "hi"'}

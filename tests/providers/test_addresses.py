@@ -1,7 +1,9 @@
 """The rule alone. Nothing here connects or looks a name up."""
 
 import pytest
+from botocore.loaders import create_loader
 
+from ragjudge_core.providers import addresses
 from ragjudge_core.providers.addresses import refusal
 
 LINK_LOCAL = [
@@ -64,3 +66,11 @@ def test_allow_list_takes_hosts_and_networks(host, resolved, allowed):
 @pytest.mark.parametrize("entry", ["10.0.0.0/33", "https://llm.example", "llm.example:443", "*"])
 def test_mistake_in_the_list_is_named_and_allows_nothing(entry):
     assert f"holds {entry}," in refusal("llm.example", [], ["llm.example", entry])
+
+
+def test_region_leads_to_its_own_partitions_host():
+    for partition in create_loader().load_data("endpoints")["partitions"]:
+        for region in partition["regions"]:
+            url = addresses.normalised("bedrock", region)
+            assert url == f"https://bedrock-runtime.{region}.{partition['dnsSuffix']}"
+            assert addresses.BEDROCK_HOST.fullmatch(url)

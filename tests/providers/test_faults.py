@@ -55,6 +55,8 @@ def test_passing_faults_are_retried(stand_in, dialect, status):
         ("openai", error(429, code="credit_balance_exhausted"), "spent"),
         ("openai", error(429, code="project_spend_limit_exceeded"), "spent"),
         ("gemini", gemini_quota("GenerateRequestsPerDayPerProject"), "spent"),
+        ("gemini", error(429, "Your prepayment credits are depleted."), "spent"),
+        ("gemini", error(429, "Your project has exceeded its monthly spending cap."), "spent"),
         ("openrouter", error(402), "spent"),
         ("openrouter", error(200, code=402), "spent"),
         ("anthropic", error(429, details={"error_code": "enforced_spend_limit_reached"}), "spent"),
@@ -64,7 +66,6 @@ def test_passing_faults_are_retried(stand_in, dialect, status):
         ("gemini", gemini_quota("RequestsPerMinute", "3600s"), "too long to wait"),
         ("anthropic", ANTHROPIC.error(401, "invalid x-api-key"), "ANTHROPIC_API_KEY"),
         ("gemini", error(400, "API key not valid."), "GEMINI_API_KEY"),
-        ("bedrock", BEDROCK.error(403, "Authentication failed."), "AWS_BEARER_TOKEN_BEDROCK"),
         ("azure", error(404, code="DeploymentNotFound"), "does not serve"),
         ("bedrock", BEDROCK.error(400, "on-demand throughput isn't supported"), "does not serve"),
     ],
@@ -74,6 +75,15 @@ def test_fault_that_every_row_would_meet_pauses_at_once(stand_in, provider, resp
     with pytest.raises(JudgeUnavailable, match=cause):
         model_at(stand_in, provider).ask(PROMPT, rating)
     assert len(stand_in.requests) == 1
+
+
+def test_denial_fails_one_score_unless_a_trivial_prompt_is_denied_too(stand_in, dialect):
+    stand_in.script = [dialect.error(403, "Blocked.")] * 3
+    stand_in.script.insert(1, dialect.reply())
+    model = model_at(stand_in, dialect.provider)
+    assert "turns this row away (HTTP 403: Blocked.)" in model.ask(PROMPT, rating).failure
+    with pytest.raises(JudgeUnavailable, match=r"denied access.*Check the key"):
+        model.ask(PROMPT, rating)
 
 
 QUOTED_ROW = {"flagged_input": 'My "credit balance" shows an invalid API key.'}

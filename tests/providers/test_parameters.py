@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.dialects import OPENAI, PROMPT, model_at, rating
+from ragjudge_core.providers.chat import ChatModel
+from tests.support.dialects import KEY, OPENAI, PROMPT, connection_to, model_at, rating
 from tests.support.stand_in import error
 
 
@@ -92,3 +93,22 @@ def test_rejection_that_nothing_cures_fails_one_score_and_teaches_nothing(stand_
 def test_schema_that_gemini_cannot_take_steps_down(stand_in, message):
     stand_in.respond = rejecting(OPENAI, "json_schema", message)
     assert model_at(stand_in, "gemini").ask(PROMPT, rating).settings == "JSON mode, temperature 0"
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "sent"),
+    [("azure", "ours", True), ("openrouter", "openai/gpt-5.6-sol", True), ("openai", "m", False)],
+)
+def test_cache_writes_that_cost_extra_are_turned_off(stand_in, provider, model, sent):
+    stand_in.respond = rejecting(OPENAI, "explicit", "prompt_cache_options is not supported.")
+    judge = ChatModel(connection_to(stand_in, provider).replace(model=model), KEY)
+    assert [judge.ask(PROMPT, rating).result for _ in range(2)] == ["Good"] * 2
+    options = [request.body.get("prompt_cache_options") for request in stand_in.requests]
+    assert options == [{"mode": "explicit"}] * sent + [None, None]
+
+
+def test_error_that_asks_for_more_room_gets_it_and_the_limit_stays(stand_in):
+    full = "Could not finish the message because max_tokens or model output limit was reached."
+    stand_in.respond = lambda r: error(400, full) if OPENAI.room(r.body) < 9000 else OPENAI.reply()
+    assert model_at(stand_in, "openai").ask(PROMPT, rating).result == "Good"
+    assert [request.body["max_tokens"] for request in stand_in.requests] == [2048, 8192, 32768]

@@ -7,6 +7,7 @@ from genai_prices.data import providers
 from ragjudge_core.features import run_settings
 from ragjudge_core.providers import http, prices
 from ragjudge_core.records import Connection, Generator, RunOptions, System
+from ragjudge_core.records.judges import ListPrice
 from ragjudge_core.results import costs
 from ragjudge_core.workspace.runs import make_check
 from tests.support.product import evaluate, numbered_samples, queue_run
@@ -75,7 +76,7 @@ def test_budget_and_estimate_use_the_list_price_and_name_its_date(workspace, kno
     options = RunOptions(cache=False)
     run = evaluate(workspace, numbered_samples(60), ["correctness"], known, budget=0.005)
     assert (run.status, spent(workspace, run)) == ("paused", pytest.approx(run.done * CALL))
-    assert 0.004 < run.drawn < 0.005 + CALL
+    assert 0.004 < run.drawn <= 0.005
     found = workspace.runs.estimate(workspace.datasets.get(run.dataset_id), run.checks, options)
     assert found.cost[0] < 60 * CALL < found.cost[1]
     assert prices.RELEASED in costs.estimate_lines(found)["Prices"]
@@ -95,19 +96,22 @@ def test_run_keeps_its_prices_and_a_new_run_takes_todays(workspace, known):
     )
     workspace.connections.save(known.connection.replace(input_price=100, output_price=0))
     workspace.runs.work(run.id)
-    assert 0 < spent(workspace, run) <= 0.002 + CALL
+    assert 0 < spent(workspace, run) <= 0.002
     again = workspace.runs.again(run.id, cache=False, budget="unlimited")
     workspace.runs.work(again.id)
     assert spent(workspace, again) == pytest.approx(18 * 0.1)
 
 
-def test_resumed_run_keeps_its_prices(workspace, known):
+def test_resumed_run_keeps_its_list_price_until_another_is_entered(workspace, known, monkeypatch):
     run = evaluate(workspace, numbered_samples(30), ["correctness"], known, budget=0.002)
     assert 0 < run.done < 30
-    workspace.connections.save(known.connection.replace(input_price=100, output_price=0))
+    monkeypatch.setattr(prices, "_look_up", lambda *_: ListPrice(input=9, output=9, source="New"))
     workspace.runs.resume(run.id, budget=1)
     workspace.runs.work(run.id)
     assert spent(workspace, run) == pytest.approx(30 * CALL)
+    workspace.connections.save(known.connection.replace(input_price=100, output_price=0))
+    workspace.runs.resume(run.id)
+    assert spent(workspace, run) == pytest.approx(30 * 0.1)
 
 
 def test_estimate_learns_the_models_counts_for_each_metric(workspace, known, stand_in):

@@ -160,7 +160,7 @@ def test_aws_credentials_do_not_go_to_an_address_saved_on_a_page(stand_in, aws):
 
 
 def test_session_token_that_an_error_quotes_is_hidden(stand_in, aws):
-    stand_in.script = [BEDROCK.error(403, f"It should have been x-amz-security-token:{TOKEN}")]
+    stand_in.script = [BEDROCK.error(403, f"It should have been x-amz-security-token:{TOKEN}")] * 2
     with pytest.raises(JudgeUnavailable, match=r"token:\[key\]"):
         model_at(stand_in, "bedrock", key=None).ask(PROMPT, rating)
 

@@ -11,7 +11,7 @@ from ragjudge_core.results import costs, wording
 from ragjudge_core.runs import worker
 from ragjudge_core.workspace.runs import make_check
 from tests.support.product import evaluate, in_process, numbered_samples, queue_run, wait_until
-from tests.support.stand_in import completion, instance, obliging
+from tests.support.stand_in import completion, error, instance, obliging
 
 CALL = (100 * 10 + 20 * 50) / 1e6
 
@@ -69,12 +69,65 @@ def test_budget_is_never_crossed_and_can_be_raised(workspace, priced, stand_in, 
     assert "budget" in run.reason
     billed = priced.connection.cost(100 * len(written), sum(written))
     assert 0.3 < billed == pytest.approx(run.drawn) and billed <= 0.5
-    whole = priced.connection.cost(100, reply_tokens) * written.count(reply_tokens)
-    assert usage(workspace, run).cost == pytest.approx(whole)
+    assert usage(workspace, run).cost == pytest.approx(billed)
 
     workspace.runs.resume(run.id, budget=50)
     workspace.runs.work(run.id)
     assert (workspace.runs.get(run.id).status, written.count(reply_tokens)) == ("completed", 300)
+
+
+@pytest.mark.parametrize("budget", [0.012, 0.03, 0.1])
+def test_budget_holds_at_a_token_a_byte_and_the_longest_reply(workspace, priced, stand_in, budget):
+    bills = []
+
+    def dearest(request):
+        read = sum(len(message["content"].encode()) for message in request.body["messages"])
+        bills.append(priced.connection.cost(read, room := request.body["max_tokens"]))
+        return completion(instance(request.schema), prompt_tokens=read, completion_tokens=room)
+
+    stand_in.respond = dearest
+    run = evaluate(workspace, numbered_samples(3), ["correctness"], priced, budget=budget)
+    assert run.status == "paused" and sum(bills) <= budget
+
+
+def test_model_that_takes_no_output_limit_cannot_have_a_budget(workspace, priced, stand_in):
+    stand_in.script = [error(400, "Unsupported parameter: max_tokens")] * 2
+    run = evaluate(workspace, numbered_samples(1), ["correctness"], priced, budget=1)
+    assert (run.status, len(stand_in.requests)) == ("paused", 2) and "no output limit" in run.reason
+
+
+@pytest.mark.usefixtures("either_database")
+def test_stop_counts_the_calls_of_a_question_that_was_being_asked_again(
+    workspace, priced, stand_in
+):
+    run = queue_run(workspace, numbered_samples(1), ["correctness"], priced, origin="command")
+    stand_in.script = [completion("Lovely!", prompt_tokens=100)]
+    busy = error(503, headers={"retry-after": 30})
+    stand_in.respond = lambda _: workspace.runs.stop(run.id) or busy
+    workspace.runs.work(run.id)
+    run, spent = workspace.runs.get(run.id), usage(workspace, run)
+    assert (run.status, run.done, run.failed) == ("stopped", 0, 0)
+    assert (spent.calls, spent.cost) == (2, pytest.approx(CALL))
+
+
+@pytest.mark.parametrize("mistyped", [1000, 0.001, None])
+@pytest.mark.usefixtures("either_database")
+def test_price_that_is_corrected_counts_from_the_first_call(workspace, priced, stand_in, mistyped):
+    wrong = {"input_price": mistyped, "output_price": mistyped}
+    saved = workspace.connections.save(priced.connection.replace(**wrong))
+    stand_in.script = [completion("Lovely!", prompt_tokens=100), error(401)]
+    options, budget = RunOptions(concurrency=1), mistyped and 10
+    run = evaluate(
+        workspace, numbered_samples(3), ["correctness"], priced, options=options, budget=budget
+    )
+    assert run.status == "paused"
+    workspace.connections.save(saved.replace(input_price=10, output_price=50))
+    workspace.runs.resume(run.id, budget=0.1)
+    workspace.runs.work(run.id)
+    run, spent = workspace.runs.get(run.id), usage(workspace, run)
+    assert (run.status, spent.unpriced) == ("completed", 0)
+    assert run.drawn == pytest.approx(4 * CALL) == spent.cost
+    assert "to $10 in, $50 out" in run.changes[0]
 
 
 def test_unknown_price_is_never_zero_and_allows_no_budget(workspace, llm):
@@ -92,7 +145,7 @@ def test_reply_without_token_counts_has_an_unknown_cost(workspace, priced, stand
     stand_in.respond = lambda r: completion(instance(r.schema), prompt_tokens=0)
     run = evaluate(workspace, numbered_samples(50), ["correctness"], priced, budget=0.05)
     assert (run.status, costs.of(usage(workspace, run))) == ("paused", "unknown")
-    assert "also counts $0.04" in costs.total(run, workspace.results.usage(run))
+    assert "also counts $0.02" in costs.total(run, workspace.results.usage(run))
 
 
 @pytest.mark.usefixtures("either_database")
@@ -153,10 +206,10 @@ def test_reply_that_the_budget_cuts_off_pauses_and_fails_no_row(workspace, price
         return completion("{", "length", prompt_tokens=100, completion_tokens=room)
 
     stand_in.respond = endless
-    run = evaluate(workspace, numbered_samples(3), ["correctness"], priced, budget=0.02)
+    run = evaluate(workspace, numbered_samples(3), ["correctness"], priced, budget=0.05)
     assert (run.status, run.done) == ("paused", 0)
     assert "Raise the budget" in run.reason
-    assert 0.01 < run.drawn <= 0.02
+    assert 0.01 < run.drawn <= 0.05
 
 
 def test_refused_resume_stores_no_budget(workspace, llm):

@@ -3,10 +3,10 @@
 import pytest
 
 from ragjudge_core.errors import JudgeUnavailable
-from ragjudge_core.features.remote_systems.bedrock import BedrockAnswerer, problems
+from ragjudge_core.features.remote_systems.bedrock import BedrockAnswerer, endpoint, problems
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Output, Sample, System, Turn
-from tests.support.knowledge_base import BASE, knowledge_base
+from tests.support.knowledge_base import BASE, TEXT, knowledge_base
 from tests.support.stand_in import Response
 
 QUESTION = Sample(row=1, query="Free?")
@@ -39,6 +39,17 @@ def test_answer_comes_with_citations_and_every_passage(live):
     assert (output.answer, output.session, output.calls) == ("Yes.", "s1", 2)
     (citation,) = output.citations
     assert (citation.text, citation.passages[0].text, len(output.contexts)) == ("Yes", "Free.", 3)
+
+
+def test_results_are_gathered_from_every_page(live, stand_in):
+    stand_in.script = [Response(200, {"retrievalResults": [TEXT], "nextToken": "more"})]
+    output = live(retrieve_only=True).answer(QUESTION, None)
+    assert [each.text for each in output.contexts] == ["Free.", "Free.", "days: 30"]
+    assert [request.body.get("nextToken") for request in stand_in.requests] == [None, "more"]
+
+
+def test_sovereign_region_has_its_own_domain():
+    assert endpoint("eusc-de-east-1") == "https://bedrock-agent-runtime.eusc-de-east-1.amazonaws.eu"
 
 
 @pytest.mark.parametrize(

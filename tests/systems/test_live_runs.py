@@ -85,6 +85,27 @@ def test_refused_secret_pauses_with_nothing_failed(workspace, rag, service):
     assert resumed(workspace, run).status == "completed"
 
 
+def test_question_that_a_guardrail_denies_fails_alone(workspace, rag, service):
+    denied = Response(403, "Off topic.")
+    rag.respond = lambda r: denied if "1" in r.body["question"] else retrieve_and_answer(r)
+    run = evaluate(workspace, numbered_samples(5), MATCH, CODE, system=service)
+    assert (run.status, run.outputs, run.failed_outputs) == ("completed", 5, 1)
+    assert output(workspace, run, 2).reply == "Off topic."
+
+
+def test_hanging_question_fails_at_the_services_time_out(workspace, rag):
+    release, system = threading.Event(), workspace.systems.save(rag.system(timeout=1), SECRETS)
+
+    def hang_on_the_first(request):
+        release.wait(9 if "0" in request.body["question"] else 0)
+        return retrieve_and_answer(request)
+
+    rag.respond = hang_on_the_first
+    run = evaluate(workspace, numbered_samples(2), MATCH, CODE, system=system)
+    release.set()
+    assert run.failed_outputs == 1 and "timed out after 1 s" in output(workspace, run, 1).reason
+
+
 def test_conversation_waits_for_a_failed_turn_then_replays_own_answers(workspace, llm, stand_in):
     stand_in.respond = lambda request: completion(f"Re {request.prompt}")
     stand_in.script = [completion("Re Q0"), Response(400, "No.")]

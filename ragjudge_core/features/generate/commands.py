@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ragjudge_core.cli import options, outcome
 from ragjudge_core.features.downloads import dataset_files
-from ragjudge_core.features.generate.generation import Generation, connection_of, reviewed
+from ragjudge_core.features.generate.generation import Generation, connection_of
 from ragjudge_core.records import Run
 from ragjudge_core.results import costs, wording
 from ragjudge_core.results.summary import UNFINISHED
@@ -45,7 +45,7 @@ def finish(workspace: Workspace, job: Run, out: Path | None) -> None:
     runner.run_to_end(workspace, job)
     job = workspace.runs.get(job.id)
     found = Generation(workspace).questions(job)
-    samples = reviewed(found.samples, {}) if found.samples else []
+    samples = found.as_dataset() if found.kept else []
     if samples and out:
         files.write(out, dataset_files.write(samples, files.format_of(out)))
     else:

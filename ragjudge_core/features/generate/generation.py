@@ -1,7 +1,7 @@
 """Generating an evaluation set. A job is a run, and the module is its `runs.plan.Extension`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -96,15 +96,20 @@ class Wanted(Record):
 @dataclass
 class QuestionSet:
     wanted: int
-    samples: list[Sample] = field(default_factory=list)  # Each has its draft's row number.
+    samples: list[Sample] = field(default_factory=list)  # As edited, with their drafts' numbers.
+    unticked: set[int] = field(default_factory=set)
     dropped: list[tuple[Sample, str, str]] = field(default_factory=list)  # With reason and detail.
+
+    @property
+    def kept(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.row not in self.unticked]
 
     @property
     def count(self) -> str:
         """Say how many are kept. A retry can add to a set that was already full."""
-        if len(self.samples) > self.wanted:
-            return f"{len(self.samples):,} questions ({self.wanted:,} asked for)"
-        return f"{len(self.samples):,} of {counted(self.wanted, 'question')}"
+        if len(self.kept) > self.wanted:
+            return f"{len(self.kept):,} questions ({self.wanted:,} asked for)"
+        return f"{len(self.kept):,} of {counted(self.wanted, 'question')}"
 
     @property
     def reasons(self) -> dict[str, int]:
@@ -112,7 +117,15 @@ class QuestionSet:
 
     @property
     def unchecked(self) -> int:
-        return sum(sample.extra[ORIGIN] == UNCHECKED for sample in self.samples)
+        return sum(sample.extra[ORIGIN] == UNCHECKED for sample in self.kept)
+
+    def as_dataset(self) -> list[Sample]:
+        for number, sample in enumerate(self.samples, 1):
+            if not sample.query and sample.row not in self.unticked:
+                raise UserError(f"Row {number} has no question. Write one, or untick the row.")
+        if not self.kept:
+            raise UserError("No question is ticked. Tick at least one.")
+        return [sample.replace(row=number) for number, sample in enumerate(self.kept, 1)]
 
 
 def collect(store: Store, run: Run) -> QuestionSet:
@@ -124,16 +137,27 @@ def collect(store: Store, run: Run) -> QuestionSet:
     for row in sorted(store.results.each_row(run), key=lambda x: x.sample.row not in wanted.edits):
         if row.output is None:
             continue
-        if fault := _drop_reason(row):
-            found.dropped.append((row.sample, *fault))
-        elif duplicate := earlier.duplicate_of(row.sample):
-            found.dropped.append((row.sample, DUPLICATE, duplicate.query))
-        else:
-            earlier.add(row.sample)
-            origin = MODEL_WRITTEN if len(row.scores) == len(run.checks) else UNCHECKED
-            found.samples.append(row.sample.replace(extra={ORIGIN: origin}))
+        edits = wanted.edits.get(row.sample.row, {})
+        origin = MODEL_WRITTEN if len(row.scores) == len(run.checks) else UNCHECKED
+        sample = _edited(row.sample, edits, origin)
+        # The checks are of the model's wording, so they never drop what a person has rewritten.
+        is_rewritten = (sample.query, sample.reference) != (row.sample.query, row.sample.reference)
+        if not is_rewritten and (fault := _drop_reason(row, earlier)):
+            found.dropped.append((sample, *fault))
+            continue
+        earlier.add(row.sample)
+        found.samples.append(sample)
+        if not edits.get("keep", True):
+            found.unticked.add(sample.row)
     found.samples.sort(key=lambda sample: sample.row)
     return found
+
+
+def _edited(sample: Sample, edits: Mapping[str, Any], origin: str) -> Sample:
+    texts = {name: (text or "").strip() or None for name, text in edits.items() if name != "keep"}
+    edited = sample.replace(**texts)
+    origin += "" if edited == sample else ", edited"
+    return edited.replace(query=edited.query or "", extra={ORIGIN: origin})
 
 
 def answerer(store: Store, system: System, policy: CallPolicy) -> Writer:
@@ -150,14 +174,16 @@ def grow(store: Store, run: Run) -> bool:
     return size > run.size
 
 
-def _drop_reason(row: Row) -> tuple[str, str] | None:
+def _drop_reason(row: Row, earlier: "_DuplicateFinder") -> tuple[str, str] | None:
     if row.output and row.output.status == "failed":
         return NOT_WRITTEN, row.output.reason
     for reason, metric in CHECKS.items():
         if (score := row.scores.get(metric.name)) and score.value == 0:
             return reason, score.rationale
-    failures = (score for score in row.scores.values() if score.status == "failed")
-    return next(((NOT_CHECKED, score.rationale) for score in failures), None)
+    if failed := next((score for score in row.scores.values() if score.status == "failed"), None):
+        return NOT_CHECKED, failed.rationale
+    duplicate = earlier.duplicate_of(row.sample)
+    return (DUPLICATE, duplicate.query) if duplicate else None
 
 
 class _DuplicateFinder:
@@ -215,7 +241,7 @@ class Generation(Feature):
         written = [x.replace(query=USUAL_QUESTION, reference=USUAL_REFERENCE) for x in drafts]
         prompts = [*map(writer.prompt, drafts), *scoring.prompts(_checks(judge), written)]
         found = Estimate()
-        add_calls(self._store, found, connection, len(prompts), sum(p.tokens for p in prompts))
+        add_calls(self._store, found, connection, [("", prompt) for prompt in prompts])
         found.output_tokens, found.cost, found.seconds = (
             (least, most * DRAFTS_A_QUESTION)
             for least, most in (found.output_tokens, found.cost, found.seconds)
@@ -281,24 +307,6 @@ def connection_of(judge: Judge) -> Connection:
             {"judge": "Writing questions needs an LLM: a saved connection, or PROVIDER:MODEL."}
         )
     return judge.connection
-
-
-def reviewed(samples: Iterable[Sample], edits: Mapping[int, Mapping[str, Any]]) -> list[Sample]:
-    """Apply a person's edits, which map a row number to `keep` or to a field's new text."""
-    kept: list[Sample] = []
-    for number, sample in enumerate(samples, 1):
-        changes = dict(edits.get(sample.row, {}))
-        if not changes.pop("keep", True):
-            continue
-        edited = sample.replace(**{f: (text or "").strip() or None for f, text in changes.items()})
-        if not edited.query:
-            raise UserError(f"Row {number} has no question. Write one, or untick the row.")
-        if edited != sample:
-            edited = edited.replace(extra={ORIGIN: f"{sample.extra[ORIGIN]}, edited"})
-        kept.append(edited.replace(row=len(kept) + 1))
-    if not kept:
-        raise UserError("No question is ticked. Tick at least one.")
-    return kept
 
 
 def _checks(judge: Judge) -> list[Check]:

@@ -100,18 +100,15 @@ class Writer:
     def answer(self, sample: Sample, previous: Output | None) -> Output:
         asked = prompt(sample)
         exchange = self._model.ask(asked, lambda reply: _read(reply, asked))
-        failed = Output(status="failed", reason=exchange.failure, reply=exchange.reply)
-        return (exchange.result or failed).replace(
-            calls=exchange.calls,
-            input_tokens=exchange.input_tokens,
-            output_tokens=exchange.output_tokens,
-            cost=self._model.cost(exchange),
-        )
+        spent = Output(**dict(self._model.spent(exchange)))
+        if exchange.result is None:
+            return spent.replace(status="failed", reason=exchange.failure, reply=exchange.reply)
+        return spent.replace(**exchange.result)
 
 
-def _read(reply: str, asked: Prompt) -> Output:
+def _read(reply: str, asked: Prompt) -> dict[str, str]:
     written = verdict_in(reply, asked.user, SCHEMA["required"])
     question, reference = (written[key] for key in SCHEMA["required"])
     if not all(isinstance(text, str) and text.strip() for text in (question, reference)):
         raise JudgeFailed("The reply lacks the question or its reference answer.")
-    return Output(query=question.strip(), reference=reference.strip())
+    return {"query": question.strip(), "reference": reference.strip()}

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.features.remote_systems.remote import TRIVIAL_QUESTION, BadReply, Remote
-from ragjudge_core.providers.addresses import AWS_REGION
+from ragjudge_core.providers.addresses import AWS_REGION, aws_url
 from ragjudge_core.providers.dialects import Signer
 from ragjudge_core.providers.embedded.catalog import Progress
 from ragjudge_core.providers.pacing import CallPolicy
@@ -28,6 +28,7 @@ class BedrockAnswerer(Remote):
         "that the AWS credentials are current, and allow bedrock:Retrieve, "
         "bedrock:RetrieveAndGenerate and the model"
     )
+    advice = "Check its region."
 
     def __init__(self, system: System, policy: CallPolicy, *, keep_reply: bool = False) -> None:
         assert system.bedrock
@@ -46,11 +47,12 @@ class BedrockAnswerer(Remote):
         try:
             # RetrieveAndGenerate gives only the passages that it cites.
             found = self._retrieve(sample.query, exchange)
-            passages = [_passage(result) for result in found["retrievalResults"]]
+            passages = [_passage(result) for page in found for result in page["retrievalResults"]]
+            del passages[self._base.results :]
             if not self._generates:
                 return Output(contexts=passages)
             said = self._converse(sample, previous.session if previous else None, exchange)
-            exchange.result = [found, said]
+            exchange.result = [*found, said]
             return Output(
                 answer=said["output"]["text"],
                 contexts=passages,
@@ -66,11 +68,24 @@ class BedrockAnswerer(Remote):
                 f"{failure} Check the knowledge base's id and region, and the model."
             ) from None
 
-    def _retrieve(self, question: str, exchange: Exchange[Any]) -> Any:
+    def _pages(self, question: str, exchange: Exchange[Any]) -> list[Any]:
+        """Fetch the replies that hold the results, since Retrieve gives only as many as fit."""
         url = f"{self._url}/knowledgebases/{quote(self._base.knowledge_base_id, safe='')}/retrieve"
         request, trivial = map(self._retrieval, (question, TRIVIAL_QUESTION))
+        pages, seconds, lacking = [], 0.0, self._base.results
+        while lacking > 0:
+            pages.append(page := self._post(url, request, trivial, exchange))
+            seconds += exchange.seconds or 0
+            lacking -= len(page["retrievalResults"]) or 1
+            if not page.get("nextToken"):
+                break
+            request["nextToken"] = page["nextToken"]
+        exchange.result, exchange.seconds = pages, seconds
+        return pages
+
+    def _retrieve(self, question: str, exchange: Exchange[Any]) -> list[Any]:
         try:
-            return self._post(url, request, trivial, exchange)
+            return self._pages(question, exchange)
         except BadReply:
             if MANAGED not in str(exchange.result):
                 raise
@@ -85,8 +100,7 @@ class BedrockAnswerer(Remote):
                 "Change the system's search type."
             )
         self._managed = True
-        request, trivial = map(self._retrieval, (question, TRIVIAL_QUESTION))
-        return self._post(url, request, trivial, exchange)
+        return self._pages(question, exchange)
 
     def _converse(self, sample: Sample, session: str | None, exchange: Exchange[Any]) -> Any:
         """Answer in a live session, or replay earlier questions, as Bedrock takes no history."""
@@ -126,7 +140,7 @@ class BedrockAnswerer(Remote):
 
 def endpoint(region: str) -> str:
     _, given = from_environment("AWS_ENDPOINT_URL_BEDROCK_AGENT_RUNTIME", "AWS_ENDPOINT_URL")
-    return given.rstrip("/") or f"https://bedrock-agent-runtime.{region}.amazonaws.com"
+    return given.rstrip("/") or aws_url("bedrock-agent-runtime", region)
 
 
 def answerer(

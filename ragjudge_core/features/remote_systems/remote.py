@@ -9,9 +9,9 @@ from typing import Any
 from ragjudge_core.datasets.limits import LimitExceeded, storable, storable_text
 from ragjudge_core.errors import JudgeFailed, JudgeUnavailable
 from ragjudge_core.providers import http
-from ragjudge_core.providers.pacing import Call, Caller, CallPolicy, Slot
+from ragjudge_core.providers.pacing import SPENT, Call, Caller, CallPolicy, Slot
 from ragjudge_core.providers.prompts import Exchange
-from ragjudge_core.records import Output, Sample, System
+from ragjudge_core.records import Metered, Output, Sample, System
 
 KEPT_CHARACTERS = 20_000
 TRIVIAL_QUESTION = "Hello"
@@ -29,10 +29,12 @@ class Remote(ABC):
     """An answerer that makes requests. A row's `exchange` counts them, and holds the last body."""
 
     credentials: str  # What to check when access is denied.
+    advice: str  # What to check when it cannot be reached.
     secret_headers: list[str]
 
     def __init__(self, system: System, address: str, policy: CallPolicy, keep_reply: bool) -> None:
-        self.caller = Caller(system.name, address, policy)
+        self.caller = Caller(system.name, address, policy, advice=self.advice)
+        self._timeout = (system.service and system.service.timeout) or http.SECONDS_TO_REPLY
         self._system = system
         self._keep_reply = keep_reply
         self._secrets: set[str] = set()
@@ -62,6 +64,7 @@ class Remote(ABC):
             return self.caller.call(call, Call(partial(self._attempt, url, trivial, aside)))
         finally:
             exchange.calls += aside.calls
+            SPENT.set(Metered(calls=exchange.calls))
 
     def _attempt(self, url: str, request: Any, exchange: Exchange[Any], slot: Slot) -> Any:
         content, name = json.dumps(request).encode(), self._system.name
@@ -73,16 +76,15 @@ class Remote(ABC):
         exchange.result = exchange.seconds = None
         try:
             status, slot.headers, body, seconds = http.post(
-                url, headers, content, redact=self._shown
+                url, headers, content, self._timeout, redact=self._shown
             )
         except http.ReplyTooLarge as error:
             exchange.result = error.received
             raise
         exchange.result = body
         if status in (401, 403):  # Not quoted, since it may hold part of a secret.
-            raise JudgeUnavailable(
-                f"{name} denied access (HTTP {status}). Check {self.credentials}."
-            )
+            denial = http.Denied(name, f"(HTTP {status})", self.credentials)
+            raise denial if status == 403 else JudgeUnavailable(str(denial))
         if status >= 400:
             said = http.describe(status, self._shown(body))
             passing = http.passing_fault(status, said, http.retry_after(slot.headers))

@@ -40,6 +40,7 @@ PLACES = ("index", "document_index", "passage_index")
 
 class ServiceAnswerer(Remote):
     credentials = "its headers on the Systems page"
+    advice = "Check its address, and that it is running. If it is only slow, raise its time-out."
 
     def __init__(
         self,

@@ -13,8 +13,6 @@ from ragjudge_core.features.generate.generation import (
     NOT_CHECKED,
     NOT_WRITTEN,
     Generation,
-    Wanted,
-    reviewed,
 )
 from ragjudge_core.providers import chat
 from ragjudge_core.records import EMBEDDED, Passage, Sample
@@ -172,7 +170,7 @@ def test_retry_displaces_no_edited_question(
     workspace.runs.resume(job.id, retry_failures=True, background=False)
     job, found = worked(workspace, job)
     assert ([x.row for x in found.samples], len(found.dropped)) == (kept, dropped)
-    last = reviewed(found.samples, Wanted(**job.job).edits)[-1]
+    last = found.as_dataset()[-1]
     assert (last.query, last.reference) == ("Mine?", "Theirs.")
 
 
@@ -185,15 +183,31 @@ def test_what_cannot_work_is_refused_before_any_call(workspace, library, llm):
         generate(workspace, library, 5, llm, budget=1)
 
 
-def test_review_marks_edits_and_refuses_a_blank_question():
-    samples = [Sample(row=n, query=f"Q{n}", extra={"origin": "model-written"}) for n in (2, 5, 9)]
-    kept = reviewed(samples, {2: {"keep": False}, 9: {"query": " New? "}})
-    assert [(x.row, x.query, x.extra["origin"]) for x in kept] == [
-        (1, "Q5", "model-written"),
+def test_review_marks_edits_and_refuses_a_blank_question(workspace, library, llm):
+    (job, written), generation = generate(workspace, library, 3, llm), Generation(workspace)
+    found = generation.questions(generation.edit(job, {1: {"keep": False}, 3: {"query": " New? "}}))
+    assert found.count == "2 of 3 questions"
+    assert [(x.row, x.query, x.extra["origin"]) for x in found.as_dataset()] == [
+        (1, written.samples[1].query, "model-written"),
         (2, "New?", "model-written, edited"),
     ]
     with pytest.raises(UserError, match="Row 2 has no question"):
-        reviewed(samples, {5: {"query": None}})
+        generation.questions(generation.edit(job, {2: {"query": None}})).as_dataset()
+
+
+def test_resume_keeps_a_rewritten_question_whose_old_wording_fails(
+    workspace, library, llm, stand_in
+):
+    job = Generation(workspace).start("Set", library, 2, llm, origin="command")
+    stand_in.respond = lambda request: writing(request) if is_draft(request) else error(401)
+    job, found = worked(workspace, job)
+    assert found.unchecked == 2
+    Generation(workspace).edit(job, {1: {"query": "Mine?"}, 2: {"keep": False}})
+    no = completion({"justification": "Because.", "rating": "No"})
+    stand_in.respond = lambda x: no if found.samples[0].query in x.prompt else writing(x)
+    done = in_process("resume", job.id)
+    assert [json.loads(line)["query"] for line in done.stdout.splitlines()] == ["Mine?"]
+    assert "Kept 1 of the 2" in done.stderr
 
 
 def test_command_pauses_resumes_and_writes_a_dataset(workspace, folder, stand_in, tmp_path):
