@@ -47,14 +47,6 @@ def serve(host: str, port: int, no_sign_in: bool) -> None:
     runpy.run_module("streamlit", run_name="__main__")
 
 
-def _answers(port: int) -> bool:
-    path = f"{urlsplit(Settings().site).path}/_stcore/health"
-    with suppress(OSError), closing(HTTPConnection("127.0.0.1", port, timeout=10)) as server:
-        server.request("GET", path)
-        return server.getresponse().status == HTTPStatus.OK
-    return False
-
-
 def _app_path() -> Path:
     package = Path(__file__).parents[1]
     in_wheel = package / "_dashboard" / "app.py"
@@ -72,5 +64,8 @@ def _require_free_port(host: str, port: int) -> None:
 
 
 def health(port: Annotated[int, Option(min=1, max=65535, help="Its port.")] = 8501) -> None:
-    if not _answers(port):
-        raise Exit(1)
+    with suppress(OSError), closing(HTTPConnection("127.0.0.1", port, timeout=10)) as server:
+        server.request("GET", f"{urlsplit(Settings().site).path}/_stcore/health")
+        if server.getresponse().status == HTTPStatus.OK:
+            return
+    raise Exit(1)

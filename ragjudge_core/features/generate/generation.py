@@ -117,7 +117,7 @@ class QuestionSet:
 
     @property
     def unchecked(self) -> int:
-        return sum(sample.extra[ORIGIN] == UNCHECKED for sample in self.kept)
+        return sum(sample.extra[ORIGIN].startswith(UNCHECKED) for sample in self.kept)
 
     def as_dataset(self) -> list[Sample]:
         for number, sample in enumerate(self.samples, 1):
