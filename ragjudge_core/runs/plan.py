@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import groupby, islice
 from pkgutil import resolve_name
 from typing import Protocol
 
@@ -167,11 +168,11 @@ class Plan:
 
         in_order = judge.kind != "embedded" or not is_spread(run)
         for page, stored in self._pages_in_order() if in_order else self._spread_pages():
+            if not page:
+                yield None
             missing = [(at, c) for at in page for c in checks if (at, c.metric.name) not in stored]
             if not missing:
                 continue
-            while run.system and scores.count_outputs(run.id, page) < len(page):
-                yield None
             samples = self._samples(page)
             outputs = scores.outputs(run.id, page) if run.system else {}
             samples |= {at: output.into(samples[at]) for at, output in outputs.items()}
@@ -188,7 +189,20 @@ class Plan:
                 yield Task(at, check.metric.name, do, fail, all_cached)
 
     def _pages_in_order(self) -> Iterator[tuple[range, Stored]]:
-        return ((page, self._store.scores.stored(self._run.id, page)) for page in self._pages(PAGE))
+        for page in self._answered_pages() if self._run.system else self._pages(PAGE):
+            yield page, self._store.scores.stored(self._run.id, page) if page else set()
+
+    def _answered_pages(self) -> Iterator[range]:
+        """Give rows as they are answered, so a slow one holds up no others. Empty means wait."""
+        later, waiting = iter(self._positions), list[int]()
+        while waiting := [*waiting, *islice(later, 4 * PAGE - len(waiting))]:
+            answered = self._store.scores.answered(self._run.id, waiting)
+            for _, adjacent in groupby(enumerate(sorted(answered)), lambda each: each[1] - each[0]):
+                rows = [at for _, at in adjacent]
+                yield range(rows[0], rows[-1] + 1)
+            if not answered:
+                yield range(0)
+            waiting = [at for at in waiting if at not in answered]
 
     def _spread_pages(self) -> Iterator[tuple[range, Stored]]:
         """Visit all parts of the file evenly, so that an early average is fair."""

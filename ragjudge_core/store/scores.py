@@ -90,10 +90,9 @@ class ScoreStore:
         with self._engine.connect() as db:
             return {at: Output.model_validate_json(body) for at, body in db.execute(query)}
 
-    def count_outputs(self, run_id: str, positions: range) -> int:
-        among = outputs.c.position.between(positions.start, positions.stop - 1)
-        query = sa.select(sa.func.count()).where(outputs.c.run_id == run_id, among)
-        return int(read_column(self._engine, query)[0])
+    def answered(self, run_id: str, positions: Sequence[int]) -> set[int]:
+        its = outputs.c.run_id == run_id, outputs.c.position.in_(positions)
+        return set(read_column(self._engine, sa.select(outputs.c.position).where(*its)))
 
     def latencies(self, run_id: str) -> list[float]:
         """List the seconds that each of a system's answers took, the quickest first."""

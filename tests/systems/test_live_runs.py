@@ -106,6 +106,21 @@ def test_hanging_question_fails_at_the_services_time_out(workspace, rag):
     assert run.failed_outputs == 1 and "timed out after 1 s" in output(workspace, run, 1).reason
 
 
+def test_hanging_question_holds_up_no_other_rows_score(workspace, rag, service):
+    release = threading.Event()
+
+    def hang_on_the_first(request):
+        release.wait(120 if request.body["question"] == "Question 0?" else 0)
+        return retrieve_and_answer(request)
+
+    rag.respond, options = hang_on_the_first, RunOptions(concurrency=4)
+    run = queue_run(workspace, numbered_samples(130), MATCH, CODE, system=service, options=options)
+    with workspace.working_in_background():
+        wait_until(lambda: workspace.runs.get(run.id).done == 129)
+        release.set()
+        wait_until(lambda: workspace.runs.get(run.id).status == "completed")
+
+
 def test_conversation_waits_for_a_failed_turn_then_replays_own_answers(workspace, llm, stand_in):
     stand_in.respond = lambda request: completion(f"Re {request.prompt}")
     stand_in.script = [completion("Re Q0"), Response(400, "No.")]

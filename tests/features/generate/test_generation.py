@@ -141,7 +141,7 @@ def test_stopped_job_keeps_its_questions_and_pays_for_none_twice(workspace, libr
 
     stand_in.respond = respond
     stopped, found = worked(workspace, job)
-    assert (stopped.status, len(found.samples)) == ("stopped", 20)
+    assert (stopped.status, len(found.samples)) == ("stopped", stopped.outputs)
     assert found.unchecked > 0
 
     stand_in.respond = writing
