@@ -234,6 +234,10 @@ def run_again(workspace: Workspace, run: Run, dataset: Dataset) -> None:
     with text.errors_shown():
         run = workspace.runs.as_repeated(run)
         mended(run)
+        if dataset.id not in (run.dataset_id, run.trial_of) and dataset.version > 1:
+            text.facts(
+                f"The dataset was edited, so its latest version, {dataset.version}, is used."
+            )
         form = forms.Form(f"again-{run.id}-{run.budget}")
         files = st.file_uploader(
             f"The new run scores the rows of “{text.plain(dataset.name)}” again, unless you drop "

@@ -51,6 +51,24 @@ def mended(store: Store, run: Run, *, afresh: bool = False) -> Run:
     )
 
 
+def with_latest_metrics(store: Store, run: Run) -> Run:
+    """Follow the edits of the team's own metrics. A pass mark that was moved on the run stays."""
+    latest, notes, checks = {each.name: each for each in store.metrics.latest()}, [], []
+    for check in run.checks:
+        old, new = check.metric, latest.get(check.metric.name)
+        # A metric from a file can have the name of a saved one.
+        saved = (
+            x for x in store.metrics.versions(old.name) if x == old.replace(threshold=x.threshold)
+        )
+        if new and (was := next(saved, new)) != new:
+            notes.append(
+                f"{new.title} was edited, so version {new.version} is used, not {old.version}."
+            )
+            old = new if old == was else new.replace(threshold=old.threshold)
+        checks.append(check.replace(metric=old))
+    return run.replace(checks=checks, changes=[*run.changes, *notes])
+
+
 def recount_costs(store: Store, run: Run, now: Run) -> None:
     """Apply corrected prices to the calls already made, so that the budget counts them rightly."""
     before = connections_of(run.checks, run.system)

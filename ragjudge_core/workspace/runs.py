@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -39,7 +40,7 @@ from ragjudge_core.results.deciding import (
 from ragjudge_core.runs.estimate import estimate
 from ragjudge_core.runs.judges import connections_of, current, priced_today, unpriced
 from ragjudge_core.runs.lifecycle import settled, work
-from ragjudge_core.runs.mending import mended, recount_costs
+from ragjudge_core.runs.mending import mended, recount_costs, with_latest_metrics
 from ragjudge_core.store.runs import EVERY_RUN
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, UseCases, checked_name, needs
 
@@ -151,9 +152,8 @@ class Runs(UseCases):
         rows = list(map(Masker(masking).sample, rows)) if masking else rows
         with self._store.datasets.for_one_run(dataset.name, rows) as copy:
             treatment = "masked" if masking else dataset.personal_data
-            self._store.datasets.describe(
-                copy.replace(layout=dataset.layout, personal_data=treatment)
-            )
+            kept = {"layout": dataset.layout, "first_id": None if is_trial else dataset.series}
+            self._store.datasets.describe(copy.replace(**kept, personal_data=treatment))
             return add(
                 dataset_id=copy.id, size=copy.size, trial_of=dataset.id if is_trial else None
             )
@@ -201,16 +201,18 @@ class Runs(UseCases):
         return estimate(self._store, dataset, checks, options or RunOptions(), system)
 
     def dataset_to_repeat(self, run: Run) -> Dataset | None:
-        """Give the rows that `again` would take, unless a trial's dataset was deleted."""
-        if run.trial_of and self._store.trash.holds("dataset", run.trial_of):
-            return None
+        """Give the latest version of the run's rows, unless a trial's dataset was deleted."""
         with suppress(NotFound):
-            return self._store.datasets.get(run.trial_of or run.dataset_id)
+            own = self._store.datasets.get(run.trial_of or run.dataset_id)
+            for latest in self._store.datasets.versions(own.series)[:1]:
+                if not self._store.trash.holds("dataset", latest.id):
+                    return latest
+            return None if run.trial_of else own
         return None
 
     def as_repeated(self, run: Run) -> Run:
-        """Give the run with the connections and the system that `again` would use."""
-        return mended(self._store, run, afresh=True)
+        """Give the run with the metrics, connections and system that `again` would use."""
+        return with_latest_metrics(self._store, mended(self._store, run, afresh=True))
 
     @needs("editor")
     def again(
@@ -226,7 +228,7 @@ class Runs(UseCases):
         if (dataset := on or self.dataset_to_repeat(run)) is None:
             raise NotFound("The dataset that this trial was drawn from was deleted.")
         return self.start(
-            self.unused_name(on.name) if on else run.name,
+            self.unused_name(on.name if on else re.sub(r" \(\d+\)$", "", run.name)),
             dataset,
             run.checks,
             description="" if on else run.description,

@@ -1,9 +1,11 @@
 import pytest
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import CODE, EMBEDDED, Generator, System
+from ragjudge_core.features.regressions.editing import Editing
+from ragjudge_core.records import CODE, EMBEDDED, Generator, Metric, Rule, System
 from ragjudge_core.runs.mending import MIXED_METHODS, mended
 from ragjudge_core.workspace.runs import make_check
+from tests.support.comparisons import rows
 from tests.support.product import evaluate, numbered_samples
 from tests.support.rag_service import SECRETS, RagService
 from tests.support.stand_in import error, obliging
@@ -100,3 +102,22 @@ def test_resuming_says_when_two_methods_of_the_embedded_judge_meet(
     run = run.replace(checks=[check], done=scored)
     assert mended(workspace.store, run).changes == [MIXED_METHODS] * notes
     assert not mended(workspace.store, run, afresh=True).changes
+
+
+def test_run_again_takes_the_latest_rows_and_metrics_under_a_new_name(workspace):
+    draft = Metric(
+        name="says", title="Says", method="rule", rule=Rule(kind="contains", phrases=["Yes"])
+    )
+    saved = workspace.metrics.save(draft, new=True)
+    run = evaluate(workspace, rows("110"), ["says"], CODE)
+    workspace.runs.set_pass_marks(run.id, {"says": 0.7})
+    workspace.metrics.save(saved.replace(rule=saved.rule.replace(phrases=["No"])), new=False)
+    dataset = workspace.datasets.get(run.dataset_id)
+    edited = Editing(workspace).replace(dataset, workspace.datasets.samples(dataset.id)[0], None)
+
+    again = workspace.runs.again(run.id)
+    assert (again.name, again.dataset_id, again.size) == ("Run (2)", edited.id, 2)
+    assert [(x.rule.phrases, x.threshold) for x in again.metrics] == [(["No"], 0.7)]
+    assert again.changes == ["Says was edited, so version 2 is used, not 1."]
+    third = workspace.runs.again(again.id)
+    assert (third.name, third.changes) == ("Run (3)", [])
