@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages._parts import compare as parts
 from pages._shared import choices, forms, layout, links, pickers, sign_in, text
+from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.trends import Trends
@@ -23,15 +24,9 @@ if len(runs) < 2:
         parts.trend(workspace, runs, runs)
     st.stop()
 
-if "baseline" not in st.query_params:
-    st.query_params["baseline"] = comparisons.usual_baseline(runs, st.query_params.get("run")).id
 left, middle, right = st.columns([3, 4, 2])
-with left:
-    baseline = pickers.run("Baseline", runs, "baseline", runs[0].id, param="baseline")
-    if baseline and baseline.description:
-        text.facts(baseline.description)
 with middle:
-    newest = next(run.id for run in runs if run != baseline)
+    newest = next(run.id for run in runs if run.id != st.query_params.get("baseline"))
     chosen = pickers.runs(
         "Candidates", runs, "candidates", [newest], param="run", max_selections=MAX_CANDIDATES
     )
@@ -39,6 +34,14 @@ with middle:
         text.facts(f"{run.name}: {run.description}" if chosen[1:] else run.description)
     if len(st.query_params.get_all("run")) > MAX_CANDIDATES:
         st.warning(f"Only the first {MAX_CANDIDATES} candidates fit. `ragjudge rank` takes more.")
+with left:
+    if chosen and "baseline" not in st.query_params:
+        usual = Baselines(workspace).usual(chosen[0], runs)
+        links.keep(baseline=usual and usual.id)
+    first = st.query_params.get("baseline")
+    baseline = pickers.run("Baseline", runs, "baseline", first, param="baseline")
+    if baseline and baseline.description:
+        text.facts(baseline.description)
 with right:
     margin = forms.Form("compare").number(
         "Margin",
@@ -49,6 +52,11 @@ with right:
         help="The largest loss, on the scale of 0 to 1, that you would still call no worse.",
     )
     links.keep(margin=margin)
+if chosen and not first:
+    st.info(
+        "No other run with these metrics has the same questions, or is plainly the same product's "
+        "earlier traffic. Choose a baseline to compare with."
+    )
 if not baseline:
     st.stop()
 if not (candidates := [run for run in chosen if run.id != baseline.id]):
@@ -82,8 +90,8 @@ if comparisons.could_go_either_way(baseline, candidate):
         "paired": "Only the questions that both runs have",
         "unpaired": "All rows, even if the questions differ",
     }
-    usual = ways["paired" if comparison.is_paired else "unpaired"]
-    if way := choices.one("Rows compared", ways, "way", param="way", placeholder=usual, width=450):
+    unset = ways["paired" if comparison.is_paired else "unpaired"]
+    if way := choices.one("Rows compared", ways, "way", param="way", placeholder=unset, width=450):
         compare = comparisons.paired if way == "paired" else comparisons.unpaired
         comparison = compare(baseline, candidate, margin)
 with answer:

@@ -45,6 +45,8 @@ if run.done:
     parts.headline(workspace, run)
 if run.system and not run.active:
     parts.system_answers(workspace, run, run.system)
+if not run.active:
+    run_view.failures(workspace, run)
 run_controls.live_progress(workspace, run, partial(parts.cards, workspace))
 if any(check.judge.kind == "embedded" for check in run.checks):
     tuned = f" It is tuned to {run.tuning.marks:,} of your marks." if run.tuning else ""

@@ -34,6 +34,7 @@ from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results import costs, wording
+from ragjudge_core.results.wording import listed
 from ragjudge_core.workspace import Workspace
 
 LOOKS: dict[str | None, tuple[Literal["blue", "orange", "gray"], str]] = {
@@ -97,9 +98,12 @@ def verdicts(workspace: Workspace, comparison: Comparison) -> None:
         changes = [comparison.problems, *changes] if comparison.problems.test else changes
     elif problems := conclusions.on_problems(comparison):
         st.markdown(text.plain(problems))
-    objections = Corrections(workspace).objections(comparison)
-    for sentence in objections + conclusions.setback_sentences(comparison):
-        st.warning(text.plain(sentence))
+    warnings = [
+        *Corrections(workspace).objections(comparison),
+        conclusions.on_categories(comparison),
+    ]
+    if any(warnings):
+        st.warning(text.plain(" ".join(warnings)))
     for card, change in layout.cards(changes):
         with card:
             _card(comparison, change)
@@ -187,7 +191,7 @@ def breakdown(workspace: Workspace, comparison: Comparison) -> None:
             return
         line = st.container(horizontal=True)
         # A metric with a worse group comes first, since the overall verdict hides it.
-        titles = conclusions.setbacks(comparison, columns[0]) | measured
+        titles = dict(conclusions.setbacks(comparison, columns[0])) | measured
         with line:
             metric = _choose_metric([measured[title].metric for title in titles], "groups")
             key = "-".join(["by", *columns])
@@ -204,7 +208,7 @@ def breakdown(workspace: Workspace, comparison: Comparison) -> None:
 
 def _finding(groups: dict[str, Change]) -> str:
     if worse := [name for name, change in groups.items() if change.verdict == "worse"]:
-        return f"It is worse in {conclusions.listed(worse)}."
+        return f"It is worse in {listed(worse)}."
     return "No group is clearly worse."
 
 
@@ -312,19 +316,21 @@ def _outcome(workspace: Workspace, comparison: PairedComparison, job: Run) -> No
     found = Comparisons(workspace).outcome(job)
     judged = found.wins + found.losses + found.ties
     if found.rate is None:
-        st.info(f"Only {judged} pairs were judged in both orders, which is too few for a win rate.")
-    else:
-        rate, low, high = found.rate
-        name = text.plain(comparison.candidate.name)
-        st.metric(f"Win rate of {name}", f"{rate:.0%}", help="A tie is half a win. 50% is even.")
-        st.markdown(
-            f"Likely range {low:.0%} to {high:.0%}. It won {found.wins:,}, lost {found.losses:,} "
-            f"and tied {found.ties:,}. The order changed the choice in "
-            f"{found.order_mattered / judged:.0%} of pairs."
+        st.info(
+            f"A win rate takes more than {wording.counted(judged, 'pair')} judged in both orders."
         )
-    failed = f"The judge failed on {found.failed:,} pairs." if found.failed else ""
+    else:
+        rate, low, high = map(wording.share, found.rate)
+        name = text.plain(comparison.candidate.name)
+        st.metric(f"Win rate of {name}", rate, help="A tie is half a win. 50% is even.")
+        st.markdown(
+            f"Likely range {low} to {high}. It won {found.wins:,}, lost {found.losses:,} "
+            f"and tied {found.ties:,}. The order changed the choice in "
+            f"{wording.share(found.order_mattered / judged)} of pairs."
+        )
+    run_view.failures(workspace, job)
     cost = costs.total(job, workspace.results.usage(job))
-    text.facts(job.checks[0].metric.description, failed, cost)
+    text.facts(job.checks[0].metric.description, cost)
     if found.lost:
         with st.expander("Where it lost"):
             for row in found.lost[:LOSSES_SHOWN]:

@@ -117,9 +117,6 @@ def _figures(summary: Summary) -> None:
 
 def _reasons(workspace: Workspace, run: Run, summary: Summary) -> None:
     metric = summary.metric
-    if summary.failed:
-        reason = workspace.results.first_reason(run, metric, "failed")
-        st.warning(f"First failure: {text.plain(reason)}")
     if summary.scored and metric.scale == "none":
         st.caption("This metric has no scale. The judge's comments are in the rows.")
     elif summary.not_applicable and not summary.scored:
@@ -128,9 +125,6 @@ def _reasons(workspace: Workspace, run: Run, summary: Summary) -> None:
 
 def spent(workspace: Workspace, run: Run) -> None:
     usage = workspace.results.usage(run)
-    if not any(each.calls or each.cached for each in usage.values()):
-        st.info("This run has called no LLM, so it has cost nothing.")
-        return
     st.markdown(f"**{text.plain(costs.total(run, usage))}**")
     cells = [
         (title, each.calls, each.cached, each.input_tokens, each.output_tokens, costs.of(each))

@@ -15,6 +15,7 @@ from pages._shared import (
     pickers,
     row_detail,
     run_controls,
+    run_view,
     sign_in,
     text,
 )
@@ -62,7 +63,7 @@ def labelling(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
         elif len(labels) >= USEFUL:
             links.to("results", "See the corrected score", run=runs[0].id)
         if (last := st.session_state.get(form.key("last"))) and last in labels:
-            undo = partial(_undo, form, runs, metric)
+            undo = partial(_undo, form)
             st.button(f"Undo “{text.plain(last.level)}”", "undo", on_click=undo, shortcut="U")
         with st.popover("Spreadsheet"):
             _sheet(workspace, runs, metric, name, rows_left=item is not None)
@@ -109,10 +110,10 @@ def _rate(form: forms.Form, item: Item, metric: Metric, name: str, level: Level)
         st.session_state[form.key("last")] = label
 
 
-def _undo(form: forms.Form, runs: list[Run], metric: Metric) -> None:
+def _undo(form: forms.Form) -> None:
     if last := st.session_state.pop(form.key("last"), None):
         with text.errors_shown():
-            Reviews(sign_in.workspace()).undo_label(last, runs, metric)
+            Reviews(sign_in.workspace()).remove([last], last.reviewer)
 
 
 def _sheet(
@@ -204,7 +205,7 @@ def _figures(workspace: Workspace, run: Run, found: Agreement) -> None:
             )
         if found.scale[2:] or not found.metric.can_pass:
             st.metric("Same level as people", wording.share(found.exact))
-        st.metric("Agreement beyond chance", f"{found.kappa or 0:.2f}", help=KAPPA_HELP)
+        st.metric("Agreement beyond chance", f"{found.kappa or 0:z.2f}", help=KAPPA_HELP)
     lines = [*found.mistakes, *filter(None, [found.ties])]
     shared, between = found.between_reviewers
     if between is None:
@@ -213,7 +214,7 @@ def _figures(workspace: Workspace, run: Run, found: Agreement) -> None:
         )
     else:
         lines.append(
-            f"Reviewers agree with each other at {between:.2f}, over {shared} pairs of labels."
+            f"Reviewers agree with each other at {between:z.2f}, over {shared} pairs of labels."
         )
     if suggested := found.suggested_mark:
         mark, better, now = suggested
@@ -235,15 +236,15 @@ def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> 
         st.info("Only a rubric that an LLM judged here can learn from examples.")
         return
     for job in Rubrics(workspace).tests(run, check.metric):
-        taught = job.checks[0].metric
         with st.container(border=True):
-            run_controls.status(workspace, job, f"{taught.title}, version {taught.version}")
+            run_controls.status(workspace, job, f"Test of {text.when(job.created)}")
             if not job.active:
+                run_view.failures(workspace, job)
                 _before_and_after(*Rubrics(workspace).before_and_after(job, found))
-                links.to("metrics", "See the new version", open=taught.name)
+                _offer_rubric(Rubrics(workspace), job)
     st.markdown(
-        "Ticked rows become examples in a new version of the rubric. Half of the labelled "
-        "questions are never offered here, and the new version is tested on those."
+        "Ticked rows become examples in a draft of the rubric, which is tested on the half of the "
+        "labelled questions that is never offered here. You then choose whether to save it."
     )
     if not (candidates := Rubrics(workspace).candidates(found)[:MAX_EXAMPLES]):
         st.info("There is no disagreement to learn from yet. Label more rows.")
@@ -257,24 +258,28 @@ def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> 
             examples.append(each)
     with text.errors_shown():
         planned = Rubrics(workspace).plan(run, check, found, examples)
-        if (name := planned.checks[0].metric.name) != check.metric.name:
-            text.facts(
-                f"It is saved as a new metric, {name}, since this run's rubric is not the latest "
-                "version of one of your own."
-            )
-        run_controls.offer_job(
-            workspace, planned, "Save and test the new version", Rubrics(workspace).start
-        )
+        run_controls.offer_job(workspace, planned, "Test the draft")
+
+
+def _offer_rubric(rubrics: Rubrics, job: Run) -> None:
+    if saved := rubrics.saved(job):
+        label = text.plain(f"Saved as {saved.title}, version {saved.version}")
+        links.to("metrics", label, open=saved.name)
+        return
+    latest = rubrics.replaced(job)
+    label = f"Save as version {latest.version + 1}" if latest else "Save as a new metric"
+    forms.once(label, partial(rubrics.save, job), "The rubric is saved.", f"rubric-{job.id}")
 
 
 def _before_and_after(before: Agreement, after: Agreement) -> None:
     if before.obstacle:
         st.info(f"Among the rows kept aside: {text.plain(before.obstacle)}")
         return
+    was, now = wording.share(before.exact), wording.share(after.exact)
     st.markdown(
         f"On {len(before.rated)} labelled rows that were not examples, the judge gave people's "
-        f"level **{before.exact:.0%} of the time before, and {after.exact:.0%} after**. Agreement "
-        f"beyond chance went from {before.kappa or 0:.2f} to {after.kappa or 0:.2f}."
+        f"level **{was} of the time before, and {now} after**. Agreement beyond chance was "
+        f"{before.kappa or 0:z.2f}, and is {after.kappa or 0:z.2f}."
     )
     st.caption("On so few rows, a change of one or two can be chance.")
 
@@ -318,6 +323,7 @@ def checkup(workspace: Workspace, run: Run, check: Check) -> None:
 
 def _checkup_card(workspace: Workspace, job: Run) -> None:
     card = Checkups(workspace).card(job)
-    for count in card.counts.values():
+    run_view.failures(workspace, job)
+    for count in card.counts.values() if job.done > job.failed else []:
         st.progress(count.good / (count.tried or 1), f"{count.title}: **{count.text}**")
     text.facts(f"{card.note} {costs.total(job, workspace.results.usage(job))}")

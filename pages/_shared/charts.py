@@ -9,6 +9,7 @@ import streamlit as st
 from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.trends import Point
 from ragjudge_core.records import Metric, Summary
+from ragjudge_core.results.summary import passing_by_bin
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
 MAX_LABEL_LENGTH = 28
@@ -34,12 +35,17 @@ def distribution(summary: Summary) -> None:
         return
     width = 1 / len(summary.histogram)
     middles = [(n + 0.5) * width for n in range(len(summary.histogram))]
+    passed = passing_by_bin(summary)
+    failed = [rows - good for rows, good in zip(summary.histogram, passed, strict=True)]
+    # The pass mark may lie inside a bin, so each has a part for either verdict.
     bars = {
-        "x": middles,
-        "y": summary.histogram,
+        "x": middles * 2,
+        "y": failed + passed,
+        "base": [0] * len(failed) + failed,
         "width": width * 0.92,
-        "marker": {"color": [BLUE if metric.passes(middle) else ORANGE for middle in middles]},
-        "hovertemplate": "%{y} rows<extra></extra>",
+        "marker": {"color": [ORANGE] * len(failed) + [BLUE] * len(passed)},
+        "hovertext": [f"{n:,} failing" for n in failed] + [f"{n:,} passing" for n in passed],
+        "hoverinfo": "text",
     }
     mark = {"type": "line", "x0": metric.threshold, "x1": metric.threshold, "y0": 0, "y1": 1}
     _draw(

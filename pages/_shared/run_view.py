@@ -9,12 +9,14 @@ import streamlit as st
 from pages._shared import forms, layout, links, text
 from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.compare import conclusions
+from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.exchange.exports import FORMATS
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.review.corrections import METHOD, Correction
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Run
+from ragjudge_core.results.wording import counted, grouped, listed
 from ragjudge_core.workspace import Workspace
 
 
@@ -50,12 +52,10 @@ def downloads(workspace: Workspace, run: Run, positions: Sequence[int] | None = 
 
 def since_previous(workspace: Workspace, run: Run) -> bool:
     """Draw the sentence and a link, and tell whether there was an earlier run to compare with."""
-    comparisons = Comparisons(workspace)
     with suppress(UserError):
-        if previous := comparisons.previous(run):
-            st.markdown(
-                text.plain(conclusions.conclusion(comparisons.of(previous, run))), width="stretch"
-            )
+        if previous := Baselines(workspace).previous(run):
+            comparison = Comparisons(workspace).of(previous, run)
+            st.markdown(text.plain(conclusions.conclusion(comparison)), width="stretch")
             links.to("compare", "See what changed", baseline=previous.id, run=run.id)
             return True
     return False
@@ -100,3 +100,13 @@ def pending_topics(workspace: Workspace, run: Run, name: str = "") -> None:
             text.facts(f"{prefix}An editor can group these questions by topic.")
         start, key = partial(topics.start, run), f"topics-{run.id}"
         forms.once("Group by topic", start, "Grouping has started.", key)
+
+
+def failures(workspace: Workspace, run: Run) -> None:
+    """Say once how many scores failed, and why."""
+    failing = [each.metric for each in workspace.results.summaries(run) if each.failed]
+    firsts = ((x.title, workspace.results.first_reason(run, x, "failed")) for x in failing)
+    lines = [f"First failure on {listed(titles)}: {why}" for why, titles in grouped(firsts).items()]
+    if failing:
+        lead = f"The judge failed on {run.failed:,} of {counted(run.total, 'score')}."
+        st.warning("  \n".join(map(text.plain, [lead, *lines])))

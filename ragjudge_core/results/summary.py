@@ -45,6 +45,16 @@ def by_group(store: Store, run: Run, metric: Metric, column: str) -> dict[str, S
     return dict(sorted(summaries.items(), key=lambda item: (_rank_key(item[1]), item[0])))
 
 
+def passing_by_bin(summary: Summary) -> list[int]:
+    """Count the rows that pass in each bin of the histogram. They are those at its better end."""
+    step = -1 if summary.metric.higher_is_better else 1
+    left, passing = round((summary.pass_rate or 0) * summary.scored), []
+    for rows in summary.histogram[::step]:
+        passing.append(min(rows, left))
+        left -= passing[-1]
+    return passing[::step]
+
+
 def as_json(run: Run, summaries: list[Summary], usage: dict[str, Usage]) -> dict[str, Any]:
     spent = Usage.total(usage.values())
     outputs = {"answered": run.outputs - run.failed_outputs, "failed": run.failed_outputs}

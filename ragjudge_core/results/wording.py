@@ -1,6 +1,7 @@
 """Figures in words, the same on a page and in a terminal."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 from ragjudge_core.records import TOLERANCE, Dataset, Metric, Run, Score, Summary
 
@@ -13,14 +14,52 @@ def counted(count: int, noun: str) -> str:
 
 def figure(value: float) -> str:
     """Format a figure from 0 to 1. Only a true 0 or 1 is shown as one."""
-    return f"{value if min(value, 1 - value) < TOLERANCE else min(max(value, 0.01), 0.99):.2f}"
+    shown = value if min(value, 1 - value) < TOLERANCE else min(max(value, 0.01), 0.99)
+    return f"{_hundredths(shown) / 100:.2f}"
 
 
 def share(value: float) -> str:
     """Format a share. Only none is 0%, and only all is 100%."""
     if TOLERANCE < value < 0.01 or 0.99 < value < 1 - TOLERANCE:
         return f"{min(max(value, 0.001), 0.999):.1%}"
-    return f"{value:.0%}"
+    return f"{_hundredths(value)}%"
+
+
+def signed(value: float, *, points: bool = False) -> str:
+    """Format a difference, or its percentage points. Only none at all is shown as zero."""
+    size, sign = abs(value), "-" if value < -TOLERANCE else "+"
+    if TOLERANCE < size < 0.005:
+        size = max(size, 0.001)
+        return f"{sign}{100 * size:.1f}" if points else f"{sign}{size:.3f}"
+    return f"{sign}{_hundredths(size)}" if points else f"{sign}{_hundredths(size) / 100:.2f}"
+
+
+def from_and_to(before: float, after: float) -> str:
+    """Say how a share moved, with a decimal if it takes one to show that."""
+    shown = [share(before), share(after)]
+    if shown[0] == shown[1]:
+        shown = [f"{before:.1%}", f"{after:.1%}"]
+    return (
+        f"stayed at {share(after)}" if shown[0] == shown[1] else f"went from {' to '.join(shown)}"
+    )
+
+
+def _hundredths(value: float) -> int:
+    """Round a half upwards, so that a mean and a share of one value agree."""
+    return math.floor(100 * (value + TOLERANCE) + 0.5)
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Map each thing that is said to the names that it is said of, so that it is said once."""
+    names: dict[str, list[str]] = {}
+    for name, said in pairs:
+        if said:
+            names.setdefault(said, []).append(name)
+    return names
 
 
 def headline(summary: Summary) -> str:

@@ -1,12 +1,15 @@
 from tests.support.browser import press, see, visit
-from tests.support.comparisons import compared, rows
+from tests.support.comparisons import compared, rows, scored, week
 
 
 def test_verdict_regressions_head_to_head_and_trend(page, url, workspace, llm):
     topic = {"category": lambda n: "billing" if n < 15 else "other"}
     ours, theirs = rows("1" * 15 + "0" * 45, **topic), rows("0" * 15 + "1" * 45, **topic)
     ours, theirs = compared(workspace, ours, theirs).runs
-    visit(page, f"{url}/compare?baseline={ours.id}&run={theirs.id}", "is better on exact match")
+    scored(workspace, week("another product", "11"))
+    visit(page, f"{url}/compare", "Choose a baseline to compare with")
+    visit(page, f"{url}/compare?run={theirs.id}", "is better on exact match")
+    assert f"baseline={ours.id}" in page.url
     see(page, "It is worse in billing")
     page.get_by_role("tab", name="Head to head").click()
     press(page, "Start head to head")

@@ -28,8 +28,11 @@ def test_label_by_keyboard_then_read_agreement_teach_and_label_a_chosen_row(
     page.get_by_role("tab", name="Agreement").click()
     see(page, "that people did not")
     page.get_by_role("tab", name="Improve the rubric").click()
-    press(page, "Save and test the new version")
+    press(page, "Test the draft")
     see(page, "labelled rows that were not examples")
+    assert workspace.metrics.get("fair").version == 1
+    press(page, "Save as version 2")
+    see(page, "Saved as Fair, version 2")
 
     visit(page, f"{url}/rows?run={run.id}", "Row ")
     page.get_by_text("Label one metric").click()

@@ -110,11 +110,11 @@ def fill(workspace, stand_in, service):
         Reviews(workspace).label(item, fair, "reviewer", LEVELS[number % 3 == 0], "A note.")
     Notes(workspace).label(run, 1, "reviewer", fair, LEVELS[0].label)
     found = Reviews(workspace).agreement(run, fair)
-    taught = Rubrics(workspace).plan(
-        run, run.checks[0], found, Rubrics(workspace).candidates(found)
-    )
+    examples = Rubrics(workspace).candidates(found)
+    found.rated *= 4  # A test takes more labels than this small run has.
+    taught = Rubrics(workspace).plan(run, run.checks[0], found, examples)
     comparison = Comparisons(workspace).paired(run, other)
-    Rubrics(workspace).start(taught, None)
+    Rubrics(workspace).save(Jobs(workspace).start(taught))
     Jobs(workspace).start(Checkups(workspace).plan(run, fair, llm, 2))
     Jobs(workspace).start(Comparisons(workspace).head_to_head(comparison, llm, "Clearer", 3))
     with workspace.working_in_background():

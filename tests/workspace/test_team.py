@@ -6,6 +6,7 @@ import pytest
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
 from ragjudge_core.features.backups import Backups
+from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
@@ -24,8 +25,8 @@ from tests.support.team import DRAFT, as_
 # A use case that is not named here has to refuse a viewer, so a new one cannot be left open.
 READS = {
     **{noun: names for part in FEATURES for noun, names in part.READS.items()},
-    Comparisons: "of paired unpaired could_go_either_way previous usual_baseline "
-    "head_to_head outcome",
+    Comparisons: "of paired unpaired could_go_either_way head_to_head outcome",
+    Baselines: "previous usual",
     "connections": "all judges tuned judge key_source saved loses_key priced",
     "datasets": "all get samples from_row each_sample at",
     Jobs: "about estimate",

@@ -74,7 +74,7 @@ def compare(
         said = [conclusions.conclusion(comparison), *Corrections(workspace).objections(comparison)]
         said += [
             conclusions.other_conclusion(comparison),
-            *conclusions.setback_sentences(comparison),
+            conclusions.on_categories(comparison),
         ]
         said += [moves.sentence if moves else "", conclusions.pairing(comparison)]
         if paired and paired.pairs_too_few:
@@ -82,9 +82,8 @@ def compare(
                 "That is a small part of each run. To compare all their rows, add --unpaired."
             )
         console.tell(" ".join(filter(None, said)))
-        for change in comparison.changes:
-            if advice := conclusions.advice(change):
-                console.tell(f"{change.metric.name}: {advice}")
+        for advice in conclusions.all_advice(comparison):
+            console.tell(advice)
     outcome.add_gate(found)
     outcome.exit()
 

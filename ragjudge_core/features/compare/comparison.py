@@ -77,6 +77,10 @@ class Comparison(ABC):
         return self.baseline, self.candidate
 
     @property
+    def questions_differ(self) -> bool:
+        return False
+
+    @property
     def scored_again(self) -> list[Run]:
         return [run for run in self.runs if run.id in self._redone]
 

@@ -6,9 +6,16 @@ from ragjudge_core.features.compare import rescoring
 from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.comparison import FOOLED_BY_REFUSALS, Comparison
 from ragjudge_core.features.compare.paired import PairedComparison
-from ragjudge_core.features.compare.unpaired import UnpairedComparison
 from ragjudge_core.records import Metric
-from ragjudge_core.results.wording import counted, figure, share
+from ragjudge_core.results.wording import (
+    counted,
+    figure,
+    from_and_to,
+    grouped,
+    listed,
+    share,
+    signed,
+)
 
 VERDICTS = {
     "better": "Better",
@@ -32,9 +39,8 @@ def conclusion(comparison: Comparison) -> str:
     """Answer in a sentence or two. Logs lead with their problems, if those really changed."""
     said = on_problems(comparison) if _leads_with_problems(comparison) else on_metrics(comparison)
     if shift := comparison.language_shift:
-        before, after = map(share, shift)
         said += (
-            f" Rows that are not in English went from {before} to {after}. Other models score "
+            f" Rows that are not in English {from_and_to(*shift)}. Other models score "
             "those, which alone can move the figures."
         )
     return said
@@ -54,11 +60,11 @@ def on_problems(comparison: Comparison) -> str:
             f"{theirs[0].upper()}{theirs[1:]} is {change.verdict} than {ours}: {after} of its "
             f"rows have a problem, against {before}."
         )
+    moved = f"Rows with a problem {from_and_to(*means)}"
+    if change.reason or "stayed" in moved:
+        return f"{moved}. {change.reason}".strip()
     verdict = {"cannot_tell": "which may be luck", "no_worse": "which is no worse"}
-    said = change.reason or f"{verdict.get(change.verdict or '', 'a real change')}."
-    return (
-        f"Rows with a problem went from {before} to {after}{'.' if change.reason else ','} {said}"
-    )
+    return f"{moved}, {verdict.get(change.verdict or '', 'a real change')}."
 
 
 def _leads_with_problems(comparison: Comparison) -> bool:
@@ -93,7 +99,7 @@ def pairing(comparison: Comparison) -> str:
     """Say which rows were compared, and anything else that bears on the whole comparison."""
     ours, theirs = map(len, comparison.unpaired)
     notices = [f"The runs have {ours:,} and {theirs:,} rows.", UNPAIRED]
-    if isinstance(comparison, UnpairedComparison) and comparison.questions_differ:
+    if comparison.questions_differ:
         notices[0] = f"The runs ask different questions, in {ours:,} and {theirs:,} rows."
     if isinstance(comparison, PairedComparison):
         left = f"Left out: {counted(ours, 'row')} of the baseline, {theirs:,} of the candidate."
@@ -101,7 +107,9 @@ def pairing(comparison: Comparison) -> str:
         notices.append(left if ours + theirs else "No row was left out.")
         if reused := comparison.pairing.reused_ids:
             notices.append(f"Both runs use {counted(reused, 'id')} for different questions.")
-    notices += [f"“{run.name}” pools several systems' answers." for run in comparison.pooled]
+    if pooled := comparison.pooled:
+        which = "Each run" if pooled[1:] else f"“{pooled[0].name}”"
+        notices.append(f"{which} pools several systems' answers.")
     notices += map(rescoring.notice, comparison.scored_again)
     if comparison.baseline.tuning != comparison.candidate.tuning:
         notices.append("The judge is tuned differently, so both runs go by the candidate's.")
@@ -156,11 +164,11 @@ def advice(change: Change) -> str:
 
 
 def _signed(metric: Metric, value: float) -> str:
-    return f"{100 * value:+z.0f}" if metric is PROBLEMS else f"{value:+.2f}"
+    return signed(value, points=metric is PROBLEMS)
 
 
 def denominators(comparison: Comparison, change: Change) -> str:
-    return _from_and_to(_counts(comparison, change))
+    return _between_runs(_counts(comparison, change))
 
 
 def left_out(comparison: Comparison, change: Change) -> str:
@@ -170,7 +178,7 @@ def left_out(comparison: Comparison, change: Change) -> str:
         counts["not judged"] = unjudged
     if change.metric is not PROBLEMS and change.metric.name not in FOOLED_BY_REFUSALS:
         counts.pop("refusals", None)
-    return _from_and_to(counts) if counts else ""
+    return _between_runs(counts) if counts else ""
 
 
 def _counts(comparison: Comparison, change: Change) -> dict[str, tuple[float, float]]:
@@ -186,31 +194,31 @@ def _counts(comparison: Comparison, change: Change) -> dict[str, tuple[float, fl
     return counts
 
 
-def _from_and_to(counts: dict[str, tuple[float, float]]) -> str:
+def _between_runs(counts: dict[str, tuple[float, float]]) -> str:
     parts = (
-        f"{name} {' to '.join(format(x, '.0%' if name == 'refusals' else ',') for x in both)}"
+        f"{name} {' to '.join(share(x) if name == 'refusals' else format(x, ',') for x in both)}"
         for name, both in counts.items()
     )
     return f"From baseline to candidate: {', '.join(parts)}"
 
 
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def setbacks(comparison: Comparison, column: str) -> dict[str, list[str]]:
-    """Map each metric's title to the groups of a column in which the candidate is worse."""
-    found = {}
-    for metric in (change.metric for change in comparison.changes if change.test):
-        groups = comparison.by_group(metric, column)
-        worse = [name for name, change in groups.items() if change.verdict == "worse"]
-        if worse and len(groups) > 1:
-            found[metric.title] = worse
-    return found
-
-
-def setback_sentences(comparison: Comparison) -> list[str]:
+def setbacks(comparison: Comparison, column: str) -> list[tuple[str, str]]:
+    """List each metric's title with each group of a column in which the candidate is worse."""
     return [
-        f"It is worse on {title} in {listed([f'“{x}”' for x in groups])}."
-        for title, groups in setbacks(comparison, "category").items()
+        (change.metric.title, name)
+        for change in comparison.changes
+        if change.test and len(groups := comparison.by_group(change.metric, column)) > 1
+        for name, within_group in groups.items()
+        if within_group.verdict == "worse"
     ]
+
+
+def on_categories(comparison: Comparison) -> str:
+    metrics = grouped(setbacks(comparison, "category"))
+    alike = grouped((f"“{category}”", listed(titles)) for category, titles in metrics.items())
+    return " ".join(f"It is worse on {on} in {listed(names)}." for on, names in alike.items())
+
+
+def all_advice(comparison: Comparison) -> list[str]:
+    each = grouped((change.metric.title, advice(change)) for change in comparison.changes)
+    return [f"{listed(titles)}: {said}" for said, titles in each.items()]

@@ -45,7 +45,6 @@ class HeadToHead:
     losses: int
     ties: int
     order_mattered: int
-    failed: int
     rate: tuple[float, float, float] | None  # The rate and its interval. A tie is half.
     lost: list[Row]
 
@@ -89,12 +88,10 @@ def samples(comparison: PairedComparison, most: int) -> list[Sample]:
 
 def outcome(store: Store, job: Run) -> HeadToHead:
     gains, conversations, lost = [], [], []
-    order_mattered = failed = 0
+    order_mattered = 0
     for row in store.results.each_row(job):
         picks = {GAINS[order].get(score.label or "") for order, score in row.scores.items()}
-        if None in picks:
-            failed += 1
-        elif len(row.scores) == len(GAINS):
+        if None not in picks and len(row.scores) == len(GAINS):
             order_mattered += len(picks) > 1
             gains.append((picks.pop() or 0) if len(picks) == 1 else 0)
             conversations.append(row.sample.conversation or f" {row.position}")
@@ -104,4 +101,4 @@ def outcome(store: Store, job: Run) -> HeadToHead:
         test = paired(np.array(gains, float), np.unique(conversations, return_inverse=True)[1])
         rate = ((test.difference + 1) / 2, (test.low + 1) / 2, (test.high + 1) / 2)
     counts = Counter(gains)
-    return HeadToHead(counts[1], counts[-1], counts[0], order_mattered, failed, rate, lost)
+    return HeadToHead(counts[1], counts[-1], counts[0], order_mattered, rate, lost)

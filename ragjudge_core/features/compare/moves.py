@@ -13,6 +13,7 @@ from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Run
+from ragjudge_core.results.wording import listed
 from ragjudge_core.workspace import Feature
 
 MAX_NAMED = 3
@@ -237,4 +238,4 @@ def _tallies(
 
 def _listed(moves: list[Move]) -> str:
     names = [f"{'the new topic ' * move.is_new}“{move.topic.name}”" for move in moves]
-    return conclusions.listed(names)
+    return listed(names)

@@ -20,15 +20,17 @@ from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.scores import Level, level
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results import costs
+from ragjudge_core.results.wording import grouped, listed
 from ragjudge_core.store.tables import SYSTEM
 from ragjudge_core.workspace import Feature
 
 LATENCY, COST = re.compile("latency|duration|response.time", re.I), re.compile("cost", re.I)
+OTHER_QUESTIONS = "They were asked different questions, which alone can move the figures."
 METHOD = (
     "Each figure is over the run's own rows, with its 95% interval. A run is tied for best "
     "unless a test shows that the top one beats it, allowing for the number of runs (Holm's "
-    "method). Runs are tested on the questions that they share, or on all their rows if they "
-    "share almost none."
+    "method). Runs are tested on the questions that they share. Parts of one file that share "
+    "almost none are tested on all their rows."
 )
 
 
@@ -46,6 +48,7 @@ class Standing(NamedTuple):
     best: list[str]  # The top run is first, and the others are tied with it.
     gaps: list[Change]  # The top run's leads over those that are tied.
     reason: str = ""  # Why none is called best.
+    questions_differ: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Ranking:
 
     @property
     def conclusion(self) -> str:
+        differ = any(each.questions_differ for each in self.standings)
+        return f"{self._verdict} {OTHER_QUESTIONS}" if differ else self._verdict
+
+    @property
+    def _verdict(self) -> str:
         if not (decided := [each for each in self.standings if each.best]):
             return "These runs cannot be ranked."
         winners = [x for x in decided[0].best if all(x in each.best for each in decided)]
@@ -76,7 +84,10 @@ class Ranking:
     def sentences(self) -> list[str]:
         """Say how close the tied runs are, and why a metric has no best."""
         open_ = (each for each in self.standings if len(each.best) != 1)
-        return [f"{each.metric.title}: {self._sentence(each)}" for each in open_]
+        said = grouped((each.metric.title, self._sentence(each)) for each in open_)
+        return [
+            f"{listed(titles)}: {line}" for line, titles in said.items() if line != OTHER_QUESTIONS
+        ]
 
     @property
     def header(self) -> list[str]:
@@ -119,7 +130,7 @@ class Ranking:
         return f"{tied} are tied for best, within {conclusions.within(gaps)} of {of}."
 
     def _listed(self, ids: list[str]) -> str:
-        return conclusions.listed([f"“{self.names[x]}”" for x in ids])
+        return listed([f"“{self.names[x]}”" for x in ids])
 
 
 class Rankings(Feature):
@@ -157,7 +168,12 @@ class Rankings(Feature):
         if len(scored) < 2:
             return found._replace(reason="Fewer than two of the runs have a score.")
         top, *others = scored
-        compared = (Comparisons(self._workspace).of(other, top) for other in others)
+        compared = [Comparisons(self._workspace).of(other, top) for other in others]
+        found = found._replace(questions_differ=any(each.questions_differ for each in compared))
+        # The arms of one experiment get different questions, but from the same people.
+        parts = [self._store.datasets.get(run.dataset_id).part for run in runs]
+        if found.questions_differ and not (all(parts) and len({x[0] for x in parts if x}) == 1):
+            return found._replace(reason=OTHER_QUESTIONS)
         leads = in_a_series([each.change_in(metric) for each in compared])
         if untested := next((lead for lead in leads if lead.verdict is None), None):
             return found._replace(reason=untested.reason)

@@ -1,7 +1,7 @@
 """Check-ups of a judge on a run's own rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from ragjudge_core.records import (
     Metric,
     Row,
     Run,
-    RunFilter,
     RunOptions,
     Sample,
     Score,
@@ -119,20 +118,6 @@ def card(store: Store, job: Run) -> Card:
     return Card(check, len({at for (at, _, _), _ in cases}), failed, counts)
 
 
-def newest_of_each(jobs: Sequence[Run]) -> list[Run]:
-    """Keep one job for each metric and judge, from jobs that come newest first."""
-    kept: dict[tuple[str, str], Run] = {}
-    for job in jobs:
-        kept.setdefault((job.checks[0].metric.name, job.checks[0].judge.name), job)
-    return list(kept.values())
-
-
-def completed(store: Store, run: Run) -> list[Card]:
-    jobs = store.runs.newest(wanted=RunFilter(purpose="checkup"))
-    its = [job for job in jobs if job.about == [run.id] and job.status == "completed"]
-    return [card(store, job) for job in newest_of_each(its)]
-
-
 def _errors(metric: Metric) -> tuple[str, ...]:
     return SHOULD_NOTICE.get(metric.name, ()) if metric.built_in else ()
 
@@ -196,15 +181,27 @@ class Checkups(Feature):
             name="Judge check-up",
             purpose="checkup",
             about=[run.id],
-            samples=samples(self._store, run, metric, rows),
+            samples=samples(self._store, self._workspace.runs.get(run.id), metric, rows),
             checks=[Check(metric=metric, judge=judge)],
             options=RunOptions(cache=False),
         )
 
     def of(self, run: Run, metric: Metric) -> list[Run]:
-        """List each judge's newest check-up on this run and metric."""
-        jobs = newest_of_each(Jobs(self._workspace).about("checkup", run))
-        return [job for job in jobs if job.checks[0].metric.name == metric.name]
+        """List each judge's newest check-up that has a result, and a later one that has none."""
+        kept: dict[tuple[str, bool], Run] = {}
+        for job in Jobs(self._workspace).about("checkup", run):
+            (check,) = job.checks
+            if check.metric.name == metric.name and (check.judge.name, True) not in kept:
+                kept.setdefault((check.judge.name, _has_result(job)), job)
+        return list(kept.values())
+
+    def results(self, run: Run) -> list[Card]:
+        jobs = (job for metric in run.metrics for job in self.of(run, metric))
+        return [self.card(job) for job in jobs if _has_result(job)]
 
     def card(self, job: Run) -> Card:
         return card(self._store, job)
+
+
+def _has_result(job: Run) -> bool:
+    return job.status == "completed" and 2 * job.failed <= job.total

@@ -16,7 +16,7 @@ from ragjudge_core.features.review.agreement import MIN_LABELS, mean_labels
 from ragjudge_core.features.review.records import GOOD_OR_BAD
 from ragjudge_core.features.review.statistics import Corrected, Values, corrected
 from ragjudge_core.records import Metric, Run
-from ragjudge_core.results.wording import counted
+from ragjudge_core.results.wording import counted, figure, share, signed
 from ragjudge_core.workspace import Feature
 
 METHOD = (
@@ -39,13 +39,13 @@ class Correction:
         if not (found := self.figures):
             return ""
         if self.metric is GOOD_OR_BAD:
-            share, high, low = (f"{1 - x:.0%}" for x in found[:3])
+            part, high, low = (share(1 - x) for x in found[:3])
             return (
-                f"Going by {self.labels:,} random rows, people would find a problem in {share} of "
+                f"Going by {self.labels:,} random rows, people would find a problem in {part} of "
                 f"all rows (likely range {low} to {high})."
             )
         what = "mean" if self.metric.scale == "numeric" else "pass rate"
-        estimate, low, high = (format(x, "+.2f" if self.paired else ".2f") for x in found[:3])
+        estimate, low, high = map(signed if self.paired else figure, found[:3])
         what = "difference" if self.paired else what
         return f"Corrected {what} {estimate}, likely range {low} to {high}."
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from ragjudge_core.errors import Invalid
 from ragjudge_core.records import Level, Metric, Opinion, Record, Run
+from ragjudge_core.store.tables import now
 from ragjudge_core.workspace.use_cases import checked_name
 
 # These levels serve a metric that is a share of something, and so has none of its own.
@@ -29,6 +30,7 @@ class Label(Record):
     level: str
     note: str = ""
     upload: str = ""  # The spreadsheet that it came in, if it did.
+    created: str = Field(default_factory=lambda: now().isoformat())  # Its copies share this.
 
     def is_by(self, reviewer: str) -> bool:
         return self.reviewer.casefold() == reviewer.casefold()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.agreement import Agreement, agreement
 from ragjudge_core.features.review.marks import Match
@@ -18,7 +18,8 @@ from ragjudge_core.features.review.records import (
 from ragjudge_core.features.review.store import Claim, LabelStore
 from ragjudge_core.records import Check, Level, Metric, Run, Sample
 from ragjudge_core.store import Store
-from ragjudge_core.workspace import Feature
+from ragjudge_core.store.datasets import question_key
+from ragjudge_core.workspace import Feature, Workspace
 from ragjudge_core.workspace.use_cases import needs
 
 MAX_QUEUE = 2000
@@ -39,9 +40,10 @@ class Item(NamedTuple):
 
 
 class Queue:
-    def __init__(self, store: Store, runs: Sequence[Run], metric: Metric) -> None:
-        self._store, self._runs, self._metric = store, runs, metric
-        self.items = _ordered(store, runs, metric)
+    def __init__(self, workspace: Workspace, runs: Sequence[Run], metric: Metric) -> None:
+        self._store, self._metric = workspace.store, metric
+        self._runs = [workspace.runs.get(run.id) for run in runs]  # One may have been deleted.
+        self.items = _ordered(self._store, self._runs, metric)
         self._by_question: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
             self._by_question[item.question].append(item)
@@ -145,7 +147,7 @@ class Reviews(Feature):
     @needs("editor")
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
         """Claim the next row to label. One label covers versions that gave the same answer."""
-        queue = Queue(self._store, runs, metric)
+        queue = Queue(self._workspace, runs, metric)
         own = {(x.run_id, x.position): x for x in queue.labels() if x.is_by(reviewer)}
         for item in queue.left_for(reviewer, in_sheet=False):
             if given := [own[x.place] for x in queue.identical(item) if x.place in own]:
@@ -161,19 +163,12 @@ class Reviews(Feature):
 
     @needs("editor")
     def label(self, item: Item, metric: Metric, reviewer: str, level: Level, note: str) -> Label:
+        rows = self._store.results.rows(self._workspace.runs.get(item.run.id), [item.position])
+        if [question_key(row.sample) for row in rows] != [item.question]:
+            raise NotFound("That row was erased or has moved, so your label was not stored.")
         label = make_label(item.run, item.position, metric, reviewer, level, note, random=True)
         marks.save(self._store, [label])
         return label
-
-    @needs("editor")
-    def undo_label(self, label: Label, runs: Sequence[Run], metric: Metric) -> None:
-        """Take back a label with its copies. One of another run or metric is left alone."""
-        queue = Queue(self._store, runs, metric)
-        for item in queue.items if label.metric == metric.name else []:
-            if item.place == (label.run_id, label.position):
-                rows = (item, *queue.identical(item))
-                copies = [label.replace(run_id=x.run.id, position=x.position) for x in rows]
-                marks.delete(self._store, copies)
 
     @needs("editor")
     def removable(
@@ -188,9 +183,10 @@ class Reviews(Feature):
 
     @needs("editor")
     def remove(self, labels: Sequence[Label], reviewer: str) -> None:
+        """Take back labels, with the copies that versions with the same answer were given."""
         if not all(label.is_by(self._person.name or reviewer) for label in labels):
             self._person.require("admin")
-        marks.delete(self._store, labels)
+        marks.delete(self._store, LabelStore(self._store.engine).with_copies(labels))
 
 
 def reviewable(run: Run) -> list[Check]:

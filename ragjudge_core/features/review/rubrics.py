@@ -14,7 +14,6 @@ from ragjudge_core.workspace.metrics import COPIED_NAME
 
 MAX_EXAMPLES = 8
 MAX_PART_LENGTH = 1500
-UNSAVED = 0  # The version of a draft that becomes a new metric.
 POSITION = "position in the reviewed run"
 
 
@@ -24,39 +23,47 @@ class Rubrics(Feature):
         return [each for each in found.disagreements if not _held_out(each)]
 
     def plan(self, run: Run, check: Check, found: Agreement, examples: list[Rated]) -> Job:
-        tested = [each.row for each in found.rated if _held_out(each)]
-        if not examples or not tested:
-            raise UserError(
-                "This needs a ticked row to learn from, and other labelled rows to test on."
-            )
+        tested = [each for each in found.rated if _held_out(each)]
+        if obstacle := Agreement(found.metric, tested).obstacle:
+            raise UserError(f"The test uses the half of the labels that is kept aside. {obstacle}")
+        if not examples:
+            raise UserError("Tick a row to learn from.")
         metric = check.metric
-        metrics = self._workspace.metrics
-        # Anything but the latest saved version is copied, so that no newer one is overwritten.
-        latest = metrics.saved(metric.name) == metric
-        draft = metric if latest else metrics.copy(metric).replace(version=UNSAVED)
         shown = "\n\n".join(_example(metric, each) for each in examples[:MAX_EXAMPLES])
         lead = "People rated these earlier cases. Hold the same standard.\n\n"
-        draft = draft.replace(
+        draft = metric.replace(
             instructions=f"{lead}{shown}\n\nNow the case to rate.\n\n{metric.instructions}"
         )
         return Job(
-            name=f"{draft.name} with examples",
+            name="The test of the rubric",
             purpose="rubric_test",
             about=[run.id],
             samples=[
                 row.sample.replace(extra=row.sample.extra | {POSITION: str(row.position)})
-                for row in tested
+                for row in (each.row for each in tested)
             ],
             checks=[check.replace(metric=draft)],
         )
 
-    def start(self, job: Job, budget: float | None) -> Run:
-        """Save the taught rubric, and start its test. If that is refused, nothing is saved."""
-        (check,) = job.checks
-        self._workspace.runs.require_prices(job.checks, budget, None)
-        saved = self._workspace.metrics.save(check.metric, new=check.metric.version == UNSAVED)
-        job = job.replace(checks=[check.replace(metric=saved)])
-        return Jobs(self._workspace).start(job, budget)
+    def saved(self, job: Run) -> Metric | None:
+        """Find the metric that has the rubric which a job tested."""
+        tested = job.metrics[0].instructions
+        return next((x for x in self._workspace.metrics.all() if x.instructions == tested), None)
+
+    def replaced(self, job: Run) -> Metric | None:
+        """Find the user's own metric that a job's rubric was made from, unless it changed since."""
+        taught = job.metrics[0]
+        if not (latest := self._workspace.metrics.saved(taught.name)):
+            return None
+        is_same = latest.version == taught.version
+        return latest if is_same and taught.instructions.endswith(latest.instructions) else None
+
+    def save(self, job: Run) -> Metric:
+        """Save a tested rubric as its metric's next version, or else as a new metric."""
+        metrics, taught = self._workspace.metrics, job.metrics[0]
+        if latest := self.replaced(job):
+            return metrics.save(latest.replace(instructions=taught.instructions), new=False)
+        return self.saved(job) or metrics.save(metrics.copy(taught), new=True)
 
     def tests(self, run: Run, metric: Metric) -> list[Run]:
         return [

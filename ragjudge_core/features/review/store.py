@@ -20,7 +20,7 @@ from ragjudge_core.features.review.records import (
 )
 from ragjudge_core.records import Run
 from ragjudge_core.store.database import read_column, write
-from ragjudge_core.store.tables import new_id, now, owner_key, samples, schema, scores, verdicts
+from ragjudge_core.store.tables import new_id, owner_key, samples, schema, scores, verdicts
 from ragjudge_core.store.trash import kept
 
 labels = sa.Table(
@@ -75,9 +75,6 @@ mode_rows = sa.Table(
 )
 
 
-FIELDS = [labels.c[name] for name in Label.model_fields]
-
-
 class Claim(NamedTuple):
     """A row is with a reviewer for a while, so that others are given other rows first."""
 
@@ -120,9 +117,16 @@ class LabelStore:
 
     def of(self, run_id: str, metric: str, *, random: bool = True) -> list[Label]:
         """List a run's labels for one metric, the oldest first."""
-        query = sa.select(*FIELDS).where(
-            labels.c.run_id == run_id, labels.c.metric == metric, labels.c.random == random
+        return self._select(labels.select().filter_by(run_id=run_id, metric=metric, random=random))
+
+    def with_copies(self, given: Iterable[Label]) -> list[Label]:
+        """Find these labels as they are stored now, and their copies in other versions."""
+        act = sa.tuple_(labels.c.reviewer, labels.c.created)
+        return self._select(
+            labels.select().where(act.in_([(x.reviewer, x.created) for x in given]))
         )
+
+    def _select(self, query: sa.Select[Any]) -> list[Label]:
         with self._engine.connect() as db:
             return [Label(**row) for row in db.execute(query.order_by(labels.c.created)).mappings()]
 
@@ -165,14 +169,14 @@ class LabelStore:
 
 def _replace(db: sa.Connection, label: Label) -> Label | None:
     before = _remove(db, label)
-    db.execute(labels.insert().values(**label.model_dump(), created=now().isoformat()))
+    db.execute(labels.insert().values(label.model_dump()))
     return before
 
 
 def _remove(db: sa.Connection, label: Label) -> Label | None:
     """Remove and give the reviewer's label of this row, however they wrote their name."""
     row = [key == getattr(label, key.name) for key in labels.primary_key if key.name != "reviewer"]
-    found = db.execute(sa.select(*FIELDS).where(*row).order_by(labels.c.created)).mappings()
+    found = db.execute(labels.select().where(*row).order_by(labels.c.created)).mappings()
     own = [
         each for each in map(Label.model_validate, map(dict, found)) if each.is_by(label.reviewer)
     ]

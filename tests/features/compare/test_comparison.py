@@ -9,7 +9,7 @@ from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample, Turn
 from tests.support.comparisons import compared, rows
-from tests.support.product import evaluate, in_process, numbered_samples, queue_run
+from tests.support.product import evaluate, in_process, queue_run
 from tests.support.stand_in import completion
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -163,14 +163,6 @@ def test_head_to_head_counts_a_split_as_a_tie(workspace, llm, stand_in):
     assert workspace.runs.count() == 2
 
 
-def test_usual_baseline_is_the_latest_earlier_run_on_the_same_metric(workspace):
-    metrics = ("exact_match", "exact_match", "token_f1", "exact_match", "exact_match")
-    made = [evaluate(workspace, numbered_samples(2), [name], CODE) for name in metrics]
-    runs = workspace.runs.newest()
-    assert Comparisons(workspace).usual_baseline(runs, made[3].id) == made[1]
-    assert Comparisons(workspace).usual_baseline(runs, None) == made[3]
-
-
 def test_the_repeat_that_got_worse_is_the_one_shown_and_saved(workspace):
     ours = rows("1" * 10) * 3
     comparison = compared(workspace, ours, ours[:20] + rows("0" * 8 + "11"))
@@ -179,14 +171,6 @@ def test_the_repeat_that_got_worse_is_the_one_shown_and_saved(workspace):
     assert [(a.sample.answer, b.sample.answer) for a, b in shown] == [("Yes", "No")] * 8
     saved = Comparisons(workspace).save_regressions(comparison, metric)
     assert {sample.answer for sample in workspace.datasets.samples(saved.id)} == {"No"}
-
-
-def test_the_usual_baseline_shares_the_questions(workspace):
-    unrelated = rows("111111", query=lambda n: f"Other {n}?")
-    runs = [
-        evaluate(workspace, x, ["exact_match"], CODE) for x in (rows("1"), unrelated, rows("0"))
-    ]
-    assert Comparisons(workspace).usual_baseline(runs[::-1], runs[2].id) == runs[0]
 
 
 def test_the_verdict_says_when_the_runs_differ_in_language(workspace):
@@ -203,3 +187,17 @@ def test_the_verdict_says_when_the_runs_differ_in_language(workspace):
     assert shifted.as_json()["language_shift"] == {"baseline": 0, "candidate": 0.5}
     alike = compared(workspace, after, after, metric="groundedness")
     assert "English" not in conclusions.conclusion(alike)
+
+
+def test_what_holds_for_several_metrics_and_categories_is_said_once(workspace):
+    topic = {"category": lambda n: ("billing", "export", "other", "rest")[n // 15]}
+    runs = [
+        evaluate(workspace, rows(marks, **topic), ["exact_match", "token_f1"], CODE)
+        for marks in ("1" * 30 + "0" * 30, "0" * 30 + "1" * 30)
+    ]
+    comparison = Comparisons(workspace).of(*runs)
+    both = " and ".join(metric.title for metric in runs[0].metrics)
+    said = conclusions.on_categories(comparison)
+    assert said == f"It is worse on {both} in “billing” and “export”."
+    assert [line.partition(":")[0] for line in conclusions.all_advice(comparison)] == [both]
+    assert conclusions.on_problems(comparison) == "Rows with a problem stayed at 50%."

@@ -7,13 +7,13 @@ import pytest
 import ragjudge_core
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import starting
-from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.ranking import Rankings
 from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.records import CODE, Check, ReadOptions, RunOptions
 from ragjudge_core.workspace.imports import DatasetFile
-from tests.support.comparisons import rows, scored
+from tests.support.comparisons import rows, scored, week
 from tests.support.product import evaluate, in_process
 
 MARKS = {"weak": "1" * 10 + "0" * 30, "top": "1" * 36 + "0" * 4, "near": "1" * 34 + "00" + "1000"}
@@ -52,7 +52,7 @@ def test_systems_are_never_pooled_unsaid(workspace, tmp_path, capsys, name, colu
     run, results = workspace.runs.newest()[0], tmp_path / "results.jsonl"
     assert b"pooled into one score" in ResultFiles(workspace).report(run)
     results.write_bytes(ResultFiles(workspace).export(run, "jsonl"))
-    assert "“results.jsonl” pools several" in in_process("compare", run.id, results).stderr
+    assert "Each run pools several" in in_process("compare", run.id, results).stderr
 
 
 @pytest.mark.parametrize("column", ["model", "category", "arm"])
@@ -95,7 +95,9 @@ def test_one_table_says_which_are_tied_for_best(workspace, tmp_path):
     assert figures["runs"][weak.id]["value"] == 0.25
     out = tmp_path / "report.html"
     in_process("report", near.id, "--against", weak.id, "--also", top.id, "--out", out)
-    assert all(x in out.read_text() for x in (ranking.conclusion, *ids))
+    assert all(
+        x in out.read_text() for x in (ranking.conclusion, "<title>Ranking of 3 systems", *ids)
+    )
 
 
 def test_no_system_is_best_by_answering_less(workspace):
@@ -126,7 +128,7 @@ def test_a_run_is_repeated_on_a_new_file_with_its_mapping_and_its_system(workspa
         starting.size(parts[2], preview)
     new = starting.Repeats(workspace).start(runs[1], parts[1], "Week 2", file)
     assert (new.name, new.size, new.checks, new.tags) == ("Week 2 (top)", 2, checks, ["weekly"])
-    assert Comparisons(workspace).previous(new).id == runs[1].id
+    assert Baselines(workspace).previous(new).id == runs[1].id
 
 
 def test_runs_that_start_together_are_estimated_together(workspace, llm):
@@ -151,3 +153,16 @@ def test_runs_that_cannot_be_tested_are_not_called_tied(workspace):
     assert (too_few.best, "Too few" in too_few.reason) == ([], True)
     top, few_shared = ranked(rows("1" * 12), rows("0" * 20)[8:])
     assert few_shared.best == [top]
+
+
+def test_different_questions_name_no_best_unless_they_are_one_files_arms(workspace, tmp_path):
+    arms = {"a": week("a", "1" * 20), "b": week("b", "0" * 20)}
+    said = "They were asked different questions, which alone can move the figures."
+    ranking = Rankings(workspace).of(scored(workspace, *arms.values()))
+    assert (ranking.conclusion, ranking.sentences) == (f"These runs cannot be ranked. {said}", [])
+    assert [each.best for each in ranking.standings] == [[]]
+    fields = {"query", "answer", "reference"}
+    lines = [x.model_dump(include=fields) | {"arm": arm} for arm in arms for x in arms[arm]]
+    in_process("run", written(tmp_path / "a.csv", lines), "-m", "exact_match", "--split-by", "arm")
+    conclusion = Rankings(workspace).of(workspace.runs.newest(2)).conclusion
+    assert conclusion == f"“a” is best on every metric. {said}"

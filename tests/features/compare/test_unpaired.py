@@ -12,7 +12,7 @@ from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.topics.store import StoredTopic, TopicStore
 from ragjudge_core.records import EMBEDDED, Turn
-from tests.support.comparisons import compared, rows, scored, week
+from tests.support.comparisons import compared, scored, week
 from tests.support.planted import plant
 from tests.support.product import in_process
 
@@ -188,11 +188,3 @@ def test_trend_marks_only_real_changes_over_runs_and_over_dates(workspace):
         )
     assert trends.sentence(by_week) == "It got worse at “Week of 16 Mar 2026”, from 0.86 to 0.40."
     assert len(found.over_dates(runs, metric, "day")) == 15
-
-
-def test_the_previous_run_is_the_latest_related_one(workspace):
-    first, second, test_set = scored(workspace, dated(1, "11", 0), dated(2, "11", 7), rows("11"))
-    scored(workspace, dated(2, "11", 7), metric="token_f1")
-    third, again = scored(workspace, dated(3, "11", 14), rows("10"))
-    found = map(Comparisons(workspace).previous, (first, second, third, test_set, again))
-    assert list(found) == [None, first, second, None, test_set]

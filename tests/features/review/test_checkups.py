@@ -87,3 +87,17 @@ def test_a_checkup_counts_as_using_its_judge_and_goes_with_its_run(workspace, ju
     workspace.trash.empty()
     with pytest.raises(NotFound):
         workspace.datasets.get(job.dataset_id)
+
+
+def test_a_failed_checkup_hides_no_earlier_result(workspace, judged, llm, stand_in):
+    def failures():
+        return [job.failed for job in Checkups(workspace).of(judged, judged.metrics[0])]
+
+    card, _ = check_up(workspace, judged, llm)
+    stand_in.respond = lambda _: completion("Hm.")
+    check_up(workspace, judged, llm)
+    assert [bool(count) for count in failures()] == [True, False]
+    assert Checkups(workspace).results(judged) == [card]
+    stand_in.respond = careful
+    check_up(workspace, judged, llm)
+    assert failures() == [0]

@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pytest
 
-from ragjudge_core.errors import Conflict, Forbidden, UserError
+from ragjudge_core.errors import Conflict, Forbidden, NotFound, UserError
 from ragjudge_core.features.review.label_sheets import LabelSheets
 from ragjudge_core.features.review.reviews import Reviews
 from tests.support.product import evaluate, numbered_samples
@@ -53,21 +53,46 @@ def test_numbers_mean_what_the_pages_keys_do(workspace, run):
         "Most",
         "A little",
     ]
-    with pytest.raises(UserError, match="Row 3 has the label “0”"):
+    with pytest.raises(UserError, match="In row 3, the label is not one of None \\(1\\)"):
         sheet.read(1, 0)
 
 
-def test_a_sheet_that_names_no_metric_needs_names_and_a_run_of_one_metric(workspace, run, llm):
+def test_ids_and_labels_are_enough_and_fit_no_other_metric(workspace, run, llm):
     metric = run.checks[0].metric
-    two = evaluate(workspace, numbered_samples(5), [metric, metric.replace(name="other")], llm)
-    sheet, ambiguous = Sheet(workspace, [run]), Sheet(workspace, [two])
-    for cell in (*sheet.column("sheet for"), *ambiguous.column("sheet for")):
-        cell.value = None
-    assert levels(sheet.read("Bad", "Good")) == ["Bad", "Good"]
-    with pytest.raises(UserError, match="“1”, which is off the scale"):
-        sheet.read(1, 2)
-    with pytest.raises(UserError, match="needs its “sheet for” column"):
-        ambiguous.read("Bad")
+    two = evaluate(workspace, numbered_samples(20), [metric, metric.replace(name="other")], llm)
+    sheet = Sheet(workspace, [two], rows=12)
+    for cell in reversed(sheet.page[1]):
+        if cell.value not in ("id", "label"):
+            sheet.page.delete_cols(cell.column)
+    assert levels(sheet.read("Bad", 2)) == ["Bad", "Good"]
+    with pytest.raises(UserError, match=r"11 and 2 more, the id is not one of Fair in [a-z ]+\.$"):
+        sheet.read(*["Bad"] * 12, metric=two.metrics[1])
+    sheet.column("id")[0].value = None
+    with pytest.raises(UserError, match="In row 2, the id is missing"):
+        sheet.read()
+
+
+def test_a_sheet_of_an_earlier_release_is_read(workspace, run):
+    item = Reviews(workspace).next_item([run], run.metrics[0], "Ann")
+    sheet = Sheet(workspace, [run])
+    sheet.column("id")[0].value = item.code
+    assert [x.position for x in sheet.read("Bad")[2]] == [item.position]
+
+
+def test_a_row_that_is_rated_twice_counts_once_or_is_refused(workspace, run):
+    sheet = Sheet(workspace, [run])
+    sheet.column("id")[2].value = sheet.column("id")[0].value
+    assert levels(sheet.read("Bad", "Good", "bad")) == ["Bad", "Good"]
+    with pytest.raises(UserError, match="In rows 2 and 4, one id has different labels"):
+        sheet.read("Bad", "Good", "Good")
+
+
+def test_a_sheet_is_not_stored_once_its_run_is_gone(workspace, run):
+    filled = Sheet(workspace, [run]).read("Bad")
+    workspace.runs.delete(run.id)
+    workspace.trash.empty()
+    with pytest.raises(NotFound):
+        LabelSheets(workspace).store(filled)
 
 
 def test_a_sheet_is_refused_under_another_metric_version_or_run(workspace, run, llm):
@@ -75,7 +100,7 @@ def test_a_sheet_is_refused_under_another_metric_version_or_run(workspace, run, 
     for other in (metric.replace(name="other"), metric.replace(version=2)):
         with pytest.raises(UserError, match="is for Fair, version 1, of “Run”, and this is"):
             sheet.read("Good", metric=other)
-    with pytest.raises(UserError, match=r"not of the chosen runs\. The sheet is for Fair"):
+    with pytest.raises(UserError, match=r"in the chosen runs\. The sheet is for Fair"):
         sheet.read("Good", runs=[evaluate(workspace, numbered_samples(2), [metric], llm)])
 
 
@@ -106,9 +131,10 @@ def test_a_sheet_overwrites_nothing_and_can_be_removed(workspace, run):
 @pytest.mark.usefixtures("either_database")
 def test_sheets_keep_the_queues_rules(workspace, run, llm):
     metric = run.checks[0].metric
-    ann, bob = (Sheet(workspace, [run], name, rows=10).ids() for name in ("Ann", "Bob"))
-    assert (len(ann), len(bob), len(ann & bob)) == (10, 10, 2)
-    assert Reviews(workspace).next_item([run], metric, "Ann").code not in ann
+    ann, bob = (Sheet(workspace, [run], name, rows=10) for name in ("Ann", "Bob"))
+    assert (len(ann.ids()), len(bob.ids()), len(ann.ids() & bob.ids())) == (10, 10, 2)
+    item = Reviews(workspace).next_item([run], metric, "Ann")
+    assert Reviews(workspace).sample(item).query not in {x.value for x in ann.column("query")}
     twins = [evaluate(workspace, numbered_samples(2), [metric], llm) for _ in range(2)]
     sheet = Sheet(workspace, twins)
     assert len(sheet.ids()) == 2
@@ -119,6 +145,6 @@ def test_sheets_keep_the_queues_rules(workspace, run, llm):
 def test_a_note_that_is_too_long_is_refused_and_never_cut(workspace, run):
     sheet = Sheet(workspace, [run])
     sheet.column("note")[0].value = "x" * 2001
-    with pytest.raises(UserError, match=r"Shorten row \d's note to 2,000 characters"):
+    with pytest.raises(UserError, match=r"In row \d, shorten the note to 2,000 characters"):
         sheet.upload(1)
     assert stored(workspace, run) == []

@@ -2,8 +2,12 @@ import random
 
 import pytest
 
-from ragjudge_core.errors import UserError
+from ragjudge_core.errors import NotFound, UserError
+from ragjudge_core.features.jobs import Jobs
+from ragjudge_core.features.privacy.erasing import Erasing
+from ragjudge_core.features.review.checkups import Checkups
 from ragjudge_core.features.review.notes import Notes
+from ragjudge_core.features.review.records import GOOD_OR_BAD
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.features.review.rubrics import Rubrics
 from ragjudge_core.features.review.statistics import best_cut, kappa
@@ -57,7 +61,7 @@ def test_an_answer_that_both_versions_gave_is_labelled_and_undone_once(workspace
     assert Reviews(workspace).next_item(runs, metric, "one") is None
     labels = Reviews(workspace).labels(runs, metric)
     assert sorted((x.position, x.level) for x in labels) == [(0, "Bad")] * 2 + [(1, "Good")] * 2
-    Reviews(workspace).undo_label(labels[0], runs, metric)
+    Reviews(workspace).remove([labels[0]], "one")
     assert len(Reviews(workspace).labels(runs, metric)) == 2
 
 
@@ -74,36 +78,73 @@ def test_capitals_make_no_second_reviewer_and_a_tie_is_said(workspace, run):
     assert [x.people for x in found.rated if x.row.position == first.position] == [BAD]
 
 
-def test_undo_leaves_another_metrics_label(workspace, run):
-    metric = run.checks[0].metric
-    label_rows(workspace, [run], "one", 1)
-    (label,) = Reviews(workspace).labels([run], metric)
-    Reviews(workspace).undo_label(label, [run], metric.replace(name="other"))
-    assert Reviews(workspace).labels([run], metric) == [label]
+@pytest.mark.usefixtures("either_database")
+def test_a_removed_label_takes_its_copies_and_no_other_label(workspace, run, llm):
+    reviews, metric = Reviews(workspace), run.checks[0].metric
+    ours, mixed, apart = (evaluate(workspace, numbered_samples(2), [metric], llm) for _ in "abc")
+    for runs in ([ours], [apart]):
+        [item] = label_rows(workspace, runs, "one", 1)
+    reviews.label(item._replace(run=ours), GOOD_OR_BAD, "one", GOOD_OR_BAD.levels[0], "")
+    label_rows(workspace, [ours, mixed], "one", 1)
+    assert reviews.next_item([ours, mixed], metric, "one") is None
+    reviews.remove(reviews.labels([ours], metric), "one")
+    assert reviews.next_item([ours, mixed], metric, "one")
+    assert reviews.labels([ours, mixed], metric) == []
+    assert len(reviews.labels([apart], metric)) == len(reviews.labels([ours], GOOD_OR_BAD)) == 1
+
+
+def test_nothing_is_said_of_a_run_that_is_gone(workspace, run, llm):
+    reviews, metric = Reviews(workspace), run.checks[0].metric
+    item = reviews.next_item([run], metric, "one")
+    acts = [
+        lambda: reviews.label(item, metric, "one", GOOD, ""),
+        lambda: reviews.next_item([run], metric, "one"),
+        lambda: Notes(workspace).mark(run, 0, "one", "good"),
+        lambda: Notes(workspace).write(run, 0, "one", "A note."),
+        lambda: Checkups(workspace).plan(run, metric, llm, 2),
+    ]
+    for remove in (lambda: workspace.runs.delete(run.id), workspace.trash.empty):
+        remove()
+        for act in acts:
+            with pytest.raises(NotFound, match="deleted"):
+                act()
+
+
+def test_an_erased_rows_label_goes_to_no_other_row(workspace, run):
+    reviews, metric = Reviews(workspace), run.checks[0].metric
+    item = reviews.next_item([run], metric, "one")
+    Erasing(workspace).erase(reviews.sample(item).query)
+    with pytest.raises(NotFound, match="erased"):
+        reviews.label(item, metric, "one", GOOD, "")
 
 
 @pytest.mark.usefixtures("either_database")
-def test_taught_rubric_is_a_new_version_tested_on_other_rows(workspace, run):
+def test_taught_rubric_is_tested_on_other_rows_before_it_is_saved(workspace, run):
     (check,) = run.checks
     label_rows(workspace, [run], "one", 60)
     found = Reviews(workspace).agreement(run, check.metric)
     examples = Rubrics(workspace).candidates(found)[:3]
-    job = Rubrics(workspace).start(Rubrics(workspace).plan(run, check, found, examples), None)
+    job = Jobs(workspace).start(Rubrics(workspace).plan(run, check, found, examples))
     workspace.runs.work(job.id)
     before, after = Rubrics(workspace).before_and_after(job, found)
     assert before.exact < after.exact == 1
     assert not {x.row.position for x in examples} & {x.row.position for x in after.rated}
-    taught = workspace.metrics.get("fair")
+    assert (workspace.metrics.get("fair"), Rubrics(workspace).saved(job)) == (check.metric, None)
+    taught = Rubrics(workspace).save(job)
     assert (taught.version, taught.needs) == (2, ["answer"])
 
-    for name in ("fair_copy", "fair_copy2"):  # The run's version is no longer the latest.
-        planned = Rubrics(workspace).plan(run, check, found, examples[:1])
-        with pytest.raises(UserError, match="prices"):
-            Rubrics(workspace).start(planned, 1)
-        assert workspace.metrics.saved(name) is None
-        assert Rubrics(workspace).start(planned, None).checks[0].metric.name == name
-    assert workspace.metrics.get("fair") == taught
-    assert len(Rubrics(workspace).tests(run, check.metric)) == 3
+    # The run's version is no longer the latest.
+    other = Jobs(workspace).start(Rubrics(workspace).plan(run, check, found, examples[:1]))
+    assert [Rubrics(workspace).save(other).name for _ in "ab"] == ["fair_copy"] * 2
+    assert workspace.metrics.get("fair") == taught == Rubrics(workspace).saved(job)
+    assert len(Rubrics(workspace).tests(run, check.metric)) == 2
+
+
+def test_no_rubric_is_tested_on_too_few_rows_for_a_result(workspace, run):
+    label_rows(workspace, [run], "one", 12)
+    found = Reviews(workspace).agreement(run, run.metrics[0])
+    with pytest.raises(UserError, match=r"kept aside\. Agreement needs at least 10"):
+        Rubrics(workspace).plan(run, run.checks[0], found, found.rated[:1])
 
 
 @pytest.mark.parametrize("seed", range(5))

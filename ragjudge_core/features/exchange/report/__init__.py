@@ -78,7 +78,7 @@ def write(
         examples=findings.chosen(store, run, comparison, diagnosis),
         corrected=[each for each in corrected if each and each.labels],
         agreements=[(each, its) for each, its in agreements if not its.obstacle],
-        checkups=checkups.completed(store, run),
+        checkups=checkups.Checkups(workspace).results(run),
         reading=Notes(workspace).reading(run),
         noted=findings.noted(store, run),
         datasets=datasets,

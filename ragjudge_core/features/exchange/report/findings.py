@@ -17,6 +17,7 @@ from ragjudge_core.features.review.store import RemarkStore
 from ragjudge_core.records import Metric, Row, RowFilter, Run, Score, Summary
 from ragjudge_core.results import wording
 from ragjudge_core.results.diagnosis import Diagnosis
+from ragjudge_core.results.wording import listed
 from ragjudge_core.store import Store
 
 
@@ -53,7 +54,7 @@ def of_run(run: Run, summaries: list[Summary], diagnosis: Diagnosis) -> Findings
     ]
     conclusion = "No metric of this run gave a pass or a fail."
     if rates:
-        conclusion = f"Of the rows scored, {conclusions.listed(rates)}."
+        conclusion = f"Of the rows scored, {listed(rates)}."
     return Findings(
         conclusion,
         [diagnosis.headline, *diagnosis.details, *_failure_notes(run)],
@@ -67,16 +68,9 @@ def of_comparison(comparison: Comparison, objections: list[str], moves: Moves | 
     changes = comparison.changes
     sentences = [*objections, conclusions.other_conclusion(comparison)]
     sentences += [moves.sentence] if moves and not comparison.is_paired else []
-    sentences += conclusions.setback_sentences(comparison)
-    sentences.append(conclusions.pairing(comparison))
-    before, after = (f"{share:.0%}" for share in comparison.refusals)
-    stayed = f"Refusals stayed at {after}."
-    sentences.append(stayed if before == after else f"Refusals went from {before} to {after}.")
-    sentences += [
-        f"{change.metric.title}: {advice}"
-        for change in changes
-        if (advice := conclusions.advice(change))
-    ]
+    sentences += [conclusions.on_categories(comparison), conclusions.pairing(comparison)]
+    sentences.append(f"Refusals {wording.from_and_to(*comparison.refusals)}.")
+    sentences += conclusions.all_advice(comparison)
     lines = [
         MetricLine(
             change.metric.title,
@@ -201,9 +195,9 @@ def _failing(store: Store, run: Run, diagnosis: Diagnosis) -> Iterator[list[Exam
 
 
 def _lowest(store: Store, run: Run) -> Iterator[Example]:
-    metric = run.checks[0].metric
-    positions = store.results.find(run, RowFilter(metric=metric), SHOWN)
-    return (Example("", row, metric) for row in store.results.rows(run, positions))
+    for metric in run.metrics:
+        rows = store.results.rows(run, store.results.find(run, RowFilter(metric=metric), SHOWN))
+        yield from (Example("", row, metric) for row in rows if row.passes(metric) is not None)
 
 
 def _failed_metric(run: Run, row: Row) -> Metric:
