@@ -21,6 +21,7 @@ from ragjudge_core.features.compare.changes import (
     shared_checks,
     with_verdicts,
 )
+from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers, first_rows
 from ragjudge_core.features.compare.scores import Values
 from ragjudge_core.features.compare.statistics import Contrast, decide
 from ragjudge_core.metrics import scoring
@@ -70,7 +71,7 @@ class Comparison(ABC):
         self.baseline, self.candidate, self.margin = baseline, candidate, margin
         self._store = store
         self._redone = {job.about[0]: job for job in redone}
-        self._sides: dict[str, tuple[Side, Side]] = {}
+        self._sides: dict[str, list[Side]] = {}
 
     @property
     def runs(self) -> tuple[Run, Run]:
@@ -170,17 +171,17 @@ class Comparison(ABC):
     def declined(self) -> list[Mask]:
         """Tell, for each side's values, whether the answer is empty or a refusal."""
         rows = (self._store.verdicts.column(x.id, "declined", but=False) for x in self.runs)
-        return [np.isin(at, list(its)) for at, its in zip(self._positions(), rows, strict=True)]
+        return [np.isin(first_rows(x), list(its)) for x, its in zip(self._pairs, rows, strict=True)]
 
     @property
     def refusals(self) -> tuple[float, float]:
         ours, theirs = (float(side.mean()) for side in self.declined)
         return ours, theirs
 
-    def sides(self, metric: Metric) -> tuple[Side, Side]:
+    def sides(self, metric: Metric) -> list[Side]:
         if metric.name not in self._sides:
-            ours, theirs = (self._side(n, self.stored(x, metric)) for n, x in enumerate(self.runs))
-            self._sides[metric.name] = ours, theirs
+            both = zip(self.runs, self._pairs, strict=True)
+            self._sides[metric.name] = [_side(self.stored(x, metric), pairs) for x, pairs in both]
         return self._sides[metric.name]
 
     def stored(self, run: Run, metric: Metric) -> Values:
@@ -197,7 +198,7 @@ class Comparison(ABC):
         return {
             "baseline": self.baseline.id,
             "candidate": self.candidate.id,
-            "paired": len(self._positions()[0]) if self.is_paired else None,
+            "paired": len(first_rows(self._pairs[0])) if self.is_paired else None,
             "unpaired": _by_run(*map(len, self.unpaired)),
             "scored_again": [run.id for run in self.scored_again],
             "refusals": _by_run(*self.refusals),
@@ -208,19 +209,17 @@ class Comparison(ABC):
 
     @property
     @abstractmethod
-    def unpaired(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def unpaired(self) -> tuple[Numbers, Numbers]:
         """Return the positions in each run that are in no pair."""
 
     @abstractmethod
     def measure(self, metric: Metric, among: tuple[Mask, Mask] | None = None) -> Change:
         """Test a metric's change, with no verdict yet. `among` picks from each side's values."""
 
+    @property
     @abstractmethod
-    def _positions(self) -> list[NDArray[np.intp]]:
-        """Give, for each run, the position that stands for each of its side's values."""
-
-    @abstractmethod
-    def _side(self, number: int, stored: Values) -> Side: ...
+    def _pairs(self) -> tuple[Numbers, Numbers]:
+        """Give, for each run, the place of each position among its side's values."""
 
     @abstractmethod
     def labels(
@@ -294,6 +293,12 @@ class Comparison(ABC):
             return change
         reason = f"The candidate has {lost:,} fewer scored rows, which could hide a loss."
         return replace(change, verdict="cannot_tell", reason=reason)
+
+
+def _side(stored: Values, pairs: Numbers) -> Side:
+    values, failed = stored[pairs != UNPAIRED].T
+    unscored, failures = int(np.isnan(values).sum()), int(failed.sum())
+    return Side(scores.pair_means(stored[:, 0], pairs), unscored - failures, failures)
 
 
 def _require_comparable(baseline: Run, candidate: Run, margin: float | None) -> None:

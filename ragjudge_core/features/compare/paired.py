@@ -6,8 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ragjudge_core.features.compare.changes import Change, direction
-from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask, Side
-from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers, Pairing, of_datasets
+from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask
+from ragjudge_core.features.compare.pairing import (
+    UNPAIRED,
+    Numbers,
+    Pairing,
+    first_rows,
+    of_datasets,
+)
 from ragjudge_core.features.compare.scores import Values
 from ragjudge_core.features.compare.statistics import Contrast, paired
 from ragjudge_core.records import TOLERANCE, Metric, Row
@@ -45,7 +51,7 @@ class PairedComparison(Comparison):
     def rows(self, pairs: Numbers, metric: Metric | None = None) -> list[tuple[Row, Row]]:
         """Give each pair's two rows. Of repeats, take those that fell most on `metric`."""
         sides = self._pairs
-        places = np.array([self.pairing.first_rows(side)[pairs] for side in sides])
+        places = np.array([first_rows(side)[pairs] for side in sides])
         if metric and any((side != UNPAIRED).sum() > self.pairing.size for side in sides):
             gains = [direction(metric) * self.stored(run, metric)[:, 0] for run in self.runs]
             members = list(map(self.pairing.members, sides))
@@ -70,24 +76,12 @@ class PairedComparison(Comparison):
     def _pairs(self) -> tuple[Numbers, Numbers]:
         return self.pairing.baseline, self.pairing.candidate
 
-    def _positions(self) -> list[Numbers]:
-        return list(map(self.pairing.first_rows, self._pairs))
-
-    def _side(self, number: int, stored: Values) -> Side:
-        pairs = self._pairs[number]
-        values, failed = stored[pairs != UNPAIRED].T
-        pairs, scored = pairs[pairs != UNPAIRED], ~np.isnan(values)
-        counts = np.bincount(pairs[scored], minlength=self.pairing.size)
-        sums = np.bincount(pairs[scored], values[scored], self.pairing.size)
-        means = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
-        return Side(means, int((~scored).sum() - failed.sum()), int(failed.sum()))
-
     def labels(
         self, ours: Sequence[str | None], theirs: Sequence[str | None]
     ) -> list[Sequence[str | None]]:
         """Give a pair the baseline's label, unless only the candidate has labels."""
         labels, number = (ours, 0) if any(ours) else (theirs, 1)
-        return [[labels[at] for at in self._positions()[number]]] * 2
+        return [[labels[at] for at in first_rows(self._pairs[number])]] * 2
 
     def _lost(self, before: Values, after: Values) -> int:
         return int(np.isnan(after).sum() - np.isnan(before).sum())

@@ -31,11 +31,12 @@ class Pairing:
         order = np.argsort(side, kind="stable")
         return np.split(order, np.searchsorted(side[order], np.arange(self.size)))[1:]
 
-    def first_rows(self, side: Numbers) -> Numbers:
-        """Return each pair's first position on this side."""
-        pairs, positions = np.unique(side, return_index=True)
-        first: Numbers = positions[pairs != UNPAIRED]
-        return first
+
+def first_rows(side: Numbers) -> Numbers:
+    """Return each pair's first position on this side."""
+    pairs, positions = np.unique(side, return_index=True)
+    first: Numbers = positions[pairs != UNPAIRED]
+    return first
 
 
 def pair(baseline: Keys, candidate: Keys) -> Pairing:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragjudge_core.features.compare.changes import PROBLEMS
-from ragjudge_core.features.compare.pairing import Numbers
+from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers
 from ragjudge_core.features.compare.statistics import Mean
 from ragjudge_core.records import Metric, Outcome, Run
 from ragjudge_core.results.causes import Finding
@@ -62,6 +62,13 @@ def numbered(names: list[str]) -> Numbers:
 def mean_of(values: Values, clusters: Numbers) -> Mean | None:
     scored = ~np.isnan(values)
     return Mean.of(values[scored], clusters[scored]) if scored.any() else None
+
+
+def pair_means(values: Values, pairs: Numbers) -> Values:
+    """Average the values of each pair's rows. A pair with none gets NaN."""
+    known, size = (pairs != UNPAIRED) & ~np.isnan(values), pairs.max() + 1
+    counts, sums = (np.bincount(pairs[known], x, size) for x in (None, values[known]))
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
 def together(store: Store, run: Run) -> list[str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ragjudge_core.features.compare.changes import Change
-from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask, Side
+from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask
 from ragjudge_core.features.compare.paired import MIN_PAIRED_SHARE
 from ragjudge_core.features.compare.pairing import Numbers
 from ragjudge_core.features.compare.scores import Values, mean_of, numbered, together
@@ -36,12 +36,9 @@ class UnpairedComparison(Comparison):
     def _clusters(self) -> list[Numbers]:
         return [numbered(together(self._store, run)) for run in self.runs]
 
-    def _positions(self) -> list[Numbers]:
-        return list(self.unpaired)
-
-    def _side(self, number: int, stored: Values) -> Side:
-        values, failed = stored.T
-        return Side(values, int(np.isnan(values).sum() - failed.sum()), int(failed.sum()))
+    @property
+    def _pairs(self) -> tuple[Numbers, Numbers]:
+        return self.unpaired
 
     def labels(
         self, ours: Sequence[str | None], theirs: Sequence[str | None]

@@ -6,8 +6,10 @@ from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
+import numpy as np
+
 from ragjudge_core.features.review.records import GOOD_OR_BAD, Label, level_passes, review_scale
-from ragjudge_core.features.review.statistics import balanced_accuracy, best_cut, kappa
+from ragjudge_core.features.review.statistics import Values, balanced_accuracy, best_cut, kappa
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.records import Level, Metric, Row, Run, Score
 from ragjudge_core.results.diagnosis import TITLES
@@ -158,17 +160,19 @@ def agreement(store: Store, run: Run, metric: Metric) -> Agreement:
     )
 
 
-def mean_labels(store: Store, run: Run, metric: Metric) -> dict[int, float]:
-    """Map each position to its random labels' mean, from 0 to 1. A passing category is 1."""
-    values = _values(metric)
-    by_row = _by_row(store, run, metric)
-    return {at: fmean(values[label.level] for label in its) for at, its in by_row.items()}
+def mean_labels(store: Store, run: Run, metric: Metric) -> Values:
+    """Give each row's mean random label, from 0 to 1, or NaN. A passing category is 1."""
+    values, means = _values(metric), np.full(run.size, np.nan)
+    for at, its in _by_row(store, run, metric).items():
+        means[at] = fmean(values[label.level] for label in its)
+    return means
 
 
 def level_of(metric: Metric, score: Score) -> Level:
-    if score.value is not None:
-        return _nearest(metric, score.value)
-    return next(level for level in review_scale(metric) if level.label == score.label)
+    scale, value = review_scale(metric), score.value
+    if value is None:
+        return next(level for level in scale if level.label == score.label)
+    return min(scale, key=lambda level: abs((metric.value_of(level) or 0) - value))
 
 
 def _score(row: Row, metric: Metric) -> Score | None:
@@ -182,7 +186,7 @@ def _score(row: Row, metric: Metric) -> Score | None:
 
 def _by_row(store: Store, run: Run, metric: Metric) -> dict[int, list[Label]]:
     by_row, values = defaultdict(list), _values(metric)
-    for label in LabelStore(store.engine).of(run.id, metric.name):
+    for label in LabelStore(store.engine).of([run], metric):
         if label.level in values:
             by_row[label.position].append(label)
     return by_row
@@ -205,7 +209,3 @@ def _leading(metric: Metric, labels: list[Label]) -> list[Level]:
         for x in review_scale(metric)
     }
     return [level for level, its in fit.items() if its == max(fit.values())]
-
-
-def _nearest(metric: Metric, value: float) -> Level:
-    return min(review_scale(metric), key=lambda level: abs((metric.value_of(level) or 0) - value))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.jobs import Job, Jobs
 from ragjudge_core.features.review import planted_errors
-from ragjudge_core.features.review.store import LabelStore
+from ragjudge_core.features.review.reviews import Queue
 from ragjudge_core.metrics import kinds, scoring
 from ragjudge_core.records import (
     TOLERANCE,
@@ -21,7 +21,6 @@ from ragjudge_core.records import (
     Sample,
     Score,
 )
-from ragjudge_core.store import Store
 from ragjudge_core.workspace import Feature
 
 MIN_CHANGE = 0.05  # The least change of a score that counts as one.
@@ -75,47 +74,6 @@ class Card:
     def note(self) -> str:
         failed = f" Judgments that failed, and are left out: {self.failed:,}." * bool(self.failed)
         return f"Rows tried: {self.rows:,}.{failed}"
-
-
-def samples(store: Store, run: Run, metric: Metric, count: int) -> list[Sample]:
-    """Build a check-up's cases. Each names its row, its test and the case to compare with."""
-    rows = store.results.rows(
-        run, [at for _, at in LabelStore(store.engine).queue(run, metric.name, count)]
-    )
-    if not rows:
-        raise UserError(f"{run.name} has no row with a score on {metric.title} to check up on.")
-    every = [row.sample for row in rows]
-    return [
-        sample.replace(extra=sample.extra | {CASE: f"{row.position} {test} {against}"})
-        for n, row in enumerate(rows)
-        for test, against, sample in _cases(row, metric, every[n + 1 :] + every[:n])
-    ]
-
-
-def card(store: Store, job: Run) -> Card:
-    (check,) = job.checks
-    cases = [
-        (row.sample.extra[CASE].split(), row.scores.get(check.metric.name))
-        for row in store.results.each_row(job)
-    ]
-    scored = {(at, test): s for (at, test, _), s in cases if s and s.status == "scored"}
-    outcomes = defaultdict(list)
-    for (at, test, against), _ in cases:
-        before, after = scored.get((at, against)), scored.get((at, test))
-        if (
-            before
-            and after
-            and (good := _passed_test(check.metric, test, before, after)) is not None
-        ):
-            outcomes[test].append(good)
-    tests = ["repeat", *_errors(check.metric), *(BIAS_TESTS if check.metric.can_pass else ())]
-    counts = {
-        test: Count(title, sum(outcomes[test]), len(outcomes[test]))
-        for test, title in TITLES.items()
-        if test in tests
-    }
-    failed = sum(score.status == "failed" for _, score in cases if score)
-    return Card(check, len({at for (at, _, _), _ in cases}), failed, counts)
 
 
 def _errors(metric: Metric) -> tuple[str, ...]:
@@ -176,12 +134,21 @@ class Checkups(Feature):
         others = [x for x in self._workspace.connections.judges() if x.name not in taken]
         return [judge for judge in own + others if judge.kind in scoring.judges_of(check.metric)]
 
-    def plan(self, run: Run, metric: Metric, judge: Judge, rows: int) -> Job:
+    def plan(self, run: Run, metric: Metric, judge: Judge, count: int) -> Job:
+        """Build a check-up's cases. Each names its row, its test and the case to compare with."""
+        first = Queue(self._workspace, [run], metric).items[:count]
+        if not (rows := self._store.results.rows(run, [item.position for item in first])):
+            raise UserError(f"{run.name} has no row with a score on {metric.title} to check up on.")
+        every = [row.sample for row in rows]
         return Job(
             name="Judge check-up",
             purpose="checkup",
             about=[run.id],
-            samples=samples(self._store, self._workspace.runs.get(run.id), metric, rows),
+            samples=[
+                sample.replace(extra=sample.extra | {CASE: f"{row.position} {test} {against}"})
+                for n, row in enumerate(rows)
+                for test, against, sample in _cases(row, metric, every[n + 1 :] + every[:n])
+            ],
             checks=[Check(metric=metric, judge=judge)],
             options=RunOptions(cache=False),
         )
@@ -200,7 +167,29 @@ class Checkups(Feature):
         return [self.card(job) for job in jobs if _has_result(job)]
 
     def card(self, job: Run) -> Card:
-        return card(self._store, job)
+        (check,) = job.checks
+        cases = [
+            (row.sample.extra[CASE].split(), row.scores.get(check.metric.name))
+            for row in self._store.results.each_row(job)
+        ]
+        scored = {(at, test): s for (at, test, _), s in cases if s and s.status == "scored"}
+        outcomes = defaultdict(list)
+        for (at, test, against), _ in cases:
+            before, after = scored.get((at, against)), scored.get((at, test))
+            if (
+                before
+                and after
+                and (good := _passed_test(check.metric, test, before, after)) is not None
+            ):
+                outcomes[test].append(good)
+        tests = ["repeat", *_errors(check.metric), *(BIAS_TESTS if check.metric.can_pass else ())]
+        counts = {
+            test: Count(title, sum(outcomes[test]), len(outcomes[test]))
+            for test, title in TITLES.items()
+            if test in tests
+        }
+        failed = sum(score.status == "failed" for _, score in cases if score)
+        return Card(check, len({at for (at, _, _), _ in cases}), failed, counts)
 
 
 def _has_result(job: Run) -> bool:

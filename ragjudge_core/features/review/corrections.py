@@ -9,8 +9,8 @@ from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.conclusions import VERDICTS
 from ragjudge_core.features.compare.paired import PairedComparison
-from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers
-from ragjudge_core.features.compare.scores import stored
+from ragjudge_core.features.compare.pairing import Numbers
+from ragjudge_core.features.compare.scores import pair_means, stored
 from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.agreement import MIN_LABELS, mean_labels
 from ragjudge_core.features.review.records import GOOD_OR_BAD
@@ -75,11 +75,10 @@ class Corrections(Feature):
         """Correct a run's figure on a metric, or return None if labels cannot correct it."""
         if run.status != "completed" or not _judged(run, metric):
             return None
-        if not (labelled := mean_labels(self._store, run, metric)):
+        if np.isnan(people := mean_labels(self._store, run, metric)).all():
             return _correction(metric, np.empty((1, 0)), np.empty(0), np.empty(0, np.intp))
         judge = stored(self._store, run, PROBLEMS if metric is GOOD_OR_BAD else metric)[:, 0]
         judge = 1 - judge if metric is GOOD_OR_BAD else judge
-        people = _means(labelled, np.arange(run.size), run.size)
         keys = self._store.datasets.keys(run.dataset_id)
         together = [x or asked for x, asked in zip(keys.conversation, keys.question, strict=True)]
         clusters = np.unique(together[: run.size], return_inverse=True)[1]
@@ -94,8 +93,7 @@ class Corrections(Feature):
             return None
         pairing = comparison.pairing
         sides = zip(comparison.runs, (pairing.baseline, pairing.candidate), strict=True)
-        labelled = ((mean_labels(self._store, run, metric), pairs) for run, pairs in sides)
-        people = [_means(values, pairs, pairing.size) for values, pairs in labelled]
+        people = [pair_means(mean_labels(self._store, run, metric), pairs) for run, pairs in sides]
         before, after = comparison.sides(metric)
         return _correction(metric, np.array(people), after.values - before.values, pairing.clusters)
 
@@ -143,14 +141,6 @@ def _as_json(correction: Correction | None) -> dict[str, Any] | None:
 def _judged(run: Run, metric: Metric) -> bool:
     judges = {check.metric.name: check.judge for check in run.checks}
     return metric is GOOD_OR_BAD or (metric.can_pass and judges[metric.name].is_a_model)
-
-
-def _means(labelled: dict[int, float], groups: Numbers, size: int) -> Values:
-    """Return the mean label of each group of positions, or NaN where it has none."""
-    kept = [at for at in labelled if groups[at] != UNPAIRED]
-    counts = np.bincount(groups[kept], minlength=size)
-    sums = np.bincount(groups[kept], [labelled[at] for at in kept], size)
-    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
 def _correction(metric: Metric, sides: Values, judge: Values, clusters: Numbers) -> Correction:

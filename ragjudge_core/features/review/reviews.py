@@ -44,22 +44,16 @@ class Queue:
         self._store, self._metric = workspace.store, metric
         self._runs = [workspace.runs.get(run.id) for run in runs]  # One may have been deleted.
         self.items = _ordered(self._store, self._runs, metric)
+        self.labels = LabelStore(self._store.engine).of(runs, metric)
         self._by_question: dict[str, list[Item]] = defaultdict(list)
         for item in self.items:
             self._by_question[item.question].append(item)
-
-    def labels(self) -> list[Label]:
-        return [
-            x
-            for run in self._runs
-            for x in LabelStore(self._store.engine).of(run.id, self._metric.name)
-        ]
 
     def left_for(self, reviewer: str, *, in_sheet: bool) -> list[Item]:
         """List the rows that a reviewer may label. Those that are out with someone come last."""
         name = reviewer.casefold()
         by: dict[tuple[str, int], set[str]] = defaultdict(set)
-        for label in self.labels():
+        for label in self.labels:
             by[label.run_id, label.position].add(label.reviewer.casefold())
         claims = LabelStore(self._store.engine).claims(self._runs, self._metric.name)
         theirs = {(x.run_id, x.position) for x in claims if x.reviewer != name}
@@ -141,14 +135,13 @@ class Reviews(Feature):
         return marks.match(self._store, run, but=sample)
 
     def labels(self, runs: Sequence[Run], metric: Metric, *, random: bool = True) -> list[Label]:
-        saved = LabelStore(self._store.engine)
-        return [x for run in runs for x in saved.of(run.id, metric.name, random=random)]
+        return LabelStore(self._store.engine).of(runs, metric, random=random)
 
     @needs("editor")
     def next_item(self, runs: Sequence[Run], metric: Metric, reviewer: str) -> Item | None:
         """Claim the next row to label. One label covers versions that gave the same answer."""
         queue = Queue(self._workspace, runs, metric)
-        own = {(x.run_id, x.position): x for x in queue.labels() if x.is_by(reviewer)}
+        own = {(x.run_id, x.position): x for x in queue.labels if x.is_by(reviewer)}
         for item in queue.left_for(reviewer, in_sheet=False):
             if given := [own[x.place] for x in queue.identical(item) if x.place in own]:
                 copy = given[0].replace(run_id=item.run.id, position=item.position)

@@ -18,7 +18,7 @@ from ragjudge_core.features.review.records import (
     Remarks,
     marks_from,
 )
-from ragjudge_core.records import Run
+from ragjudge_core.records import Metric, Run
 from ragjudge_core.store.database import read_column, write
 from ragjudge_core.store.tables import new_id, owner_key, samples, schema, scores, verdicts
 from ragjudge_core.store.trash import kept
@@ -115,9 +115,10 @@ class LabelStore:
             for label in given:
                 _remove(db, label)
 
-    def of(self, run_id: str, metric: str, *, random: bool = True) -> list[Label]:
-        """List a run's labels for one metric, the oldest first."""
-        return self._select(labels.select().filter_by(run_id=run_id, metric=metric, random=random))
+    def of(self, runs: Sequence[Run], metric: Metric, *, random: bool = True) -> list[Label]:
+        """List the runs' labels for one metric, the oldest first."""
+        query = labels.select().where(labels.c.run_id.in_(run.id for run in runs))
+        return self._select(query.filter_by(metric=metric.name, random=random))
 
     def with_copies(self, given: Iterable[Label]) -> list[Label]:
         """Find these labels as they are stored now, and their copies in other versions."""
