@@ -36,7 +36,7 @@ class Baselines(Feature):
 
         def fit(other: Run) -> tuple[object, ...]:
             return (
-                other.status == "completed",
+                other.status == "completed" and other.failed < other.total,
                 other.created < run.created,
                 not other.trial_of,
                 self._store.datasets.get(other.dataset_id).part == part,
