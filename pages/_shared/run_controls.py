@@ -211,12 +211,7 @@ def reuse(form: forms.Form) -> bool:
     )
 
 
-def offer_job(
-    workspace: Workspace,
-    job: Job,
-    label: str,
-    start: Callable[[Job, float | None], Run] | None = None,
-) -> None:
+def offer_job(workspace: Workspace, job: Job, label: str) -> None:
     if not workspace.person.may("editor"):
         st.caption("An editor can start this.")
         return
@@ -225,7 +220,7 @@ def offer_job(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=220):
             limit = budget(form) if job.checks[0].judge.connection else None
-        begin = partial(start or Jobs(workspace).start, job, limit)
+        begin = partial(Jobs(workspace).start, job, limit)
         form.submit(label, begin, f"{job.name} has started.", type="primary")
 
 

@@ -43,6 +43,8 @@ class Jobs(Feature):
 
     @needs("editor")
     def start(self, job: Job, budget: float | None = None, origin: Origin = "page") -> Run:
+        for run_id in job.about:  # It may have been deleted since the job was planned.
+            self._workspace.runs.get(run_id)
         with self._store.datasets.for_one_run(job.name, job.samples) as rows:
             return self._workspace.runs.start(
                 job.name,

@@ -162,7 +162,6 @@ class Row(Record):
 
 class RowFilter(Record):
     metric: Metric  # `show` and `order` refer to this metric.
-    search: str = ""
     column: str = "category"
     group: str | None = None  # Rows must have this value in that column.
     show: Literal["all", "failing", "passing", "not_applicable", "failed", "unanswered"] = "all"

@@ -103,12 +103,6 @@ class DatasetStore:
         query = sa.select(datasets.c.body).where(holds, *more).order_by(datasets.c.created.desc())
         return read_records(self._engine, query, Dataset)
 
-    def find(self, dataset_id: str, words: str) -> list[int]:
-        """List the positions of the rows whose id, question or answers hold these words."""
-        holds = samples.c.search.contains(words.casefold(), autoescape=True)
-        query = sa.select(samples.c.position).where(samples.c.dataset_id == dataset_id, holds)
-        return read_column(self._engine, query.order_by(samples.c.position))
-
     def listed(self) -> list[Dataset]:
         query = sa.select(datasets.c.body).where(
             datasets.c.state == "listed", kept("dataset", datasets.c.id)
@@ -257,7 +251,7 @@ def _question(queries: list[str]) -> str:
 
 
 def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, Any]:
-    turn, searched = len(sample.history), (sample.id, sample.query, sample.answer, sample.reference)
+    turn = len(sample.history)
     groups = {
         group_key(name): cell
         for name, cell in sample.columns.items()
@@ -272,7 +266,6 @@ def _columns(dataset_id: str, position: int, sample: Sample) -> dict[str, Any]:
         "question": question_key(sample),
         "conversation": sample.conversation,
         "groups": groups,
-        "search": "\n".join(filter(None, searched)).casefold(),
     }
 
 

@@ -123,7 +123,7 @@ class ResultStore:
             .outerjoin(scores, matching_score)
             .where(samples.c.dataset_id == run.dataset_id)
         )
-        if run.done == run.total and not wanted.search and wanted.group is None:
+        if run.done == run.total and wanted.group is None:
             # Every row has a score, and that table is far quicker to read.
             query = sa.select(scores.c.position).where(
                 scores.c.run_id == run.id, scores.c.metric == metric.name
@@ -192,20 +192,15 @@ def _passes(metric: Metric) -> sa.ColumnElement[bool]:
 def _conditions(
     run: Run, wanted: RowFilter, position: sa.ColumnElement[int]
 ) -> list[sa.ColumnElement[bool]]:
-    def output(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-        its = sa.select(outputs.c.position).where(outputs.c.run_id == run.id, condition)
-        return position.in_(its)
-
+    unanswered = sa.select(outputs.c.position).filter_by(run_id=run.id, status="failed")
     metric, scored = wanted.metric, scores.c.status == "scored"
-    conditions = {
+    shown: dict[str, list[sa.ColumnElement[bool]]] = {
         "all": [],
-        "unanswered": [output(outputs.c.status == "failed")],
+        "unanswered": [position.in_(unanswered)],
         "passing": [scored, _passes(metric)],
         "failing": [scored, ~_passes(metric)],
-    }.get(wanted.show, [scores.c.status == wanted.show])
-    if words := wanted.search.casefold():
-        in_answer = output(outputs.c.search.contains(words, autoescape=True))
-        conditions.append(samples.c.search.contains(words, autoescape=True) | in_answer)
+    }
+    conditions = shown.get(wanted.show, [scores.c.status == wanted.show])
     if wanted.group is not None:
         conditions.append(sa.func.coalesce(_group(wanted.column), BLANK) == wanted.group)
     if wanted.label is not None:

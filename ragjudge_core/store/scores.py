@@ -49,8 +49,7 @@ class ScoreStore:
             key: dict[str, Any] = {"run_id": run_id, "position": position}
             body = {"body": result.model_dump_json(exclude_defaults=True)}
             if isinstance(result, Output):
-                search = (result.answer or "").casefold()
-                own = {"status": result.status, "seconds": result.seconds, "search": search}
+                own: dict[str, Any] = {"status": result.status, "seconds": result.seconds}
                 rows[ADD_OUTPUTS].append(key | body | own)
             else:
                 key["metric"] = metric

@@ -35,7 +35,6 @@ samples = sa.Table(
     sa.Column("question", sa.Text, nullable=False),
     sa.Column("conversation", sa.Text),
     sa.Column("groups", sa.JSON, nullable=False),  # Short cells are kept here, by `group_key`.
-    sa.Column("search", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
 )
 
@@ -119,7 +118,6 @@ outputs = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("seconds", sa.Float),
-    sa.Column("search", sa.Text, nullable=False),
     sa.Column("body", sa.Text, nullable=False),
 )
 

@@ -1,8 +1,8 @@
 import pytest
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import EMBEDDED, Level, Metric, RowFilter, Score
-from ragjudge_core.store import Store
+from ragjudge_core.records import EMBEDDED, Level, Metric, Score
+from ragjudge_core.store import Store, search
 from tests.support.postgres import PASSWORD
 from tests.support.product import evaluate, free_port, numbered_samples, queue_run
 from tests.support.stand_in import completion
@@ -57,4 +57,4 @@ def test_nul_characters_are_stored(either_database, home, workspace, llm, stand_
     assert (row.sample.answer, row.scores["fits"].reply) == (odd, odd)
     (group,) = results.groups(run, "category")
     assert group.startswith("a")
-    assert results.find(run, RowFilter(metric=metric, search=odd), 5) == [0]
+    assert search.in_run(workspace.store.engine, run, odd) == {0}

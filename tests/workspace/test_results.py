@@ -56,8 +56,6 @@ def test_weakest_category_comes_first(workspace, run):
         ({"show": "failing"}, [1, 2]),
         ({"show": "not_applicable"}, [3]),
         ({"group": "a", "order": "file"}, [0, 3]),
-        ({"search": "üNÏQUE 100% no. 2"}, [2]),
-        ({"search": "_"}, []),
     ],
 )
 def test_rows_are_filtered_and_sorted(workspace, run, wanted, positions):

@@ -71,8 +71,8 @@ def _save(db: sa.Connection, run: Run, row: Row) -> None:
             change(tables.score_bodies).filter_by(metric=name).values(body=body, cache_key=None)
         )
     if output := row.output:
-        body, search = output.model_dump_json(exclude_defaults=True), output.answer or ""
-        db.execute(change(tables.outputs).values(body=body, search=search.casefold()))
+        body = output.model_dump_json(exclude_defaults=True)
+        db.execute(change(tables.outputs).values(body=body))
 
 
 def _remove(db: sa.Connection, run: Run, gone: Sequence[int]) -> None:

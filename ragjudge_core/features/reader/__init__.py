@@ -10,6 +10,7 @@ from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Record, Row, RowFilter, Run
 from ragjudge_core.results import wording
 from ragjudge_core.results.diagnosis import TITLES, Diagnosis
+from ragjudge_core.store import search
 from ragjudge_core.workspace import Feature
 
 PROBLEMS = {"any": "Rows with a problem"} | {str(kind): title for kind, title in TITLES.items()}
@@ -59,7 +60,7 @@ class Reader(Feature):
     def positions(self, run: Run, wanted: Selection) -> list[int]:
         """List the selected rows in order. Unless a metric is chosen, problems are worst."""
         metric = next((x for x in run.metrics if x.name == wanted.metric), run.metrics[0])
-        own = wanted.model_dump(include={*RowFilter.model_fields} - {"search"}, exclude_none=True)
+        own = wanted.model_dump(include={*RowFilter.model_fields}, exclude_none=True)
         found = self._store.results.find(run, RowFilter(**own | {"metric": metric}))
         for allowed in self._limits(run, wanted):
             found = [at for at in found if at in allowed]
@@ -93,7 +94,7 @@ class Reader(Feature):
         notes = Notes(self._workspace)
         remarks = notes.of(run)
         if words := wanted.search.strip():
-            in_rows = self._store.results.find(run, RowFilter(metric=run.metrics[0], search=words))
+            in_rows = search.in_run(self._store.engine, run, words)
             folded = words.casefold()
             yield {*in_rows, *(at for at, x in remarks.items() if folded in x.text.casefold())}
         if wanted.problem:

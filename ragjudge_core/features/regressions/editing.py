@@ -5,10 +5,12 @@ from itertools import chain
 
 from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict, Invalid, NotFound, UserError
+from ragjudge_core.features.compare.baselines import KEPT_FROM
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import Remarks
 from ragjudge_core.records import COLUMN, Dataset, Passage, Row, Run, Sample
 from ragjudge_core.results.diagnosis import CAUSES, TITLES
+from ragjudge_core.store import search
 from ragjudge_core.store.datasets import question_key
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import needs
@@ -23,7 +25,7 @@ class Editing(Feature):
         return [] if found and self._store.trash.holds("dataset", found[0].id) else found
 
     def find(self, dataset: Dataset, words: str) -> list[int]:
-        return self._store.datasets.find(dataset.id, words)
+        return search.in_dataset(self._store.engine, dataset.id, words)
 
     def lacking(self, dataset: Dataset | None, samples: Iterable[Sample]) -> list[Sample]:
         """Keep the first sample of each question that the dataset does not have."""
@@ -114,7 +116,7 @@ def _checked(sample: Sample, into: Dataset) -> Sample:
 
 
 # Ordinary columns, so that a set is still one after it is downloaded and uploaded.
-SOURCE, REASON, NOTES = "kept_from", "kept_because", "kept_notes"
+SOURCE, REASON, NOTES = KEPT_FROM, "kept_because", "kept_notes"
 
 
 def is_regression_set(dataset: Dataset) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from ragjudge_core.errors import Invalid, UserError
+from ragjudge_core.errors import Conflict, Invalid, UserError
 from ragjudge_core.features.review import marks
 from ragjudge_core.features.review.records import (
     CANNOT_SAY,
@@ -112,5 +112,7 @@ class Notes(Feature):
             )
 
     def _author(self, run: Run, typed: str) -> str:
-        self._workspace.runs.get(run.id)  # It may have been deleted since the page was drawn.
+        # Since the page was drawn, the run may have been deleted, or its rows may have moved.
+        if self._workspace.runs.get(run.id).size != run.size:
+            raise Conflict("Some of this run's rows have just been erased. Look again.")
         return checked_name(typed, "author")

@@ -3,7 +3,7 @@ import pytest
 from ragjudge_core.errors import NotFound
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.review.notes import Notes
-from ragjudge_core.records import CODE, Turn
+from ragjudge_core.records import CODE, Passage, Sample, Turn
 from tests.support.comparisons import rows
 from tests.support.product import evaluate
 
@@ -46,3 +46,24 @@ def test_a_link_names_the_row_of_the_file(either_database, workspace):
     for number in ("2", "%", "9" * 30):
         with pytest.raises(NotFound):
             reader.linked(run, number)
+
+
+@pytest.mark.usefixtures("either_database")
+def test_search_finds_a_rows_own_texts_and_nothing_else(workspace):
+    plain = Sample(row=1, query="Q", answer="A", reference="A")
+    changes = [
+        {"contexts": [Passage(text='The "Ferry" sails')]},
+        {"contexts": [Passage(text="x", name="ferry.md")]},
+        {"category": "FÉRRY, ferry"},
+        {"extra": {"status": "ferry"}},
+        {"history": [Turn(query="Ferry?")]},
+    ]
+    run = evaluate(workspace, [plain.replace(**x) for x in changes], ["exact_match"], CODE)
+    for words, found in (
+        ("ferry", [0, 1, 2, 3]),
+        ('"ferry"', [0]),
+        ("answer", []),
+        ("%", []),
+        ("fér", [2]),
+    ):
+        assert Reader(workspace).positions(run, Selection(search=words, order="file")) == found

@@ -116,6 +116,8 @@ def test_an_erased_rows_label_goes_to_no_other_row(workspace, run):
     Erasing(workspace).erase(reviews.sample(item).query)
     with pytest.raises(NotFound, match="erased"):
         reviews.label(item, metric, "one", GOOD, "")
+    with pytest.raises(UserError, match="erased"):
+        Notes(workspace).mark(run, item.position, "one", "bad")
 
 
 @pytest.mark.usefixtures("either_database")

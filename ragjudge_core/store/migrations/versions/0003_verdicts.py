@@ -17,6 +17,8 @@ def upgrade() -> None:
     _edit_bodies("systems", lambda system: system.pop("questions", 0))
     _edit_bodies("bedrock_jobs", lambda job: (job["source"]["system"] or {}).pop("questions", 0))
     _keep_latest_labels()
+    op.drop_column("samples", "search")
+    op.drop_column("outputs", "search")
     op.add_column("runs", sa.Column("revision", sa.Integer, nullable=False, server_default="-1"))
     op.create_table(
         "verdicts",
