@@ -18,8 +18,8 @@ _NAMES = {
         actual_answer llm_response model_response generated_response llm_output model_output
         prediction answer output llm_answers responses answers outputs predictions reply
         attributes.output.value generated_texts
-        LLM回答 LLMの回答 AI回答 AIの回答 生成回答 生成された回答 回答 回答文 応答 答え 出力
-        LLM답변 AI답변 모델답변 생성답변 생성된답변 답변 응답 대답 출력""",
+        LLM回答 LLMの回答 AI回答 AIの回答 ボット回答 生成回答 生成された回答 回答 回答文 応答 答え
+        出力 LLM답변 AI답변 모델답변 생성답변 생성된답변 답변 응답 대답 출력""",
     "contexts": """retrieved_contexts retrieval_context retrieved_context retrieval_contexts
         contexts retrievalResults retrieved_passages retrieved_documents retrieved_docs
         retrieved_chunks source_documents passages context document_text documents chunks
@@ -82,6 +82,21 @@ _TWO_WORDS = {
         "answer response reply output",
     ),
 }
+# In Japanese and Korean, "-" stands for a part that may be left out.
+_COMPOUNDS = {
+    "query": (
+        "- お客様 顧客 ユーザー ユーザ 利用者 고객 사용자",
+        "- の からの",
+        "質問 ご質問 問い合わせ お問い合わせ 問合せ お問合せ 問合わせ お問合わせ 発話 질문 문의",
+        "- 内容 文 本文 내용",
+    ),
+    "answer": (
+        "- ボット チャットボット bot AI LLM システム モデル 챗봇 봇",
+        "- の からの",
+        "回答 応答 返答 返信 답변 응답",
+        "- 内容 文 本文 내용",
+    ),
+}
 # The objects that MLflow and Phoenix nest their fields in, and the field that each stands for.
 WRAPPERS = {
     **dict.fromkeys(("inputs", "input", "request"), "query"),
@@ -100,8 +115,12 @@ def normalize(name: str) -> str:
 
 
 def _names_of(field: str) -> list[str]:
-    pairs = product(*map(str.split, _TWO_WORDS.get(field, ("", ""))))
-    return list(dict.fromkeys(map(normalize, [*_NAMES[field].split(), *map("".join, pairs)])))
+    joined = (
+        "".join(words)
+        for table in (_TWO_WORDS, _COMPOUNDS)
+        for words in product(*map(str.split, table.get(field, [""])))
+    )
+    return list(dict.fromkeys(map(normalize, [*_NAMES[field].split(), *joined])))
 
 
 NAMES_OF = {field: _names_of(field) for field in _NAMES}

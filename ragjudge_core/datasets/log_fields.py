@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from statistics import fmean
 from typing import Any, Literal
 
@@ -31,11 +31,16 @@ _BAD = """bad down thumbsdown thumbdown downvote dislike disliked negative no n 
 _WORDS: dict[str, Feedback] = {}
 _WORDS |= dict.fromkeys([*_GOOD.split(), *"👍✅✓✔○◯"], "good")
 _WORDS |= dict.fromkeys([*_BAD.split(), *"👎❌✗✘"], "bad")
-_RATING = re.compile(r"([-+]?\d{1,3}(?:[.,]\d+)?)\s*(?:stars?|/\s*\d+|of \d+)?", re.IGNORECASE)
+_RATING = re.compile(
+    r"([-+]?\d{1,3}(?:[.,]\d+)?(?:e[-+]?0?\d)?)\s*(?:stars?|/\s*\d+|of \d+)?", re.IGNORECASE
+)
 # The middle of a scale, between these shares of it, is neither.
 BAD_UP_TO, GOOD_FROM = 0.35, 0.65
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2\d\d")
-_NUMBER = re.compile(r"\d{9,19}(\.\d*)?([eE]\+?\d\d)?")
+_NUMBER = re.compile(r"\d{9,19}(\.\d*)?|\d\.\d{6,}[eE]\+?(0?9|1\d)")
+_DECIMAL = re.compile(r"\d+([.,]\d+)?([eE]\+?0?\d)?")
+_EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_EXCEL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 _ASIAN_UNITS = str.maketrans(dict.fromkeys("年月년월", "-") | dict.fromkeys("日일", " "))
 _EPOCH_SECONDS = 1e10  # A larger number counts thousandths of a second, or smaller parts.
 
@@ -65,11 +70,12 @@ class Log:
             own = {
                 field: name for field, name in OWN_NAMES.items() if self._mapping.get(field) == name
             }
-            moments, marks = self._times(said), self._feedback(said)
+            moments, doubt = read_times(self._cells["time"], self._options.date_order)
+            times, marks = self._times(moments, doubt, said), self._feedback(said)
             ids = self._conversations(said)
             misread = {field: column for field, column in own.items() if field not in self._mapping}
-            groups = self._groups(ids, moments)
-            kept = self._sampled(self._within_dates(groups, moments))
+            groups = self._groups(ids, moments)  # Either reading of a date orders one day's turns.
+            kept = self._sampled(self._within_dates(groups, times))
             if len(kept) < self.size:
                 said.append(f"{len(kept):,} of the {self.size:,} rows of {self._name} were taken.")
             yield from (RowNotice(message=message) for message in said)
@@ -79,7 +85,7 @@ class Log:
                     sample = self._with_cells(sample, at, misread)
                     history = sample.history or self._earlier_turns(*places[at])
                     yield sample.replace(
-                        conversation=ids[at], time=moments[at], feedback=marks[at], history=history
+                        conversation=ids[at], time=times[at], feedback=marks[at], history=history
                     )
 
     def _noted(
@@ -104,11 +110,23 @@ class Log:
         texts = {column: str(cell) for column, cell in cells.items() if cell not in (None, "")}
         return sample.replace(extra=sample.extra | texts) if texts else sample
 
-    def _times(self, said: list[str]) -> list[datetime | None]:
-        found, warning = read_times(self._cells["time"])
-        if self._holds("time", found, "dates", said) and warning:
-            said.append(f"{self._name} {warning}")
-        return found
+    def _times(
+        self, found: list[datetime | None], doubt: int | None, said: list[str]
+    ) -> list[datetime | None]:
+        if doubt is None:
+            self._holds("time", found, "dates", said)
+            return found
+        cause = (
+            f'The dates under "{self._mapping.pop("time", "time")}" in {self._name}, such as'
+            f' "{self._cells["time"][doubt]}", could be day first or month first'
+        )
+        remedy = (
+            "Write them as year-month-day, or choose their order in the page's reading options."
+        )
+        if self._options.since or self._options.until:
+            raise UserError(f"{cause}. {remedy}")
+        said.append(f"{cause}, so they were kept only as text. {remedy}")
+        return [None] * self.size
 
     def _feedback(self, said: list[str]) -> list[Feedback | None]:
         found, rule = read_feedback(self._cells["feedback"])
@@ -124,15 +142,14 @@ class Log:
         """Tell whether a column gave any values, and say how many of its cells gave none."""
         if field not in self._mapping:
             return False
-        if not any(found) and field not in self._chosen:
-            del self._mapping[field]
-            return False
         pairs = zip(self._cells[field], found, strict=True)
         if unread := [cell for cell, value in pairs if cell not in (None, "") and value is None]:
             said.append(
                 f'In "{self._mapping[field]}", {len(unread):,} of the cells were not read as'
                 f' {what}, such as "{str(unread[0])[:40]}".'
             )
+        if not any(found) and field not in self._chosen:
+            del self._mapping[field]
         return any(found)
 
     def _conversations(self, said: list[str]) -> list[str | None]:
@@ -234,22 +251,26 @@ def _number(cell: Any) -> float | None:
     return float(found[1].replace(",", ".")) if found else None
 
 
-def read_times(cells: Sequence[Any]) -> tuple[list[datetime | None], str | None]:
-    """Give the times, as UTC unless they name a zone, and a warning if their order is in doubt."""
+def read_times(
+    cells: Sequence[Any], order: str | None = None
+) -> tuple[list[datetime | None], int | None]:
+    """Give the times, as UTC unless they name a zone, and the place of one with two readings."""
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
-    dates = [found for text in texts if (found := _DAY_AND_MONTH.match(text))]
-    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
-    warning = None
-    unsettled = not day_first and all(int(date[3]) <= 12 for date in dates)
-    if unsettled and (
-        doubtful := next((date for date in dates if int(date[1]) != int(date[3])), None)
-    ):
-        warning = (
-            f'has dates such as "{doubtful.string[:30]}", which were read with the month first.'
-            " If the day comes first, write them as year-month-day."
-        )
+    dates = {at: found for at, text in enumerate(texts) if (found := _DAY_AND_MONTH.match(text))}
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
+    doubt = None
+    if day_first == any(int(date[3]) > 12 for date in dates.values()):  # No sign, or both signs.
+        day_first = order == "day first"
+        either = (at for at, x in dates.items() if 12 >= int(x[1]) != int(x[3]) <= 12)
+        doubt = None if order else next(either, None)
     known = {text: parse_time(text, day_first) for text in set(texts)}
-    return [known[text] for text in texts], warning
+    days = {text: float(text.replace(",", ".")) for text in known if _DECIMAL.fullmatch(text)}
+    # Among other numbers, such as milliseconds taken, 46085 is no day.
+    if all(_EXCEL_DAYS[0] <= day < _EXCEL_DAYS[1] for day in days.values()):
+        known |= {
+            x: _EXCEL_EPOCH + timedelta(seconds=round(day * 86_400)) for x, day in days.items()
+        }
+    return [known[text] for text in texts], doubt
 
 
 def parse_time(text: str, day_first: bool = False) -> datetime | None:

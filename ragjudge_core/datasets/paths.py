@@ -98,6 +98,9 @@ def decoded(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = call[1] if (call := _NUMPY_CALL.fullmatch(value.strip())) else value.strip()
+    with suppress(ValueError):
+        while text.startswith(('"[', '"{', '"\\"')):  # It was encoded once more.
+            text = DECODER.decode(text).strip()
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return value
     try:

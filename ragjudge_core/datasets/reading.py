@@ -3,6 +3,7 @@
 import json as standard_json
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -16,7 +17,7 @@ from ragjudge_core.datasets.cells import Entry, SampleMaker, with_own_fields
 from ragjudge_core.datasets.column_names import normalize, numbered_series
 from ragjudge_core.datasets.columns import FIELDS, quoted_list
 from ragjudge_core.datasets.files import GZIP, SAVE_AS, InputFile
-from ragjudge_core.datasets.formats import excel, json, parquet, tables
+from ragjudge_core.datasets.formats import delimited, excel, json, parquet
 from ragjudge_core.datasets.limits import (
     MAX_CELL,
     MAX_UNPACKED,
@@ -33,6 +34,7 @@ from ragjudge_core.records.long_histories import RecentRows, pointed_to
 
 LOOK_AHEAD = 200  # The columns and their mapping are worked out from this many records.
 EXAMPLE_ROWS = 10
+LISTED_ROWS = 10
 PROGRESS_ROWS = 1000
 # A blank cell of these is empty if another row fills the column, and otherwise not supplied.
 _MAY_BE_EMPTY = {"answer": "an answer", "contexts": "passages"}
@@ -43,6 +45,7 @@ _REFUSED = {
 }
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # Office wraps such an xlsx like an old .xls.
 _OPENS_MARKUP = re.compile(r"\s*<(!doctype|html|\?xml)", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _DEFAULTS = ReadOptions()
 
 
@@ -95,7 +98,7 @@ def _records(file: InputFile) -> Records:
         raise UserError(f"{file.name} is a web page or XML. {SAVE_AS}")
     named_json = file.name.lower().removesuffix(".gz").endswith((".jsonl", ".json", ".ndjson"))
     is_json = json.OPENING.match(opening) or (named_json and opening.strip())
-    return json.read(file) if is_json else tables.read_csv(file)
+    return json.read(file) if is_json else delimited.read(file)
 
 
 class _Part:
@@ -245,6 +248,7 @@ class DatasetReader:
             for part in parts[::-1]
             if field in part.mapping
         }
+        self.has_times = "time" in self.mapping  # The mapping loses a column that is not read.
         self.columns: list[str] = []
         self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
         for part in parts:
@@ -321,6 +325,9 @@ class DatasetReader:
 
     def entries(self) -> Iterator[Entry | RowNotice]:
         """Give each sample with the row that it was made from, in place of iterating."""
+        return _each_warning_once(self._entries())
+
+    def _entries(self) -> Iterator[Entry | RowNotice]:
         last, refused, fixes = 0, False, self._file.options.fixes
         for part in self._parts:
             self._starts.append(last)
@@ -329,11 +336,11 @@ class DatasetReader:
                 number = found.number if isinstance(found, RawRow) else found.row or 0
                 last = max(last, number + part.before)
                 items = self._items(part, found)
-                if (fix := fixes.get(number + part.before)) and _is_refusal(items[0]):
+                if (fix := fixes.get(number + part.before)) and any(map(_is_refusal, items)):
                     items = [
                         item for each in part.fixed(number, fix) for item in self._items(part, each)
                     ] or items
-                refused = refused or _is_refusal(items[0])
+                refused = refused or any(map(_is_refusal, items))
                 yield from items
         self._finished = True
         if not (self.rows_read or refused):
@@ -346,20 +353,24 @@ class DatasetReader:
 
     def _items(self, part: _Part, record: RawRow | RowNotice) -> list[Entry | RowNotice]:
         """Make a record's samples, which are used or refused together, and its warnings."""
+        leaves_out = self._file.options.leaves_out
         if isinstance(record, RowNotice):
-            return [record.replace(row=record.row and record.row + part.before)]
+            row = record.row and record.row + part.before
+            return [] if row and leaves_out(row) else [record.replace(row=row)]
         if part.before:
             record = record._replace(number=record.number + part.before)
         try:
             entries = [part.maker(tuple(row.cells)).entry(row) for row in part.rows(record)]
         except BadRow as bad:
-            return [part.refusal(record, bad)]
+            return [] if leaves_out(record.number) else [part.refusal(record, bad)]
         except LimitExceeded as limit:
             raise UserError(f"{part.place(record.number)} {limit}") from None
         items: list[Entry | RowNotice] = []
         warnings: list[str] = []
         for entry in entries:
             entry.sample = self._recent.restored(entry.sample)
+            if leaves_out(entry.sample.row):
+                continue
             if pointed_to(entry.sample):
                 entry.sample = entry.sample.replace(history=[])
                 warnings.append(
@@ -389,17 +400,15 @@ class DatasetReader:
         for field, title in _MAY_BE_EMPTY.items():
             if field in self._filled and getattr(sample, field) is None:
                 yield f"does not supply {title}, unlike others. Some metrics will not apply to it."
-        # One warning does for the whole file, since one passage may well have several lines.
         whole = texts == (entry.values.get("contexts"),) and not entry.warnings
         if (
             self._suspects_separator
             and whole
             and (separator := passages.suspected_separator(texts[0]))
         ):
-            self._suspects_separator = False
             yield (
-                f"has {separator} in its passages cell, which was kept as one passage, as were"
-                f' others like it. If those divide passages, give "{separator}" as the separator.'
+                f"has {separator} in its passages cell, which was kept as one passage."
+                f' If those divide passages, give "{separator}" as the separator.'
             )
         asked = tuple([turn.query for turn in sample.history])
         content = hash((sample.query, sample.answer, sample.reference, sample.model, texts, asked))
@@ -432,6 +441,23 @@ class DatasetReader:
                 " command line, where a nested field is written a.b[0].c.",
                 self,
             )
+
+
+def _each_warning_once(items: Iterator[Entry | RowNotice]) -> Iterator[Entry | RowNotice]:
+    """Hold back warnings about rows, and then give the first of each kind with a count."""
+    first: dict[str, RowNotice] = {}
+    rows: dict[str, list[int]] = defaultdict(list)
+    for item in items:
+        if isinstance(item, Entry) or item.blocking or item.row is None:
+            yield item
+        else:
+            first.setdefault(kind := _DIGITS.sub("", item.message), item)
+            rows[kind].append(item.row)
+    for kind, notice in first.items():
+        listed = ", ".join(map(str, rows[kind][:LISTED_ROWS]))
+        listed += " and more" if rows[kind][LISTED_ROWS:] else ""
+        count = f" {len(rows[kind]):,} rows are like this: {listed}." if rows[kind][1:] else ""
+        yield notice.replace(message=notice.message + count)
 
 
 def _is_refusal(item: Entry | RowNotice) -> bool:

@@ -121,6 +121,7 @@ class RowNotice(Record):
 
 # Questions for a live system are stored as typed, and masked for the judge and in its runs.
 PersonalData = Literal["masked", "as_typed", "kept"]
+LAYOUT = ["sheet", "header_row", "separator", "date_order"]
 OWN_MASKS = {"mask_patterns", "mask_columns"}
 PLACEHOLDER = re.compile(r"<\w{1,40}-\d{1,6}>")
 
@@ -131,6 +132,8 @@ class ReadOptions(Record):
     sheet: str | None = None
     header_row: int | None = None
     separator: str | None = None  # Splits a passages cell that is plain text.
+    date_order: Literal["day first", "month first"] | None = None  # For dates such as 03/04/2026.
+    left_out: list[tuple[int, int]] = Field(default_factory=list)  # Ranges of rows, ends included.
     # By row number, the cells to read in place of an unusable row's `RowNotice.cells`.
     fixes: dict[int, dict[str, str]] = Field(default_factory=dict)
     sample: int | None = None  # The number of rows to take at random, in whole conversations.
@@ -150,8 +153,10 @@ class ReadOptions(Record):
     @property
     def layout(self) -> "ReadOptions":
         """Keep the choices that would hold for another file of the same shape."""
-        kept = self.model_dump(include={"mapping", "sheet", "header_row", "separator", *OWN_MASKS})
-        return ReadOptions(**kept)
+        return ReadOptions(**self.model_dump(include={"mapping", *LAYOUT, *OWN_MASKS}))
+
+    def leaves_out(self, row: int) -> bool:
+        return any(first <= row <= last for first, last in self.left_out)
 
 
 class Dataset(Record):

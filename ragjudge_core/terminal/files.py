@@ -1,7 +1,6 @@
 """The reading and writing of paths that a user names. Pages and routes must never use it."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -148,9 +147,6 @@ def write(out: Path, data: bytes, kind: str | None = None) -> None:
         raise UserError(f"{out} cannot be written: {error.strerror}. The run is saved.") from None
 
 
-SHOWN_WARNINGS = 20
-
-
 def dataset_file(path: Path, options: ReadOptions, policy: RowPolicy) -> DatasetFile:
     return DatasetFile(path.name, partial(opened, path), options, policy, tell=console.tell)
 
@@ -185,21 +181,19 @@ def reporting(skip_bad_rows: bool, option: str = "--skip-bad-rows") -> RowPolicy
     """Print warnings, and refuse bad rows unless they may be skipped with the caller's `option`."""
 
     def policy(reader: DatasetReader) -> Iterator[Sample]:
-        blocking = Counter[bool]()
+        unusable = 0
 
         def report(problem: RowNotice) -> None:
-            blocking[problem.blocking] += 1
-            if problem.blocking or problem.row is None or blocking[False] <= SHOWN_WARNINGS:
-                console.tell(problem.message)
+            nonlocal unusable
+            unusable += problem.blocking
+            console.tell(problem.message)
 
         for note in reader.notes:
             console.tell(note)
         yield from usable(reader, report)
-        if blocking[False] > SHOWN_WARNINGS:
-            console.tell(f"There are {blocking[False] - SHOWN_WARNINGS:,} more warnings.")
-        if blocking[True] and not skip_bad_rows:
+        if unusable and not skip_bad_rows:
             raise UserError(
-                f"{blocking[True]:,} of the rows cannot be used; they are listed above. "
+                f"{unusable:,} of the rows cannot be used; they are listed above. "
                 f"Fix them, or go on without them with {option}."
             )
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, pairwise
@@ -54,7 +54,6 @@ class Preview:
     problems: list[RowNotice] = field(default_factory=list)
     supplied: Counter[str] = field(default_factory=Counter)
     unusable: int = 0
-    warnings: int = 0
     census: Census = field(default_factory=lambda: Census({}))
     rows_read: int = 0  # With a sample or a range of dates, this is more than its size.
     masking: str = ""  # What was done with personal details.
@@ -142,6 +141,16 @@ class DatasetFile:
         chosen = self.options.personal_data or personal_data
         return replace(self, options=self.options.replace(personal_data=chosen))
 
+    def fitting(self, layout: ReadOptions | None) -> ReadOptions:
+        """Give an earlier file's layout, less a sheet or header row that does not fit this one."""
+        layout = layout or ReadOptions()
+        loosest = layout.replace(sheet=None, header_row=None)
+        for tried in (layout, layout.replace(header_row=None), layout.replace(sheet=None)):
+            if tried != loosest:
+                with suppress(UserError), replace(self, options=tried).reader(hasty=True):
+                    return tried
+        return loosest
+
     def shape(self) -> str:
         """Name the file's shape, which is that of its columns before any choice is made."""
         try:
@@ -174,7 +183,8 @@ class Imports(UseCases):
         if not (laid_out := [x for x in self._store.datasets.listed() if x.layout]):
             return None
         shape = file.shape()
-        return next((dataset for dataset in laid_out if dataset.shape == shape), None)
+        found = next((dataset for dataset in laid_out if dataset.shape == shape), None)
+        return found and found.replace(layout=file.fitting(found.layout))
 
     def as_remembered(self, file: DatasetFile) -> tuple[DatasetFile, Dataset | None]:
         """Apply an earlier dataset's layout, if the file has none and cannot be read without."""
@@ -206,9 +216,7 @@ class Imports(UseCases):
 
         def note(problem: RowNotice) -> None:
             preview.unusable += problem.blocking
-            preview.warnings += not problem.blocking
-            count = preview.unusable if problem.blocking else preview.warnings
-            if problem.row is None or count <= MAX_LISTED_NOTICES:
+            if not problem.blocking or preview.unusable <= MAX_LISTED_NOTICES:
                 preview.problems.append(problem)
 
         # A file with no usable row still has rows to put right.

@@ -9,9 +9,12 @@ from tests.support.privacy import holds
 def test_pasted_rows_are_fixed_in_the_grid_and_downloaded(page, url, workspace):
     visit(page, f"{url}/datasets", "Templates")
     page.get_by_text("Or paste rows").click()
-    fill(page, "Rows from a spreadsheet", "Question\tAnswer\tTeam\nWhy?\t007\tSales\n\tSoon.\tOps")
+    pasted = "Question\tAnswer\tTeam\nWhy?\t007\tSales\n\tSoon.\tOps\nA note\tfor\tme"
+    fill(page, "Rows from a spreadsheet", pasted)
     see(page, "1 row cannot be used")
     edit_cell(page, page.get_by_test_id("stDataFrame").first, x=200, row=0, text="When?")
+    see(page, "3 rows ready")
+    fill(page, "Leave out rows", "4")
     see(page, "2 rows ready")
     page.get_by_role("button", name="Save", exact=True).click()
     press(page, "View")

@@ -120,3 +120,16 @@ def test_everyday_titles_are_known_and_those_that_only_hold_the_word_are_not():
 def test_one_column_as_both_question_and_answer_is_pointed_out():
     reader = opened("text,other\nWhen?,Now", "a.csv", mapping={"query": "text", "answer": "text"})
     assert any('"text" is both the question and the answer' in note for note in reader.notes)
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "お問い合わせ内容,ボット回答",
+        "お客様からのご質問,チャットボットの返答",
+        "고객 문의 내용,챗봇 답변",
+    ],
+)
+def test_everyday_japanese_and_korean_titles_are_known(titles):
+    [sample] = samples(f"{titles}\nq,a\n")
+    assert (sample.query, sample.answer) == ("q", "a")

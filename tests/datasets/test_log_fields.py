@@ -14,6 +14,7 @@ from ragjudge_core.features.review.marks import match
 from ragjudge_core.records import CODE, ReadOptions, Sample
 from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import DatasetFile
+from tests.support.dataset_files import xlsx
 from tests.support.product import evaluate
 
 
@@ -82,7 +83,8 @@ def test_an_id_that_every_row_shares_is_no_conversation():
 
 @pytest.mark.parametrize("column", ["conversation_id", "asked_at", "feedback_label", "date"])
 def test_a_column_that_proves_not_to_hold_its_field_is_kept_as_text(column):
-    samples, _ = read([{"question": f"Q{n}", column: "pilot"} for n in range(30)])
+    samples, said = read([{"question": f"Q{n}", column: "pilot"} for n in range(30)])
+    assert f'"{column}"' in said
     assert [x.extra for x in samples] == [{column: "pilot"}] * 30
 
 
@@ -126,6 +128,9 @@ def test_a_range_of_dates_includes_both_ends():
         "2026/03/14",
         "2026年3月14日",
         1773446400,
+        "1.7734464E+09",
+        46095,
+        "46095,0",
         "1773446400000",
         1773446400000000000,
     ],
@@ -136,8 +141,22 @@ def test_a_time_is_read_however_it_is_spelt(spelt):
 
 def test_a_whole_column_settles_the_order_of_day_and_month():
     assert read_times(["03/04/2026", "25/04/2026"])[0][0].month == 4
-    assert "month first" in read_times(["03/04/2026"])[1]
+    assert read_times(["25/04/2026", "04/25/2026", "03/04/2026"])[1] == 2
+    assert read_times([46095, 812])[0] == [None] * 2
     assert read_times([1.25, "10:30", "fast", "123456", "Monday"])[0] == [None] * 5
+
+
+@pytest.mark.parametrize("column", ["date", "asked_at"])
+def test_dates_with_two_readings_are_not_guessed(column):
+    rows = [{"question": f"Q{n}", column: f"03/04/2026 1{n}:00", "chat_id": "c"} for n in (2, 1)]
+    samples, said = read(rows)
+    assert [(x.time, x.extra[column]) for x in samples] == [(None, x[column]) for x in rows]
+    assert [turn.query for turn in samples[0].history] == ["Q1"]
+    assert '"03/04/2026 12:00", could be day first or month first' in said
+    with pytest.raises(UserError, match="could be day first or month first"):
+        read(rows, since=date(2026, 3, 1))
+    for order, month in (("day first", 4), ("month first", 3)):
+        assert read(rows, date_order=order)[0][0].time.month == month
 
 
 @pytest.mark.parametrize(
@@ -148,6 +167,7 @@ def test_a_whole_column_settles_the_order_of_day_and_month():
         ([1, 0], ["good", "bad"]),
         ([1, -1, 0], ["good", "bad", None]),
         (["5", "4 stars", 3, "2/5"], ["good", "good", None, "bad"]),
+        (["5.00E+00", "1e0"], ["good", "bad"]),
         ([[4, 4, 3], [1, 2]], ["good", "bad"]),
     ],
 )
@@ -220,6 +240,28 @@ def test_a_layout_is_remembered_and_a_sample_knows_its_whole(workspace):
     assert workspace.imports.remembered(file([{"other": "Q"}])) is None
     run = evaluate(workspace, workspace.datasets.samples(dataset.id), ["exact_match"], CODE)
     assert wording.size(run, workspace.datasets.get(dataset.id)) == "3 of 12 rows"
+
+
+@pytest.mark.parametrize(
+    ("sheet", "above", "kept"),
+    [
+        ("Week 2", [["Report"], []], ("Week 2", 3)),
+        ("Week 3", [["Report"], []], (None, 3)),
+        ("Week 2", [], ("Week 2", None)),
+        ("Week 3", [["Report"], [], [], []], (None, None)),
+    ],
+)
+def test_a_remembered_sheet_or_header_row_is_used_only_where_it_fits(workspace, sheet, above, kept):
+    def file(title, above, **options):
+        rows = [*above, ["Asked", "Said"], ["Why?", "So."], ["When?", "Now."]]
+        data = io.BytesIO(xlsx(**{title: rows}))
+        return DatasetFile.of_stream("week.xlsx", data, ReadOptions(**options))
+
+    chosen = {"mapping": {"query": "Asked"}, "sheet": "Week 2", "header_row": 3}
+    workspace.imports.store("Week 2", file("Week 2", [["Report"], []], **chosen))
+    later, _ = workspace.imports.as_remembered(file(sheet, above))
+    assert (later.options.sheet, later.options.header_row) == kept
+    assert [x.query for x in later.samples()] == ["Why?", "When?"]
 
 
 def test_a_logged_prompt_does_not_replace_the_question_or_the_answer():

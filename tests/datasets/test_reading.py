@@ -32,7 +32,6 @@ FAULTS = [
     (b"%PDF-1.7\n", "PDF"),
     (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old .xls"),
     (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "protected by a password"),
-    ('query,answer\na,"the file ends he', "Row 2 .* never closed.* cut off"),
     (zipped("xl/workbook.xml")[:-30], "damaged or cut off"),
     (gzip.compress(gzip.compress(b"query\na\n")), "compressed twice"),
     (zipped("word/document.xml"), "not an xlsx"),
@@ -107,8 +106,31 @@ def test_repeats_and_empty_cells_are_warnings():
     assert len(samples(data)) == 5
 
 
+@pytest.mark.parametrize(
+    ("data", "warning"),
+    [
+        ("query,answer\n" + "a,b\nc,d\n" * 51, "Row 4 of tickets.csv repeats row 2."),
+        ("query,answer,team\n" + "".join(f"q{n},a\n" for n in range(100)), "2 of the 3 cells"),
+        (
+            jsonl({"query": "q", "contexts": ["p"]}, *({"query": f"q{n}"} for n in range(100))),
+            "does not supply passages",
+        ),
+    ],
+    ids=["repeats", "short rows", "no passages"],
+)
+def test_a_warning_that_holds_for_many_rows_is_given_once_with_a_count(data, warning):
+    [problem] = problems(data)
+    assert warning in problem.message
+    assert f"100 rows are like this: {problem.row}, {problem.row + 1}," in problem.message
+
+
+def test_rows_that_are_left_out_give_no_sample_and_no_warning():
+    data = 'query,answer\na,b\nnote\n,c\nd,"e\nf,g\na,b\n'
+    assert [x.row for x in opened(data, left_out=[(2, 2), (3, 5)])] == [6, 7]
+
+
 def test_rows_before_a_late_fault_are_given_first():
-    rows = iter(opened("query,answer\n" + "a,b\n" * 300 + 'c,"open'))
+    rows = iter(opened("query,answer\n" + "a,b\n" * 300 + "c," + "d" * (MAX_CELL + 1)))
     assert next(rows).row == 2
     with pytest.raises(UserError, match="Row 302"):
         list(rows)

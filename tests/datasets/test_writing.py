@@ -33,6 +33,13 @@ def test_csv_keeps_quotes_line_breaks_and_any_script():
     assert cells(data)[1] == ['"x",\n返品', "-0.5", "TRUE", ""]
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "- item", "@home", "\t=1+1"])
+@pytest.mark.parametrize("text", ["=1+1", "+1+1", "-5 days", "- item", "@home", "\t=1+1"])
 def test_text_that_excel_would_run_stays_text(text):
-    assert cells(csv_bytes([text], [[text]])) == [[f"'{text}"]] * 2
+    data = csv_bytes(["query", text], [[text, text]])
+    assert cells(data) == [["query", f"'{text}"], [f"'{text}"] * 2]
+    assert samples(data)[0].extra == {text.strip(): text.strip()}
+
+
+@pytest.mark.parametrize("number", ["-5", "+1", "-1,200.50", "-.5", "-12%", "-1e-3"])
+def test_a_plain_number_is_written_as_it_is(number):
+    assert cells(csv_bytes(["query"], [[number]])) == [["query"], [number]]

@@ -41,7 +41,7 @@ def usual_name(file: DatasetFile) -> str:
 
 def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     """Preview a file and offer to save it. `key` must be unique to the file."""
-    _recall(workspace, file, key)
+    recalled = _recall(workspace, file, key)
     chosen = options.chosen(key)
     file = replace(file, options=chosen.replace(fixes=fixes.made(key, chosen)))
     try:
@@ -51,11 +51,13 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
         options.show(key, error.outline, expanded=True)
         return
     except UserError:
-        options.offer_reset(key)
+        if not recalled:
+            options.offer_reset(key)
         raise
     if not preview.size:
         options.show(key, outline, expanded=True)
         fixes.show(key, file.options, preview)
+        options.leave_out(key)
         return
 
     whole = f" of {preview.rows_read:,}" if preview.rows_read > preview.size else ""
@@ -70,9 +72,9 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
         split_by = _split_column(key, preview.census)
     fixes.show(key, file.options, preview)
     samples.table(preview.samples)
-    if notes := [x for x in preview.problems if not x.blocking and x.row is not None]:
-        with st.expander(f"{wording.counted(len(notes), 'warning')} about rows", len(notes) < 6):
-            samples.problems(notes)
+    if notes := [x.message for x in preview.problems if not x.blocking and x.row is not None]:
+        st.warning("  \n".join(map(text.plain, notes)))
+    options.leave_out(key)
     with saving:
         _save(workspace, file, outline, preview, key, split_by)
 
@@ -119,17 +121,19 @@ def _split_column(key: str, census: Census) -> str | None:
     return column or None
 
 
-def _recall(workspace: Workspace, file: DatasetFile, key: str) -> None:
-    """Start from the choices that were made for the last file of this shape."""
+def _recall(workspace: Workspace, file: DatasetFile, key: str) -> bool:
+    """Start from the choices made for the last file of this shape, and tell whether that shows."""
     if f"{key}-earlier" not in st.session_state:
         st.session_state[f"{key}-earlier"] = found = workspace.imports.remembered(file)
         if found and found.layout:
             options.start_from(key, found.layout)
     earlier: Dataset | None = st.session_state[f"{key}-earlier"]
-    if earlier and options.chosen(key).layout != ReadOptions():
-        with layout.row():
-            text.facts(f"The reading options start as they were for “{earlier.name}”.")
-            options.offer_reset(key)
+    if not earlier or options.chosen(key).layout == ReadOptions():
+        return False
+    with layout.row():
+        text.facts(f"The reading options start as they were for “{earlier.name}”.")
+        options.offer_reset(key)
+    return True
 
 
 def _understood(outline: DatasetReader, preview: Preview) -> None:
@@ -200,7 +204,7 @@ def _save(
     with line:
         form.submit("Save and evaluate", store, evaluate, type="primary")
         form.submit("Save", store, stay)
-        if outline.has_results and not (file.others or split_by):
+        if outline.has_results and not (file.others or split_by or file.options.left_out):
             form.submit("Import with its scores", import_scores, links.open_run)
     if outline.has_results and split_by:
         st.caption("To import the scores in this file, choose one run for all the rows.")

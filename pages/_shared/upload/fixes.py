@@ -9,6 +9,7 @@ from ragjudge_core.results import wording
 from ragjudge_core.workspace.imports import Preview
 
 EXPLAINED = 3
+WIDTH, NARROWEST = 780, 110  # In pixels, of all the cells and of one.
 
 
 def made(key: str, chosen: ReadOptions) -> dict[int, dict[str, str]]:
@@ -38,7 +39,14 @@ def show(key: str, chosen: ReadOptions, preview: Preview) -> None:
         {"Row": problem.row} | {str(n): problem.cells.get(x, "") for n, x in enumerate(names)}
         for problem in listed
     )
-    columns = {str(n): st.column_config.TextColumn(name, width=280) for n, name in enumerate(names)}
+    # A cell too many comes last, and must be in sight.
+    width = max(WIDTH // max(len(names), 3), NARROWEST)
+    hidden = [x for x in names[WIDTH // width :] if x.startswith("Column ")]
+    columns = {
+        str(n): st.column_config.TextColumn(name, width=width, pinned=name in hidden[-2:])
+        for n, name in enumerate(names)
+    }
+    columns["Row"] = st.column_config.NumberColumn(width=50, pinned=True)
     st.data_editor(
         frame, hide_index=True, disabled=["Row"], column_config=columns, key=_grid(key, chosen)
     )

@@ -1,5 +1,6 @@
 """Mapping columns by hand, and the other choices of how a file is read."""
 
+import re
 from datetime import date
 
 import streamlit as st
@@ -9,13 +10,13 @@ from pages._shared import layout, text
 from ragjudge_core.datasets import FIELDS, DatasetReader, passages
 from ragjudge_core.datasets.columns import by_field
 from ragjudge_core.records import ReadOptions, columns_in
-from ragjudge_core.records.datasets import OWN_MASKS
+from ragjudge_core.records.datasets import LAYOUT, OWN_MASKS
 from ragjudge_core.workspace.imports import Preview
 
 LEAVE_OUT = "(leave out)"
 KEPT = "Nothing is masked. Personal details will be stored, shown and sent to the judge."
 NAMES = "Names are found only in a column that you choose."
-LAYOUT = ["sheet", "header_row", "separator"]
+ROWS = re.compile(r"(\d{1,9})(?:\s*(?:-|–|to)\s*(\d{1,9}))?")
 PART = ["sample", "since", "until"]
 
 
@@ -27,6 +28,8 @@ def chosen(key: str) -> ReadOptions:
     }
     mapping = {x: "" if given[x] == LEAVE_OUT else given[x] for x in FIELDS if x in given}
     given |= {"personal_data": "kept"} if st.session_state.get(f"{key}-keep") else {}
+    ranges = ROWS.findall(st.session_state.get(f"{key}-left_out") or "")
+    given["left_out"] = [sorted([int(first), int(last or first)]) for first, last in ranges]
     return ReadOptions(mapping=mapping, **{x: given[x] for x in given.keys() - FIELDS.keys()})
 
 
@@ -78,7 +81,7 @@ def _layout(key: str, outline: DatasetReader) -> None:
             key=f"{key}-sheet",
             width=230,
             on_change=_forget,
-            args=(key, [*FIELDS, "header_row"]),
+            args=(key, [*FIELDS, "header_row", "left_out"]),
         )
     if outline.header_row:
         st.number_input(
@@ -101,6 +104,23 @@ def _layout(key: str, outline: DatasetReader) -> None:
         key=f"{key}-separator",
         width=230,
     )
+    if outline.has_times:
+        st.selectbox(
+            "Dates such as 03/04/2026 are",
+            ["day first", "month first"],
+            index=None,
+            placeholder="As other rows show",
+            key=f"{key}-date_order",
+            width=230,
+        )
+
+
+def leave_out(key: str) -> None:
+    typed = st.text_input(
+        "Leave out rows", placeholder="Such as 4, 8-12", key=f"{key}-left_out", width=230
+    )
+    if rest := ROWS.sub("", typed or "").strip(" ,;、"):
+        st.warning(text.plain(f"“{rest}” names no row. Give numbers from the Row column."))
 
 
 def masking(key: str, preview: Preview, *, may_keep: bool) -> None:
@@ -148,7 +168,9 @@ def part(key: str, rows: int, *, dated: bool) -> None:
 def offer_reset(key: str) -> None:
     """Offer to undo the options, since one that makes the file unreadable also hides them."""
     if chosen(key) != ReadOptions():
-        st.button("Undo my choices", on_click=_forget, args=(key, [*FIELDS, *LAYOUT, *PART]))
+        st.button(
+            "Undo my choices", on_click=_forget, args=(key, [*FIELDS, *LAYOUT, *PART, "left_out"])
+        )
 
 
 def _forget(key: str, options: list[str]) -> None:

@@ -1,7 +1,9 @@
 """The records of a workbook's sheet, with numbers and dates as an English Excel shows them."""
 
 import io
+import json
 import re
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +13,9 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache, partial
 from itertools import chain, repeat
 from typing import Any
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
-from ragjudge_core.datasets import columns
+from ragjudge_core.datasets import columns, paths
 from ragjudge_core.datasets.files import InputFile
 from ragjudge_core.datasets.formats import tables
 from ragjudge_core.datasets.limits import MB, LimitExceeded, check_unpacked, valid_text
@@ -23,7 +25,10 @@ from ragjudge_core.records import RowNotice
 
 _MAX_ROW = 1_048_576  # Excel's own limit.
 _MAX_STYLE_TAGS = 500_000  # Excel allows 65,490 formats.
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d{1,7}):([A-Z]{1,3}\d{1,7})"')
+_STRICT = re.compile(rb'="http://purl\.oclc\.org/ooxml/(\w+)/')
+_ASIAN_DATES = {*range(27, 37), *range(50, 59)}  # Built-in formats that openpyxl lacks.
+_LAST_DAY = 2_958_465
 _UNSAVED_FORMULA = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|[#0?][#0?,]*(?:\.[#0?]*)?(?:E[+-]0+)?|\.[#0?]+'
@@ -34,6 +39,8 @@ _DIGITS = re.compile(r"\.?[#0?]")
 _HALF_UP = Context(prec=800, rounding=ROUND_HALF_UP)
 # Formats that follow the reader's own region, so the file does not say how they show.
 _REGIONAL = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
+
+Place = tuple[int, int]  # A row and a column, from 1.
 
 
 def read(file: InputFile) -> Records:
@@ -60,7 +67,7 @@ def read(file: InputFile) -> Records:
     ]
     sheet = max(usable or candidates, key=lambda title: min(fields[title], 2))
     header = headers[sheet]
-    grid = partial(book.grid, sheet, header.number if header else _MAX_ROW)
+    grid = partial(_unmerged, book, sheet, file.chosen)
     records = tables.below(
         header, grid, file, "Excel workbook", lambda: book.share_read, ragged=True
     )
@@ -77,12 +84,13 @@ class _Workbook:
     def __init__(self, file: InputFile) -> None:
         from openpyxl.reader.excel import ExcelReader
 
-        _check_archive(ZipFile(io.BytesIO(file.data)), file.name)
+        _check_archive(archive := ZipFile(io.BytesIO(file.data)), file.name)
+        data = _from_strict(archive) or file.data
         warnings.filterwarnings("ignore", module="openpyxl")  # It warns of parts that go unused.
 
         @cache
         def opened(saved_results: bool) -> Any:
-            stream = io.BytesIO(file.data)
+            stream = io.BytesIO(data)
             reader = ExcelReader(stream, read_only=True, data_only=saved_results, keep_links=False)
             reader.read()
             return reader
@@ -90,16 +98,15 @@ class _Workbook:
         self._name, self._opened, self.share_read = file.name, opened, 0.0
         self.sheets = {sheet.title: sheet for sheet in opened(True).wb.worksheets}
         self._heights = {title: sheet.max_row for title, sheet in self.sheets.items()}
+        self.scan = cache(self._scan)
 
-    def grid(self, title: str, header_row: int = _MAX_ROW) -> tables.Grid:
-        """Give a sheet's rows. Below the header, a merged cell fills each of its rows."""
+    def grid(self, title: str, time_column: int | None = None) -> tables.Grid:
         from openpyxl.utils.escape import unescape
 
         with _damage_reported(self._name):
-            merged, has_unsaved = self._scan(title)
+            epoch, (_, has_unsaved) = self._opened(True).wb.epoch, self.scan(title)
             # A script saves text such as "=5 days" as a formula with no result.
             typed = self._rows(title, saved_results=False) if has_unsaved else repeat(())
-            carried: dict[int, tuple[str, int]] = {}  # A column's text, and its last row.
             rows = zip(self._rows(title, saved_results=True), typed, strict=False)
             for number, (cells, formulas) in enumerate(rows, 1):
                 if number > _MAX_ROW:
@@ -110,18 +117,11 @@ class _Workbook:
                     value = formulas[at].value if unsaved else cell.value
                     if value is None:
                         continue
-                    shown = (
-                        value if isinstance(value, str) else format_value(value, cell.number_format)
-                    )
+                    shown = _shown(cell, value, at == time_column, epoch)
                     if text := valid_text(unescape(shown)).replace("\r\n", "\n").strip():
                         texts[at] = text
-                        if number > header_row and (last := merged.get((number, at + 1))):
-                            carried[at] = (text, last)
                 self.share_read = min(1.0, number / (self._heights[title] or _MAX_ROW))
                 if texts:
-                    texts = {
-                        at: text for at, (text, last) in carried.items() if last >= number
-                    } | texts
                     yield number, [texts.get(at, "") for at in range(max(texts) + 1)]
 
     def _rows(self, title: str, saved_results: bool) -> Any:
@@ -129,8 +129,8 @@ class _Workbook:
         sheet.reset_dimensions()  # Some programs state too small a size.
         return sheet.iter_rows()
 
-    def _scan(self, title: str) -> tuple[dict[tuple[int, int], int], bool]:
-        """Find what read-only mode omits: merged ranges' last rows, and any unsaved formula."""
+    def _scan(self, title: str) -> tuple[dict[Place, Place], bool]:
+        """Find what read-only mode omits: merged ranges' corners, and any unsaved formula."""
         from openpyxl.utils import coordinate_to_tuple
 
         reader = self._opened(True)
@@ -141,9 +141,80 @@ class _Workbook:
         with reader.archive.open(path) as part:
             while block := part.read(MB):
                 for first, last in _MERGED.findall(text := tail + block):
-                    merged[coordinate_to_tuple(first.decode())] = int(last)
+                    merged[coordinate_to_tuple(first.decode())] = coordinate_to_tuple(last.decode())
                 has_unsaved, tail = has_unsaved or bool(_UNSAVED_FORMULA.search(text)), text[-60:]
         return merged, has_unsaved
+
+
+def _shown(cell: Any, value: object, is_time: bool, epoch: datetime) -> str:
+    from openpyxl.utils.datetime import from_excel
+
+    if isinstance(value, str):
+        return value
+    is_asian_date = cell.style_array.numFmtId in _ASIAN_DATES
+    if is_asian_date and isinstance(value, int | float) and 0 <= value <= _LAST_DAY:
+        value, is_time = from_excel(value, epoch), True
+    if is_time and isinstance(value, date | time):  # As shown, 03/04 could be either of two days.
+        return str(value).removesuffix(" 00:00:00")
+    return format_value(value, cell.number_format)
+
+
+def _unmerged(
+    book: _Workbook, title: str, chosen: dict[str, str], header: tables.Header
+) -> tables.Grid:
+    """Fill each row of a merged cell. Rows that only add passages to one question become one."""
+    found = columns.match(header.cells, chosen)
+    at = {field: header.cells.index(name) for field, name in found.items() if name in header.cells}
+    listed = {at[field] for field in at if "context" in field}
+    distinct = {at[field] for field in at.keys() & {"query", "answer", "model"}}
+    merged, _ = book.scan(title)
+    carried: dict[int, tuple[str, int]] = {}  # A column's text, and its last row.
+    group: list[tuple[int, dict[int, str]]] = []
+    for number, cells in book.grid(title, at.get("time")):
+        if number <= header.number or not merged:
+            yield number, cells
+            continue
+        own = {n: text for n, text in enumerate(cells) if text}
+        above = {n: text for n, (text, last) in carried.items() if last >= number}
+        if not (at.get("query") in above and own.keys() & listed and distinct.isdisjoint(own)):
+            yield from _as_one(group, listed)
+            group = []
+        corners = {n: merged.get((number, n + 1), (0, 0)) for n in own}
+        carried |= {n: (own[n], last_row) for n, (last_row, _) in corners.items()}
+        [(first, (_, last_column)), *others] = corners.items()
+        if not others and sum(map(bool, header.cells[first:last_column])) > 1:
+            yield number, tables.Heading(cells)
+        else:
+            group.append((number, own if group else above | own))
+    yield from _as_one(group, listed)
+
+
+def _as_one(rows: list[tuple[int, dict[int, str]]], listed: set[int]) -> tables.Grid:
+    if not rows:
+        return
+    cells = []
+    for column in range(max(max(row) for _, row in rows) + 1):
+        texts = [row[column] for _, row in rows if column in row]
+        as_list = column in listed and texts[1:]
+        items = list(map(paths.decoded, texts)) if as_list else None
+        cells.append(json.dumps(items, ensure_ascii=False) if items else "\n".join(texts))
+    yield rows[0][0], cells
+
+
+def _from_strict(archive: ZipFile) -> bytes | None:
+    """Give a Strict workbook in the usual namespaces, which are all that openpyxl knows."""
+    if "_rels/.rels" not in archive.namelist() or not _STRICT.search(
+        archive.open("_rels/.rels").read(MB)
+    ):
+        return None
+    with ZipFile(data := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as usual:
+        for path in archive.namelist():
+            with archive.open(path) as old, usual.open(path, "w") as new:
+                new.write(
+                    _STRICT.sub(rb'="http://schemas.openxmlformats.org/\1/2006/', old.read(MB))
+                )
+                shutil.copyfileobj(old, new)
+    return data.getvalue()
 
 
 def _check_archive(archive: ZipFile, name: str) -> None:

@@ -21,7 +21,8 @@ from ragjudge_core.errors import UserError
 LARGE = 16 * MB  # A larger file is not held as one text, which may take four times its size.
 # Comments, a Markdown fence or the byte-order marks of joined files may stand between records.
 _GAP = r"(?:[\s,\ufeff]++|(?://|#|```)[^\n]*+)*+"
-OPENING = re.compile(rf'{_GAP}(?:(?:\[\s*){{0,2}}\{{\s*"|\[\s*\[\s*"|(?:\[\s*)?"\[?\{{\\")')
+_IN_STRING = r'(?:\[\s*)?"(?:\\+["nrt]|[ \[])*+\{(?:\\+[nrt]| )*+\\+"'
+OPENING = re.compile(rf'{_GAP}(?:(?:\[\s*){{0,2}}\{{\s*"|\[\s*\[\s*"|{_IN_STRING})')
 _NEXT = re.compile(rf"{_GAP}(.?)")
 _WHOLE_LINE = re.compile(r"^\{.*\} *\n", re.MULTILINE)
 _CUT_OFF = re.compile(r'\s*+$|"(?:[^"\\]|\\.)*+\\?$', re.DOTALL)

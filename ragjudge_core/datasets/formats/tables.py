@@ -1,30 +1,27 @@
-"""The records of a grid of text: a csv, whatever its separator, or a workbook's sheet."""
+"""The records of a grid of text: its header, and the rows below that hold questions."""
 
-import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from itertools import chain, count, dropwhile, islice, tee, zip_longest
+from itertools import chain, dropwhile, islice, zip_longest
 from statistics import mode
 from typing import NamedTuple
 
 from ragjudge_core.datasets import columns
 from ragjudge_core.datasets.column_names import OWN_NAMES
 from ragjudge_core.datasets.files import InputFile
-from ragjudge_core.datasets.limits import MAX_CELL, LimitExceeded, check_width, too_long
-from ragjudge_core.datasets.records import RawRow, RawRows, Records
+from ragjudge_core.datasets.limits import LimitExceeded, check_width
+from ragjudge_core.datasets.records import BadRow, RawRow, RawRows, Records
 from ragjudge_core.errors import UserError
 from ragjudge_core.records import RowNotice
 
 MAX_HEADER_ROW = 30  # Empty rows do not count.
-# Apostrophes that were there already get one more on writing, so that taking one off is exact.
-FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # Full-width signs count too.
-_FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", "|": "csv with |"}
-_MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")  # The fence and rule of a table copied from a chat.
-_MAX_TRACE_CELL = 16 * MAX_CELL  # One cell may hold all of a trace's spans.
 _SENTENCE = re.compile(r".{60}|\s.*[.?!]$|[。？]$", re.DOTALL)
+_SHORT_TITLE = re.compile(r"[^a-z][^?？\n]{0,38}[^?？.。!！か]")
+_TOTAL = re.compile(r"(?:(?:sub|grand )?totals?|合計|小計|합계)(?:\W+\d[^?？]{0,30}|\W*)", re.I)
+_UNCLOSED = (
+    "has a quote that is never closed at the end of its cell. Close it, write each quote inside"
+    ' the cell twice (""), and check that the file is not cut off. If nothing is wrong, use xlsx.'
+)
 
 Line = tuple[int, list[str]]  # A row's number, and its cells less the space round them.
 Grid = Iterator[Line]  # It leaves out empty rows.
@@ -35,83 +32,20 @@ class Header(NamedTuple):
     cells: list[str]
     fields: int  # How many fields it names.
     lines_above: int = 0
+    under_title: bool = False  # A title above it, such as "Questions", names a field.
 
 
-def read_csv(file: InputFile) -> Records:
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_TRACE_CELL))
-    lines, *copies = tee(text := file.text(), len(_FORMATS) + 1)
-    trials = {mark: _rate_separator(file, copies.pop(), mark) for mark in _FORMATS}
-    mark = max(trials, key=lambda mark: trials[mark][0])
-    header = trials[mark][1]
-    if not (header and header.fields):
-        if trials[","][1] is None:  # Nothing but commas.
-            mark, header = ",", None
-        # A broken quote explains a missing header better than "no column".
-        list(top(_split(file.name, file.text(), mark), file))
-    format = _FORMATS["," if header and len(header.cells) == 1 else mark]
-    openings = chain([lines], iter(file.text, None))
-    grids = (_split(file.name, opening, mark) for opening in openings)
-    return below(header, grids.__next__, file, format, partial(file.share_read, text), ragged=False)
+class Unclosed(list[str]):
+    """The cells of a row in which a quote is never closed."""
 
 
-def _rate_separator(
-    file: InputFile, text: Iterator[str], mark: str
-) -> tuple[tuple[int, ...], Header | None]:
-    """Rate how well a separator explains the top of the file, and give the header it finds."""
-    lines: list[Line] = []
-    with suppress(UserError):  # The reading proper reports it, if this separator is the one.
-        lines.extend(top(_split(file.name, text, mark, strict=False), file))
-    if (header := find_header(lines, file)) is None:
-        return (), None
-    width = len(header.cells)
-    fitting = sum(len(cells) == width for number, cells in lines if number >= header.number)
-    unsplit = width == 1 and any(mark in header.cells[0] for mark in _FORMATS)
-    return (header.fields, width > 1, not unsplit, fitting, width), header
-
-
-def _split(name: str, text: Iterator[str], mark: str, strict: bool = True) -> Grid:
-    taken: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for line in text:
-            taken.append(line)
-            yield line.replace("\x00", "")
-
-    reader = csv.reader(lines(), delimiter=mark, skipinitialspace=True, strict=strict)
-    for number in count(1):
-        taken.clear()
-        try:
-            if (cells := next(reader, None)) is None:
-                return
-        except csv.Error:
-            cells = _with_stray_quotes("".join(taken), mark, f"Row {number} of {name}")
-        cells = [
-            (cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell).strip()
-            for cell in cells
-        ]
-        if not all(map(_MARKDOWN.fullmatch, filter(None, cells))):
-            yield number, cells
-
-
-def _with_stray_quotes(row: str, mark: str, place: str) -> list[str]:
-    """Split a row in which a cell only starts with a quoted word, as `"Pro" is the plan` does."""
-    if len(row) > _MAX_TRACE_CELL:
-        raise UserError(f"{place} {too_long()} Or close its quote, if that is missing.")
-    end = re.escape(mark)
-    cell = re.compile(rf' *+(?:"((?:[^"]|"")*+)" *+{end}|([^{end}]*+){end})')
-    found = cell.findall(row.replace("\x00", "").rstrip("\n") + mark)
-    if any("\n" in bare or bare.count('"') % 2 for _, bare in found):
-        raise UserError(
-            f"{place} has a quote that is never closed at the end of its cell. Put the whole cell"
-            ' in double quotes, write each quote inside it twice (""), and check that the file is'
-            " not cut off."
-        )
-    return [bare or quoted.replace('""', '"') for quoted, bare in found]
+class Heading(list[str]):
+    """The cells of a row whose one text is merged across the table."""
 
 
 def below(
     header: Header | None,
-    open_grid: Callable[[], Grid],
+    open_grid: Callable[[Header], Grid],
     file: InputFile,
     format: str,
     progress: Callable[[], float],
@@ -124,29 +58,59 @@ def below(
         raise UserError(f"Row {chosen_row} of {name} is empty. Choose the row of column titles.")
     if header is None:
         raise UserError(f"{name} is empty. Add a header and a row for each question.")
+    if isinstance(header.cells, Unclosed):
+        raise UserError(f"Row {header.number} of {name} {_UNCLOSED}")
     names = _names(header.cells)
 
-    def rows(grid: Grid) -> RawRows:
-        for number, cells in dropwhile(lambda line: line[0] <= header.number, grid):
+    def rows() -> RawRows:
+        grid = dropwhile(lambda line: line[0] <= header.number, open_grid(header))
+        first = list(islice(grid, 2))
+        has_sections, headings = _opens_with_heading([cells for _, cells in first]), {}
+        for number, cells in chain(first, grid):
             width, surplus = len(cells), len(_trimmed(cells)) - len(names)
             if cells == header.cells and cells[1:]:
                 message = f"Row {number} of {name} repeats the header, so it was left out."
                 yield RowNotice(row=number, message=message)
                 continue
             keys = _names(header.cells + [""] * surplus) if surplus > 0 else names
-            yield RawRow(number, dict(zip_longest(keys, cells, fillvalue="")))
+            named = dict(zip_longest(keys, cells, fillvalue=""))
+            if isinstance(cells, Unclosed):
+                yield BadRow(_UNCLOSED).at("Row", number, name, named)
+                continue
+            if _is_heading_or_total(cells, has_sections):
+                headings[number] = next(filter(None, cells))
+                continue
+            yield RawRow(number, named)
             if width < len(names) and not ragged:
                 message = (
                     f"Row {number} of {name} has {width} of the {len(names)} cells."
                     " The last ones were taken as blank, so check that none is missing before them."
                 )
                 yield RowNotice(row=number, message=message)
+        if headings:
+            listed = columns.quoted_list([f"{text} (row {n})" for n, text in headings.items()])
+            yield RowNotice(message=f"These headings or totals of {name} were left out: {listed}.")
 
     notes = []
     if header.lines_above and not chosen_row:
         notes.append(f"Row {header.number} was taken as the header, and what is above it left out.")
-    records = Records(name, format, "Row", rows(open_grid()), progress, notes, names)
-    return replace(records, reopen=lambda: rows(open_grid()), header_row=header.number)
+    return Records(
+        name, format, "Row", rows(), progress, notes, names, rows, header_row=header.number
+    )
+
+
+def _opens_with_heading(rows: list[list[str]]) -> bool:
+    """Tell whether the table is in sections. Otherwise a lone cell is an unanswered question."""
+    return len(rows) > 1 and _is_heading_or_total(rows[0], True) and sum(map(bool, rows[1])) > 2
+
+
+def _is_heading_or_total(cells: list[str], has_sections: bool) -> bool:
+    first, *others = filter(None, cells)
+    if isinstance(cells, Heading) or (
+        has_sections and not others and _SHORT_TITLE.fullmatch(first)
+    ):
+        return True
+    return bool(_TOTAL.fullmatch(first)) and not any(map(str.isalpha, "".join(others)))
 
 
 def _trimmed(cells: list[str]) -> list[str]:
@@ -186,7 +150,7 @@ def find_header(lines: list[Line], file: InputFile) -> Header | None:
         return rows[0] if rows[0].number == file.options.header_row else None
     width = mode(len(row.cells) for row in reversed(rows))
     rows = [
-        row for n, row in enumerate(rows) if not _is_settings(row, named[n], rows[n + 1 :], width)
+        row for n, row in enumerate(rows) if not _is_preamble(row, named[n], rows[n + 1 :], width)
     ]
     candidates, widest = [], 0
     for above, row in zip([None, *rows], rows, strict=False):
@@ -197,7 +161,8 @@ def find_header(lines: list[Line], file: InputFile) -> Header | None:
         widest = max(widest, len(row.cells))
     if candidates:
         return max(candidates, key=lambda row: (row.fields, row.fields == 1 and len(row.cells)))
-    return next((row for row in rows if len(row.cells) >= width), rows[0])._replace(fields=0)
+    header = next((row for row in rows if len(row.cells) >= width), rows[0])
+    return header._replace(fields=0, under_title=any(named[: header.lines_above]))
 
 
 def _named(cells: list[str], chosen: dict[str, str]) -> list[str]:
@@ -206,16 +171,18 @@ def _named(cells: list[str], chosen: dict[str, str]) -> list[str]:
     return [cell for field, cell in found.items() if field in chosen or field not in OWN_NAMES]
 
 
-def _is_settings(row: Header, named: list[str], below: list[Header], width: int) -> bool:
-    """Tell whether a row holds names and values, as "Model, gpt-4o, Prompt, v3" does."""
-    names, values = row.cells[::2], row.cells[1::2]
-    in_pairs = named and len(names) == len(values) and not set(named) & set(values)
-    if not in_pairs or not any(
-        len(cells) >= width and _is_titles(cells) for _, cells, *_ in below[:3]
+def _is_preamble(row: Header, named: list[str], below: list[Header], width: int) -> bool:
+    """Tell a title, such as "Questions", or settings, such as "Model, gpt-4o, Prompt, v3"."""
+    if not named or not any(
+        len(cells) >= width and _is_titles(list(filter(None, cells))) for _, cells, *_ in below[:3]
     ):
         return False
-    has_versions = any(character.isdigit() for value in values for character in value)
-    return has_versions or (len(row.cells) < width and row.number + 1 < below[0].number)
+    set_apart = len(row.cells) < width and row.number + 1 < below[0].number
+    if sum(map(bool, row.cells)) == 1:
+        return set_apart or len(row.cells) + 1 < width
+    names, values = row.cells[::2], row.cells[1::2]
+    in_pairs = len(names) == len(values) and not set(named) & set(values)
+    return in_pairs and (set_apart or any(map(str.isdigit, "".join(values))))
 
 
 def _is_titles(cells: list[str]) -> bool:

@@ -2,16 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from ragjudge_core.datasets.formats.tables import FORMULA
+from ragjudge_core.datasets.formats.delimited import FORMULA
 from ragjudge_core.errors import UserError
 
 MAX_EXCEL_CELL = 32_767  # Excel's own limit, in UTF-16 units.
 SHORTENED = "… [shortened from {:,} characters]"
+_NUMBER = re.compile(r"[-+][.,]?\d[\d.,]*(?:[eE][-+]?\d+|%)?", re.ASCII)
 # Blue and orange stay apart for colour-blind readers.
 _FILLS = {True: "#D6E8F7", False: "#FBDDBF"}
 
@@ -37,7 +39,10 @@ def csv_bytes(header: list[str], rows: Iterable[Sequence[Cell]]) -> bytes:
     """Write UTF-8 with the byte-order mark that Excel needs in order to notice it."""
     data = io.BytesIO()
     text = io.TextIOWrapper(data, "utf-8-sig", errors="replace", newline="")
-    csv.writer(text).writerows(map(_escape_formula, row) for row in chain([header], rows))
+    first, *others = header
+    # The needless quotes tell the reader that the apostrophes before formulas are ours.
+    text.write(f'"{_escape_formula(first)}"' + "," * bool(others))
+    csv.writer(text).writerows(map(_escape_formula, row) for row in chain([others], rows))
     text.flush()
     return data.getvalue()
 
@@ -46,7 +51,7 @@ def _escape_formula(cell: Cell) -> Cell:
     value = cell.value if isinstance(cell, ScoreCell) else cell
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
-    if isinstance(value, str) and FORMULA.match(value):
+    if isinstance(value, str) and FORMULA.match(value) and not _NUMBER.fullmatch(value):
         return f"'{value}"  # Otherwise Excel runs it as a formula.
     return value
 

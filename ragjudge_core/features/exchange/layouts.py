@@ -14,6 +14,7 @@ from ragjudge_core.features.logs.spans import tool_of
 MAX_DEPTH = 6
 _PROBED = 5  # This many of a list's items show whether it holds rows.
 _INHERITED = ("contexts", "conversation", "category", "model")
+_ROW_HOLDERS = ("row", "record", "fields", "data", "item", "node", "_source")
 _BEDROCK = {"conversationturns", "inputrecord"}
 
 
@@ -87,6 +88,10 @@ def _lists(
             yield path, table.records
             return
         members = {key: paths.decoded(x) for key, x in value.items()}
+        if held := _held_row(members, chosen):
+            beside = {key: x for key, x in value.items() if key != held}
+            yield f"{path}.{held}".removeprefix("."), [beside | members[held]]
+            return
         if members and all(isinstance(x, dict) for x in members.values()):
             records = [_with_id(key, x) for key, x in members.items()]
             named = any(map(field_of, members))  # As in {"inputs": {"question": ...}}.
@@ -101,6 +106,14 @@ def _lists(
         for key, member in members.items():
             inner = f"{path}.{key}".removeprefix(".")
             yield from _lists(member, inner, above | shared, chosen, depth + 1)
+
+
+def _held_row(value: dict[str, Any], chosen: dict[str, str]) -> str | None:
+    """Give the key under which an object holds its one row, as {"row": {"question": ...}} does."""
+    for key in _ROW_HOLDERS:
+        if isinstance(row := value.get(key), dict) and _is_record(row, chosen):
+            return None if _table(row, chosen) or _is_record(value, chosen) else key
+    return None
 
 
 def _inheriting(record: Any, above: dict[str, Any]) -> Any:

@@ -27,7 +27,8 @@ _KINDS = {
     "retriever": re.compile(r"retriev"),
     "tool": re.compile(r"tool"),
     "judge": re.compile(r"evaluator|guardrail"),
-    "helper": re.compile(r"embed|rerank|prompt|memory"),
+    "reranker": re.compile(r"rerank"),
+    "helper": re.compile(r"embed|prompt|memory"),
 }
 NO_TIME = datetime.min.replace(tzinfo=UTC)
 _NUMBERED = re.compile(r"(.+?)\.(\d{1,6})(?:\.(.+))?", re.DOTALL)
@@ -71,6 +72,12 @@ class Span:
         marks = ("gen_ai.request.model", "llm.model_name")
         called = (paths.get(self.record.get("attributes"), x) for x in marks)
         return "model" if not self.find("kind") and any(called) else "step"
+
+    @property
+    def error(self) -> str | None:
+        status = str(self.find("status")).upper()
+        failed = "ERROR" in status or status == "2" or self.record.get("error")
+        return str(self.find("error") or "The trace gives no reason.") if failed else None
 
     @property
     def name(self) -> str:
@@ -240,7 +247,7 @@ def _from_events(events: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     said: dict[str, list[Any]] = defaultdict(list)
     for event in objects(events):
-        if not (name := str(event.get("name"))).startswith("gen_ai."):
+        if not (name := str(event.get("name"))).startswith(("gen_ai.", "exception")):
             continue
         fields = _object(event.get("attributes"))
         if not (match := _MESSAGE_EVENT.fullmatch(name)):

@@ -28,6 +28,8 @@ class Tool(NamedTuple):
     reference: str = ""
     marks: str = ""  # Scores and feedback, by anyone.
     children: str = ""
+    status: str = ""
+    error: str = ""
 
     def find(self, record: Record, field: str) -> Any:
         return next(self.find_all(record, field), None)
@@ -116,7 +118,9 @@ OTLP = Tool(
         final_result tool_response output""",
     )
     + "outputs",
-    documents=_under("attributes", "retrieval.documents gen_ai.retrieval.documents"),
+    documents=_under(
+        "attributes", "retrieval.documents gen_ai.retrieval.documents reranker.output_documents"
+    ),
     conversation=_under(
         "attributes",
         """session.id gen_ai.conversation.id langfuse.session.id gcp.vertex.agent.session_id
@@ -125,6 +129,9 @@ OTLP = Tool(
     ),
     link=_LINKS,
     marks="annotations span_annotations",
+    status="status.code status.status_code status_code attributes.otel.status_code",
+    error="status.message status.description status_message attributes.exception.message"
+    " attributes.otel.status_description attributes.error.type",
 )
 PHOENIX = OTLP._replace(
     title="Phoenix spans",
@@ -166,6 +173,8 @@ LANGFUSE_OBSERVATION = Tool(
     conversation="sessionId session_id",
     marks="scores",
     children="children",
+    status="level",
+    error="statusMessage status_message",
 )
 LANGFUSE_TRACE = Tool(
     "Langfuse traces",
@@ -183,11 +192,11 @@ LANGSMITH = Tool(
     "LangSmith runs",
     lambda x: (
         _has(x, "run_type dotted_order", "inputs outputs", "id run_id trace_id")
-        or _has(x, "id", "trace_id", "dotted_order parent_run_id")
+        or _has(x, "id", "trace_id", "dotted_order parent_run_id parent_run_ids")
     ),
     trace="trace_id parent_run_ids[0] parent_run_id id run_id",
     span="id run_id",
-    parent="parent_run_id",
+    parent="parent_run_id parent_run_ids[-1]",
     kind="run_type",
     start="start_time",
     input="inputs",
@@ -197,6 +206,8 @@ LANGSMITH = Tool(
     reference="reference_outputs",
     marks="feedback_stats",
     children="child_runs children",
+    status="status",
+    error="error",
 )
 
 # The first that recognises a record reads it.

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from math import inf
 from statistics import fmean
@@ -21,6 +22,13 @@ HASTY_SPANS = 2000  # Provisional rows are made from about this many.
 _PROBED = 20  # This many records show whether a file holds traces.
 _SPAN_LISTS = ("spans", "traces", "runs", "observations", "data", "result", "post", "patch")
 _LEFT_OUT = "[left out: longer than the limit]"
+_REDACTED = "__REDACTED__"  # OpenInference writes it in place of a hidden value.
+_CAMEL_CASE = re.compile(r"[a-z][^A-Z]*(?<=[a-z])[A-Z].*")
+_RUN_TOGETHER = {
+    "traceid": "traceId",
+    "starttime": "startTime",
+    "parentobservationid": "parentObservationId",
+}
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{10000,}")
 
 
@@ -39,7 +47,8 @@ def regroup(files: list[Records], hasty: bool) -> list[Records]:
     for records in files:
         if records.document and is_large_export(records):
             records.rows = records.document.listed_under(_SPAN_LISTS)
-        if any(map(spans.tool_of, records.peek_objects(_PROBED))):
+        first = records.peek_objects(_PROBED)
+        if any(map(spans.tool_of, map(_as_written, first) if records.columns else first)):
             traced.append(records)
     if not traced:
         return files
@@ -54,6 +63,17 @@ def regroup(files: list[Records], hasty: bool) -> list[Records]:
     return [pooled, *(records for records in files if records not in traced)]
 
 
+def _as_written(cells: dict[str, Any]) -> dict[str, Any]:
+    """Give a table's row as its tool wrote it, before anyone changed the titles' letter case."""
+    return {_title(column): cell or None for column, cell in cells.items()}
+
+
+@lru_cache(maxsize=4096)
+def _title(column: str) -> str:
+    lower = column.lower().replace(" ", "_")
+    return column if _CAMEL_CASE.fullmatch(column) else _RUN_TOGETHER.get(lower, lower)
+
+
 def _rows(files: list[Records], pooled: Records, most_spans: float) -> RawRows:
     name, notices, others = pooled.name, [], []
     with tempfile.TemporaryFile() as spool:
@@ -63,13 +83,16 @@ def _rows(files: list[Records], pooled: Records, most_spans: float) -> RawRows:
                 pooled.provisional = True
                 break
             if isinstance(record, RowNotice):  # One span cannot be fixed by itself.
-                notices.append(record.replace(row=None, cells={}))
+                notices.append(record.replace(row=None, cells={}) if record.blocking else record)
                 continue
             try:
                 if not traces.add(record.source, is_table=bool(records.columns)):
                     others.append(record.number)
             except LimitExceeded as limit:
                 raise limit.at(records.unit, record.number, records.name) from None
+        if traces.hidden_count:
+            what = f'"{_REDACTED}" in place of the text, which counts as not supplied.'
+            pooled.notes.append(_notice(name, traces.hidden_count, "value", what).message)
         unasked, pieced, number = [], 0, 0
         for trace in traces.in_order():
             for turn in traces.turns(trace):
@@ -108,17 +131,17 @@ class _Traces:
     """Spans that wait on disk, since a trace's last one may be on the last line."""
 
     def __init__(self, spool: IO[bytes], name: str) -> None:
-        self.span_count = 0
+        self.span_count = self.hidden_count = 0
         self._spool, self._name = spool, name
         self._places: dict[str, list[int]] = defaultdict(list)
         self._starts: dict[str, float] = {}
         self._whole: dict[str, None] = {}  # The traces that have a record of their own.
 
     def add(self, record: Any, *, is_table: bool) -> bool:
-        if not isinstance(record := storable(record, text=_shortened), dict):
+        if not isinstance(record := storable(record, text=self._plain), dict):
             return False
         if is_table:
-            record = {column: cell or None for column, cell in record.items()}
+            record = _as_written(record)
         found = [span for outer in spans.recognised(record) for span in spans.unpack(*outer)]
         for span in found:
             self.span_count += 1
@@ -142,6 +165,11 @@ class _Traces:
             return list(turns.read(spans.arranged(map(self._span, self._places[trace]))))
         except LimitExceeded as limit:
             raise UserError(f"Trace {trace[:64]} of {self._name} {limit}") from None
+
+    def _plain(self, text: str) -> str:
+        is_hidden = text in (_REDACTED, f'"{_REDACTED}"')
+        self.hidden_count += is_hidden
+        return "" if is_hidden else _shortened(text)
 
     def _span(self, place: int) -> spans.Span:
         self._spool.seek(place)

@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from ragjudge_core.datasets import passages, paths
+from ragjudge_core.datasets import paths
 from ragjudge_core.datasets.column_names import field_of
 from ragjudge_core.datasets.log_fields import EARLIER_TURNS
-from ragjudge_core.datasets.records import BadRow
-from ragjudge_core.features.logs import chats, messages
+from ragjudge_core.features.logs import chats, messages, retrieval
 from ragjudge_core.features.logs.spans import Span, is_printed_object, objects, topmost, walk
 
 # A column that someone added to an export is kept if it is named as one of these.
 _ADDED = ("contexts", "reference", "reference_contexts", "category", "should_decline")
 _NAMED_AS_ANSWER = re.compile(r"answer|generat|respon|reply|synthes|llm", re.IGNORECASE)
-_NOT_ASKED = ("tool", "judge", "helper")
-_WRAPPERS = ("output", "outputs", "result", "results", "docs", "nodes", "data")
-_SOURCES = ("sources", "source_nodes", "citations", "docs")
-_PRINTED = re.compile(r"page_content=(['\"])(.*?)(?:\1 metadata=\{.*|\1)", re.DOTALL)
-_NAMED_AS_RETRIEVER = re.compile(r"retriev(?!al.?(?:qa|chain))|(?:vector|similarity).?search", re.I)
+_NOT_ASKED = ("tool", "judge", "helper", "reranker")
 _BY_USERS = re.compile(
     r"thumb|vote|csat|^(?:feedback|rating|stars|liked?)$"
     r"|(?:user|human|customer)[\W_]?(?:explicit[\W_])?(?:feedback|rating|score|satisfaction)",
@@ -29,8 +24,6 @@ _BY_USERS = re.compile(
 _BY_JUDGES = re.compile(r"judge|llm|auto|predict|comment", re.IGNORECASE)
 # On these a high mark is bad, so it cannot stand for the answer's quality.
 _FAULTS = re.compile(r"halluc|toxic|harm|bias|error|pii|fail|wrong|incorrect", re.IGNORECASE)
-
-Documents = list[dict[str, Any]]
 
 
 class Question(NamedTuple):
@@ -62,7 +55,7 @@ def read(spans: list[Span]) -> Iterator[Turn]:
             "id": source.trace + (f"-{number}" if groups[1:] else ""),
             "query": text,
             "answer": _answer(scope, own, text),
-            "contexts": _retrieved(scope, own),
+            **retrieval.retrieved(scope, own),
             "reference_answer": _expectation(reached) or _text(source, "reference", "answer"),
             "history": earlier[-EARLIER_TURNS:] or None,
             "conversation_id": conversation or (source.trace if groups[1:] else None),
@@ -70,7 +63,11 @@ def read(spans: list[Span]) -> Iterator[Turn]:
             "trace_link": _link(reached),
             "feedback": _feedback(reached if number == len(groups) else own),
         }
-        cells["contexts"] = _from_messages(own) if cells["contexts"] is None else cells["contexts"]
+        if cells.get("contexts") is None:
+            cells["contexts"] = _from_messages(own)
+        # A step that failed and was tried again is no failure of the whole.
+        failed = reached if cells["answer"] is None else [*scope, *own]
+        cells["error"] = next((span.error for span in failed if span.error), None)
         found = {key: value for key, value in cells.items() if value is not None}
         pieced = len({q.text for span, q in group if span.kind != "retriever"}) > 1
         yield Turn(_added(tops[0]) | found, source, pieced)
@@ -128,7 +125,7 @@ def _answer(tops: list[Span], own: list[Span], question: str | None) -> str | No
         way = topmost(tops, lambda x: x.kind == "step" and x.find("output") is not None)[::-1]
         way = [x for x in way if not searched or _answers(x) or own == [x]]
     whole = [span for span in own if not own[1:] and span.kind != "retriever"]
-    for span in [*whole, *way]:
+    for span in whole if any(x.error for x in whole) else [*whole, *way]:
         if (text := _text(span, "output", "answer")) and (text != question or span in whole):
             return text
     # An answer that is itself an object is judged whole.
@@ -188,90 +185,6 @@ def _message(item: dict[str, Any]) -> dict[str, Any]:
 def _link(spans: list[Span]) -> str | None:
     links = (str(x) for span in spans if not span.above for x in span.find_all("link"))
     return next((x for x in links if x.lower().startswith(("http://", "https://"))), None)
-
-
-def _retrieved(tops: list[Span], own: list[Span]) -> Documents | None:
-    """Give what retrievers found, or else the passages that `own` spans name, or tools' results."""
-    retrievers = topmost(tops, lambda x: x.kind == "retriever" and _recorded(x))
-    if found := _joined(retrievers):
-        return found
-    for value in (x for span in own for side in ("output", "input") for x in span.find_all(side)):
-        if found := _documents(_named(paths.decoded(value))):
-            return found
-    if retrievers:
-        return []
-    by_name = topmost(tops, _acts_as_retriever)
-    return _joined(by_name) or _joined(topmost(tops, lambda x: x.kind == "tool")) or None
-
-
-def _recorded(span: Span) -> bool:
-    """Tell whether the export holds the span's contents at all."""
-    return any(span.find(side) is not None for side in ("documents", "output", "input"))
-
-
-def _acts_as_retriever(span: Span) -> bool:
-    named = span.kind == "step" and span.above and _NAMED_AS_RETRIEVER.search(span.name)
-    return bool(named) and isinstance(_unwrapped(span.find("output")), list)
-
-
-def _joined(spans: list[Span]) -> Documents:
-    """Give each span's passages in turn, without those that an earlier span found."""
-    found: Documents = []
-    seen: set[str] = set()
-    for span in spans:
-        given = span.find("documents")
-        output = _unwrapped(span.find("output") if given is None else given)
-        new = [x for x in _documents(output) if x["text"] not in seen]
-        seen.update(x["text"] for x in new)
-        found += new
-    return found
-
-
-def _named(value: Any) -> Any:
-    """Give the passages that an object holds under a name for them."""
-    for key, x in value.items() if isinstance(value, dict) else ():
-        # A "context" may also be an application's settings, and "sources" may be only titles.
-        if field_of(key) == "contexts":
-            if isinstance(x, list | str) and not is_printed_object(x):
-                return x
-        elif key in _SOURCES and any(map(_readable, objects(x))):
-            return x
-    return None
-
-
-def _unwrapped(value: Any) -> Any:
-    if not isinstance(value := paths.decoded(value), dict):
-        return value
-    if (named := _named(value)) is not None:
-        return paths.decoded(named)
-    if key := next((x for x in _WRAPPERS if value.get(x) is not None), None):
-        return _unwrapped(value[key])
-    lists = [x for x in value.values() if any(map(_readable, objects(x)))]
-    return lists[0] if len(lists) == 1 and "content" not in value else value
-
-
-def _documents(value: Any) -> Documents:
-    if isinstance(value, list):
-        # A search may pair each document with its score.
-        return [x for item in value if not isinstance(item, float) for x in _documents(item)]
-    if value in (None, {}):
-        return []
-    found = _readable(value)
-    return [{"text": json.dumps(value, ensure_ascii=False)}] if found is None else found
-
-
-def _readable(item: Any) -> Documents | None:
-    """Read one document, or give None if it has no text."""
-    if isinstance(item, str) and (printed := _PRINTED.fullmatch(item)):
-        item = printed[2]
-    if isinstance(item, dict):
-        keys = ("document", "node", "kwargs", "payload")
-        item = next((item[x] for x in keys if isinstance(item.get(x), dict)), item)
-    try:
-        found = passages.from_json([item])
-    except BadRow:
-        return None
-    return [x.model_dump(exclude_defaults=True) for x in found if x.text.strip()]
 
 
 def _feedback(spans: list[Span]) -> Any:

@@ -126,8 +126,8 @@ def test_files_with_other_columns_join_and_keep_their_rows_apart():
     assert rows == [(2, "a", "b"), (4, "a", "b"), (5, "d", "e")]
     assert [(x.row, x.message.partition(".")[0]) for x in found if not isinstance(x, Sample)] == [
         (3, "Row 3 of file1 has no question"),
-        (4, "Line 1 of file2 repeats row 2 of file1"),
         (6, "Line 3 of file2 has no question"),
+        (4, "Line 1 of file2 repeats row 2 of file1"),
     ]
 
 

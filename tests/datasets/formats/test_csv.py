@@ -55,9 +55,10 @@ def test_excels_regional_encodings_are_read(encoding, question):
 
 
 def test_cells_stay_as_typed():
-    typed = ["007", "1.10", "NA", "TRUE", "null", "1/2/2024", "=1+1", "$5-$6"]
+    typed = ["007", "1.10", "NA", "TRUE", "null", "1/2/2024", "=1+1", "'=SUM(A1)", "$5-$6"]
     data = "query,answer\n" + "".join(f"q,{x}\n" for x in typed)
-    assert [x.answer for x in samples(data)] == typed
+    as_excel_saves = data.replace("\n", "\r\n").encode("utf-8-sig")
+    assert [x.answer for x in samples(data)] == [x.answer for x in samples(as_excel_saves)] == typed
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them():
@@ -107,10 +108,48 @@ def test_a_row_shifted_by_an_unquoted_comma_is_not_misread():
     assert [x.query for x in samples(data)] == ["Why?"]
 
 
-@pytest.mark.parametrize("rest", ["", 'c,"d"\n'])
-def test_an_unclosed_quote_names_its_row(rest):
-    with pytest.raises(UserError, match=r"Row 3 of tickets.csv .*quote"):
-        samples('query,answer\na,b\nb,"open\n' + rest)
+@pytest.mark.parametrize("mark", ",;\t")
+@pytest.mark.parametrize(
+    "rest",
+    [
+        [],
+        ["Q3,A3,C3"],
+        ['Q3,"A3",C3', "Q4,A4,C4"],
+        ['Q3,It is 15",C3'],
+        ["Q3,A3,C3", "", 'Q4,It is 15",C4', "Q5,A5,C5"],
+        ["Q3,A3,", 'Q4,A4,The end"'],
+        ['Q3,"two\nlines",C3'],
+    ],
+)
+def test_an_unclosed_quote_spoils_only_its_own_row(rest, mark):
+    lines = ["query,answer,context", "Q1,A1,C1", 'Q2,"A2 is cut,C2', *rest]
+    data = "\n".join(lines).replace(",", mark)
+    [problem] = [x for x in problems(data) if x.blocking]
+    assert problem.message.startswith("Row 3 of tickets.csv has a quote that is never closed")
+    assert problem.cells == {"query": "Q2", "answer": '"A2 is cut', "context": "C2"}
+    mended = samples(data, fixes={3: problem.cells | {"answer": "A2"}})
+    assert [(x.row, x.query) for x in mended] == [
+        (number, line[:2]) for number, line in enumerate(lines, 1) if line.startswith("Q")
+    ]
+
+
+def test_the_loose_lines_of_a_broken_cell_are_not_questions():
+    data = 'query,answer,context\nQ1,"Go to\nthe "Plans" page\nand pay",C1\nQ2,A2,C2\n'
+    assert [x.query for x in samples(data)] == ["Q2"]
+    assert problems(data)[0].cells["answer"] == '"Go to\nthe "Plans" page\nand pay"'
+
+
+@pytest.mark.parametrize(
+    "answer", ["Hello,\nIt is 1,000", "Hi\nYes, we do\nNo, not there", "a,b\n1,2\n3,4", "Hi,\nBye"]
+)
+def test_a_cell_of_several_lines_with_commas_is_one_cell(answer):
+    for data in (f'query,answer\nQ,"{answer}"\n', f'query,answer,context\nQ,"{answer}",C\n'):
+        assert [x.answer for x in samples(data)] == [answer]
+
+
+def test_an_unclosed_quote_in_the_header_refuses_the_file():
+    with pytest.raises(UserError, match=r"Row 1 of tickets.csv .*quote"):
+        samples('query,"answer\na,b\n')
 
 
 def test_unknown_and_repeated_columns_are_kept_as_extras():

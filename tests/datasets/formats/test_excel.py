@@ -130,3 +130,23 @@ def test_workbook_swollen_with_styles_is_refused():
     )
     with pytest.raises(UserError, match="more formatting than can be read"):
         samples(data, "swollen.xlsx")
+
+
+@pytest.mark.parametrize("number", [27, 31, 36, 50, 58])
+def test_east_asian_date_formats_are_dates(number):
+    data = xlsx(Data=[HEADER, ["q", (46000, "0.00")]])
+    data = rewritten(data, b'numFmtId="2"', b'numFmtId="%d"' % number)
+    assert samples(data)[0].answer == "2025-12-09"
+
+
+def test_a_real_date_is_a_time_whichever_way_it_shows():
+    data = xlsx(Data=[["query", "date"], ["q", (date(2026, 4, 3), "dd/mm/yyyy")]])
+    assert (samples(data)[0].time.date(), problems(data)) == (date(2026, 4, 3), [])
+
+
+def test_a_strict_workbook_is_read():
+    data = xlsx(Data=[HEADER, ["a", "b"]])
+    for part in (b"spreadsheetml", b"officeDocument"):
+        usual = b"http://schemas.openxmlformats.org/%s/2006/" % part
+        data = rewritten(data, usual, b"http://purl.oclc.org/ooxml/%s/" % part)
+    assert [(x.query, x.answer) for x in samples(data)] == [("a", "b")]

@@ -27,6 +27,13 @@ LAYOUTS = {
     "unindented": '{"rows": [\n' + ",\n".join(map(json.dumps, ROWS)) + "\n]}",
     "quoted lines": jsonl(*map(json.dumps, ROWS)),
     "quoted items": json.dumps([json.dumps(x) for x in ROWS]),
+    "each in an object": json.dumps({"rows": [{"n": 1, "row": x} for x in ROWS]}),
+    "each two objects deep": json.dumps([{"record": {"fields": x}} for x in ROWS]),
+    "quoted twice": json.dumps(json.dumps(json.dumps(ROWS, indent=1))),
+    "items quoted twice": json.dumps([json.dumps(json.dumps(x)) for x in ROWS]),
+    "passages quoted twice": json.dumps(
+        [x | {"contexts": json.dumps(json.dumps(x["contexts"]))} for x in ROWS]
+    ),
     "quoted list": json.dumps({"body": json.dumps(ROWS)}),
 }
 

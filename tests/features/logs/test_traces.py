@@ -10,6 +10,7 @@ from ragjudge_core.datasets.records import RawRow, Records
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.logs import traces
 from ragjudge_core.features.logs.spans import tool_of
+from tests.support.dataset_files import jsonl, opened, samples, texts
 
 Q, A, P = "How long do refunds take?", "Five days.", "Refunds take five days."
 START = 1_767_225_600 * 10**9
@@ -138,6 +139,62 @@ def test_passages_keep_their_rank_and_come_from_the_outermost_retrievers():
         span(4, 1, search(texts[0], P)),
     ]
     assert gist(*spans) == [(Q, A, [*texts, P])]
+
+
+def rerank(offered, kept):
+    sides = {"input": offered, "output": kept}
+    return step("RERANKER") | {
+        f"reranker.{side}_documents.{n}.document.content": text
+        for side, listed in sides.items()
+        for n, text in enumerate(listed)
+    }
+
+
+@pytest.mark.parametrize(
+    ("steps", "seen"),
+    [
+        ([search("a", "b", "c"), rerank("abc", "ca")], "ca"),
+        ([search("a", "b"), search("c"), rerank("", "c")], "c"),
+        ([search("a", "b"), search("c"), rerank("ab", "b")], "cb"),
+        ([search("a", "b"), rerank("", "b"), search("b", "c"), rerank("", "cb")], "bc"),
+        ([search("a", "b", "c"), rerank("", "ab"), rerank("", "b")], "b"),
+        ([search("a", "b"), rerank("ab", "")], ""),
+        ([search("a", "b"), rerank("", "")], "ab"),
+        ([search("a", "b"), step("RERANKER", Q, '{"results": [{"index": 1, "score": 1}]}')], "b"),
+    ],
+)
+def test_the_passages_are_those_that_a_reranker_kept(steps, seen):
+    spans = [span(n, 1, attributes) for n, attributes in enumerate(steps, 2)]
+    assert gist(span(1, None, step("CHAIN", Q, A)), *spans) == [(Q, A, list(seen))]
+
+
+def test_a_passage_is_named_by_the_title_in_its_metadata():
+    about = {"id": "d1", "metadata": '{"title": "Refunds"}'}
+    found = search(P) | {f"retrieval.documents.0.document.{key}": x for key, x in about.items()}
+    [passage] = cells(span(1, None, found))[0]["contexts"]
+    assert (passage["name"], passage["metadata"]["id"]) == ("Refunds", "d1")
+
+
+def test_documents_with_no_text_give_ids_and_no_passages():
+    found = {"gen_ai.retrieval.documents": '[{"id": "doc_123", "score": 0.95}]'}
+    [row] = samples(jsonl(span(1, None, step("CHAIN", Q, A)), span(2, 1, found)))
+    assert (row.contexts, row.context_ids) == (None, ["doc_123"])
+
+
+def test_a_hidden_value_is_not_supplied():
+    hidden = "__REDACTED__"
+    reader = opened(jsonl(span(1, None, step("CHAIN", Q, hidden)), span(2, 1, search(hidden))))
+    assert [(x.query, x.answer, x.contexts) for x in reader] == [(Q, None, None)]
+    assert f'2 values with "{hidden}"' in reader.notes[0]
+
+
+def test_a_failed_trace_has_its_error_and_no_answer():
+    failed = {"status": {"code": 2, "message": "Timed out"}}
+    call = step("LLM", Q, "refund duration")
+    [row] = samples(jsonl(span(1, None, step("CHAIN", Q), **failed), span(2, 1, call)))
+    assert (row.answer, row.extra["error"]) == (None, "Timed out")
+    assert "error" not in cells(span(1, None, step("CHAIN", Q, A)), span(2, 1, call, **failed))[0]
+    assert cells(langsmith_runs()[0] | {"outputs": None, "error": "Boom"})[0]["error"] == "Boom"
 
 
 def test_an_agent_is_answered_by_its_last_call_with_tool_results_as_passages():
@@ -283,6 +340,15 @@ def test_phoenix_spans_are_read_flat_nested_or_as_csv():
     for records in (flat, nested, as_csv(*flat), as_csv(*nested)):
         assert tool_of(records[0]) == "Phoenix spans"
         assert gist(*records) == [(Q, A, [P])]
+
+
+@pytest.mark.parametrize("recased", [str.upper, str.title])
+def test_a_csv_of_spans_is_read_in_any_letter_case(recased):
+    titles = "context.trace_id,context.span_id,parent_id,span_kind,attributes.input.value"
+    titles += ",attributes.output.value,attributes.retrieval.documents"
+    found = [{"document.content": P}]
+    [row] = samples(f"{recased(titles)}\nt,a,,CHAIN,{Q},{A},\nt,b,a,RETRIEVER,{Q},,{found}\n")
+    assert (row.query, row.answer, texts(row.contexts)) == (Q, A, [P])
 
 
 def mlflow_span(number, parent, kind, given, made):
@@ -449,6 +515,13 @@ def test_langsmith_runs_are_read_flat_nested_or_as_a_stream():
         assert tool_of(records[0]) == "LangSmith runs"
         assert gist(*records) == [(Q, A, [P])]
         assert [(x["conversation_id"], x["feedback"]) for x in cells(*records)] == [("c1", 0)]
+
+
+def test_langsmith_runs_may_list_their_ancestors():
+    root, outer = langsmith_runs()
+    outer |= {"parent_run_id": None, "parent_run_ids": ["r1"], "run_type": "RETRIEVER"}
+    inner = outer | {"id": "r3", "parent_run_ids": ["r1", "r2"], "outputs": {"documents": ["Cut"]}}
+    assert gist(root, outer, inner) == gist(*as_csv(root, outer, inner)) == [(Q, A, [P])]
 
 
 @pytest.mark.parametrize(
