@@ -36,7 +36,7 @@ _RATING = re.compile(
 )
 # The middle of a scale, between these shares of it, is neither.
 BAD_UP_TO, GOOD_FROM = 0.35, 0.65
-_DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2\d\d")
+DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2\d\d")
 _NUMBER = re.compile(r"\d{9,19}(\.\d*)?|\d\.\d{6,}[eE]\+?(0?9|1\d)")
 _DECIMAL = re.compile(r"\d+([.,]\d+)?([eE]\+?0?\d)?")
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -256,7 +256,7 @@ def read_times(
 ) -> tuple[list[datetime | None], int | None]:
     """Give the times, as UTC unless they name a zone, and the place of one with two readings."""
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
-    dates = {at: found for at, text in enumerate(texts) if (found := _DAY_AND_MONTH.match(text))}
+    dates = {at: found for at, text in enumerate(texts) if (found := DAY_AND_MONTH.match(text))}
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
     doubt = None
     if day_first == any(int(date[3]) > 12 for date in dates.values()):  # No sign, or both signs.
@@ -285,7 +285,7 @@ def parse_time(text: str, day_first: bool = False) -> datetime | None:
         except ValueError:
             from dateutil.parser import parse
 
-            day_first = day_first and bool(_DAY_AND_MONTH.match(text))
+            day_first = day_first and bool(DAY_AND_MONTH.match(text))
             text = re.sub(r"- (?=\d)", "-", text.translate(_ASIAN_UNITS))
             if len(text) > 60 or len(re.findall(r"[^\W_]+", text)) < 3:  # A part is missing.
                 return None

@@ -98,9 +98,10 @@ def decoded(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = call[1] if (call := _NUMPY_CALL.fullmatch(value.strip())) else value.strip()
-    with suppress(ValueError):
-        while text.startswith(('"[', '"{', '"\\"')):  # It was encoded once more.
-            text = DECODER.decode(text).strip()
+    if text.startswith(('"[', '"{', '"\\"')):  # It may have been encoded once more.
+        with suppress(ValueError):
+            inner = decoded(DECODER.decode(text))
+            return value if isinstance(inner, str) else inner
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return value
     try:

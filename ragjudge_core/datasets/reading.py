@@ -344,6 +344,8 @@ class DatasetReader:
                 yield from items
         self._finished = True
         if not (self.rows_read or refused):
+            if self._file.options.left_out:
+                raise UserError(f"Every row of {self._file.name} is left out.")
             raise UserError(
                 f"{self._file.name} has a header but no rows. Add a row for each question."
             )

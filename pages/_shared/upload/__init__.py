@@ -88,6 +88,8 @@ def checked(workspace: Workspace, file: DatasetFile, key: str) -> tuple[DatasetR
 
     if st.session_state.get("previewed") != (key, file.options):
         with st.spinner("Reading the file"), ExitStack() as files:
+            files.callback(bar.empty)
+            files.callback(first_rows.empty)
             reader = files.enter_context(file.reader(hasty=True))
             with first_rows.container():
                 st.caption("These first rows are provisional until the whole file has been read.")
@@ -97,8 +99,6 @@ def checked(workspace: Workspace, file: DatasetFile, key: str) -> tuple[DatasetR
                 reader = files.enter_context(file.reader())
             st.session_state.preview = reader, workspace.imports.preview(file, reader, progress)
         st.session_state.previewed = (key, file.options)
-        bar.empty()
-        first_rows.empty()
     found: tuple[DatasetReader, Preview] = st.session_state.preview
     return found
 

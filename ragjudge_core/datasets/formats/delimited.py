@@ -20,6 +20,7 @@ FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # Full-width sign
 _OWN_FILE = re.compile(rb'\xef\xbb\xbf"\w+"(?:,[^"]|\r)')  # We quote the first title, and no other.
 _FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", "|": "csv with |"}
 _MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")  # The fence and rule of a table copied from a chat.
+_INCHES = re.compile(r"[^\W\d]{2} ?\d[\d.]*$")
 _MAX_TRACE_CELL = 16 * MAX_CELL  # One cell may hold all of a trace's spans.
 
 
@@ -104,7 +105,8 @@ def _swallows(lines: list[str], cells: list[str], mark: str, width: int) -> bool
     if width > 2 and later[1:]:
         return prose < len(later) or len(later) > 2
     # One mark a line, or one line, is too little to go by alone.
-    return is_whole and not prose and (width > 2 or mark in inner[0])
+    is_likely = width > 2 or later[2:] or _INCHES.search(inner[-1])
+    return is_whole and not prose and mark in "".join(inner) and bool(is_likely)
 
 
 def _with_stray_quotes(row: str, mark: str) -> tuple[list[str], int | None]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from ragjudge_core.datasets import paths
 from ragjudge_core.datasets.column_names import field_of
-from ragjudge_core.datasets.log_fields import parse_time
+from ragjudge_core.datasets.log_fields import DAY_AND_MONTH, read_times
 from ragjudge_core.features.logs import tools
 from ragjudge_core.features.logs.tools import Record
 
@@ -58,7 +58,17 @@ class Span:
 
     @cached_property
     def start(self) -> datetime:
-        return parse_time(str(self.find("start") or "").strip()) or NO_TIME
+        return read_times([self.find("start")])[0][0] or NO_TIME
+
+    @property
+    def time(self) -> Any:
+        """Give the start, as it is written where only the whole file can tell day from month."""
+        given = self.find("start")
+        return (
+            given
+            if self.start == NO_TIME or DAY_AND_MONTH.match(str(given))
+            else self.start.isoformat()
+        )
 
     @cached_property
     def kind(self) -> str:

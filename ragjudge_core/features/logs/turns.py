@@ -59,7 +59,7 @@ def read(spans: list[Span]) -> Iterator[Turn]:
             "reference_answer": _expectation(reached) or _text(source, "reference", "answer"),
             "history": earlier[-EARLIER_TURNS:] or None,
             "conversation_id": conversation or (source.trace if groups[1:] else None),
-            "timestamp": next((x.start.isoformat() for x in reached if x.start.year > 1), None),
+            "timestamp": next((x.time for x in reached if x.time), None),
             "trace_link": _link(reached),
             "feedback": _feedback(reached if number == len(groups) else own),
         }

@@ -133,6 +133,11 @@ def test_an_unclosed_quote_spoils_only_its_own_row(rest, mark):
     ]
 
 
+def test_an_inch_mark_closes_no_quote_in_a_file_of_two_columns():
+    data = 'query,answer\nWhy?,"It is cut\nHow wide?,About 27"\n'
+    assert content(data) == [("How wide?", 'About 27"', None)]
+
+
 def test_the_loose_lines_of_a_broken_cell_are_not_questions():
     data = 'query,answer,context\nQ1,"Go to\nthe "Plans" page\nand pay",C1\nQ2,A2,C2\n'
     assert [x.query for x in samples(data)] == ["Q2"]

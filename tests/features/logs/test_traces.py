@@ -351,6 +351,21 @@ def test_a_csv_of_spans_is_read_in_any_letter_case(recased):
     assert (row.query, row.answer, texts(row.contexts)) == (Q, A, [P])
 
 
+@pytest.mark.parametrize(
+    ("starts", "day"),
+    [
+        (["46085.5"], "2026-03-04"),
+        (["04/03/2026", "25/03/2026"], "2026-03-04"),
+        (["04/03/2026"], None),
+    ],
+)
+def test_a_spreadsheets_dates_on_spans_are_read_like_any_others(starts, day):
+    rows = [f"t{n},a,CHAIN,{start},Q{n}\n" for n, start in enumerate(starts)]
+    titles = "context.trace_id,context.span_id,span_kind,start_time,attributes.input.value\n"
+    times = {x.query: x.time and str(x.time.date()) for x in samples(titles + "".join(rows))}
+    assert times["Q0"] == day
+
+
 def mlflow_span(number, parent, kind, given, made):
     values = {"spanType": kind, "spanInputs": given, "spanOutputs": made, "traceRequestId": "tr-1"}
     attributes = {f"mlflow.{key}": json.dumps(x) for key, x in values.items()}
