@@ -43,3 +43,8 @@ def test_text_that_excel_would_run_stays_text(text):
 @pytest.mark.parametrize("number", ["-5", "+1", "-1,200.50", "-.5", "-12%", "-1e-3"])
 def test_a_plain_number_is_written_as_it_is(number):
     assert cells(csv_bytes(["query"], [[number]])) == [["query"], [number]]
+
+
+def test_results_from_an_earlier_release_read_back_without_their_apostrophes():
+    data = "row,id,query,llm_answer,contexts,reference\r\n2,,q,'- item,,\r\n".encode("utf-8-sig")
+    assert samples(data)[0].answer == "- item"

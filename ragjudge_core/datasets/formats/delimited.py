@@ -17,10 +17,12 @@ from ragjudge_core.errors import UserError
 
 # Apostrophes that were there already get one more on writing, so that taking one off is exact.
 FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")  # Full-width signs count too.
-_OWN_FILE = re.compile(rb'\xef\xbb\xbf"\w+"(?:,[^"]|\r)')  # We quote the first title, and no other.
+# We quote the first title, and no other. Earlier releases' results are known by their titles.
+_OWN_FILE = re.compile(rb'\xef\xbb\xbf(?:"\w+"(?:,[^"]|\r)|row,id,query,llm_answer,contexts,)')
 _FORMATS = {",": "csv", ";": "csv with semicolons", "\t": "tab-separated text", "|": "csv with |"}
 _MARKDOWN = re.compile(r"```\w*|:?-{3,}:?")  # The fence and rule of a table copied from a chat.
 _INCHES = re.compile(r"[^\W\d]{2} ?\d[\d.]*$")
+_MAX_LOOSE_LINES = 200
 _MAX_TRACE_CELL = 16 * MAX_CELL  # One cell may hold all of a trace's spans.
 
 
@@ -64,10 +66,11 @@ def _split(file: InputFile, text: Iterator[str], mark: str, header: Header | Non
             taken.append(line := line.replace("\x00", ""))
             yield line
 
+    read_from = partial(csv.reader, delimiter=mark, skipinitialspace=True, strict=True)
+    reader = read_from(lines())
     for number in count(1):
         taken.clear()
         try:
-            reader = csv.reader(lines(), delimiter=mark, skipinitialspace=True, strict=True)
             if (cells := next(reader, None)) is None:
                 return
             width = len(header.cells) if header and number > header.number and not is_own else 0
@@ -80,6 +83,7 @@ def _split(file: InputFile, text: Iterator[str], mark: str, header: Header | Non
         if end is not None:
             row = "".join(taken)
             put_back.extendleft(reversed(re.findall(r".*\n|.+", row[end:])))
+            reader = read_from(lines())  # The last one may have met the end of the file.
             yield number, Unclosed(_with_stray_quotes(row[:end], mark)[0])
             continue
         if is_own:
@@ -91,9 +95,10 @@ def _split(file: InputFile, text: Iterator[str], mark: str, header: Header | Non
 
 def _swallows(lines: list[str], cells: list[str], mark: str, width: int) -> bool:
     """Tell whether a cell's lines are whole rows, up to some later quote, as in `a 15" screen`."""
+    if width < 2 or lines[-1].count(mark) < width - 1:
+        return False
     first, *later = filter(str.strip, lines)
-    long = [cell for cell in cells if "\n" in cell]
-    if width < 2 or len(long) > 1 or not later:
+    if len(long := [cell for cell in cells if "\n" in cell]) > 1:
         return False
     if any(len(next(csv.reader([line], delimiter=mark))) != width for line in later):
         return False
@@ -123,7 +128,7 @@ def _with_loose_lines(grid: Grid, width: int) -> Grid:
     """Join the lines below an unclosed quote to its cell, while they are too short to be rows."""
     held: Line | None = None
     for number, cells in grid:
-        if held and len(cells) < width:
+        if held and len(cells) < width and number - held[0] < _MAX_LOOSE_LINES:
             held[1][-1] += "\n" + cells[0]
             held[1].extend(cells[1:])
             continue

@@ -87,7 +87,7 @@ def _joined(spans: list[Span]) -> Documents:
     """Give each span's passages once, with what a reranker kept in place of what it was offered."""
     batches: list[Documents] = []
     settled, reranked = 0, False  # A reranker is not offered what was kept for an earlier search.
-    for span in spans:
+    for span in sorted(spans, key=lambda x: (x.start, _reranks(x))):
         found = _documents(_output(span))
         settled = len(batches) if reranked and not _reranks(span) else settled
         if reranked := _reranks(span):
