@@ -6,7 +6,7 @@ import streamlit as st
 from pages._shared import text
 from pages._shared.forms import Form
 from ragjudge_core.features.regressions.editing import with_typed
-from ragjudge_core.records import RowNotice, Sample
+from ragjudge_core.records import Sample
 
 MAX_PASSAGES = 10
 DECLINING = {None: "Not said", False: "Answer", True: "Decline, or ask back"}
@@ -36,19 +36,6 @@ def expectation(form: Form, sample: Sample) -> Sample:
     should = st.radio("The system should", titles, first, horizontal=True, **options)
     sample = sample.replace(should_decline=list(DECLINING)[titles.index(should)])
     return with_typed(sample, reference=reference)
-
-
-def problems(found: list[RowNotice]) -> None:
-    cells = [(problem.row, problem.message) for problem in found]
-    st.dataframe(
-        pd.DataFrame(cells, columns=["Row", "What to know"]),
-        hide_index=True,
-        placeholder="",
-        column_config={
-            "Row": st.column_config.NumberColumn(width=50),
-            "What to know": st.column_config.Column(width=900),
-        },
-    )
 
 
 def _cells(sample: Sample) -> dict[str, object]:

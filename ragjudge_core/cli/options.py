@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -33,6 +33,10 @@ SampleSize = Annotated[
 Seed = Annotated[int, Option(help="With --sample, the same seed takes the same rows.")]
 Since = Annotated[datetime | None, Option(formats=DAY, help="Take rows from this day on.")]
 Until = Annotated[datetime | None, Option(formats=DAY, help="Take rows up to and on this day.")]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None,
+    Option(help="How to read a date such as 03/04/2026."),
+]
 SkipBadRows = Annotated[bool, Option("--skip-bad-rows", help="Go on without unusable rows.")]
 KeepPersonalData = Annotated[
     bool, Option("--keep-personal-data", help="Do not mask emails, phones, cards and the like.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Check, Dataset, Estimate, ReadOptions, Run, RunOptions, System
+from ragjudge_core.records import Check, Dataset, Estimate, Run, RunOptions, System
 from ragjudge_core.results.wording import counted
 from ragjudge_core.runs.estimate import from_rows
 from ragjudge_core.workspace import Feature
@@ -17,7 +17,7 @@ from ragjudge_core.workspace.use_cases import needs
 
 def read_as(earlier: Dataset, file: DatasetFile, sample: int | None = None) -> DatasetFile:
     """Give the file the mapping that the earlier dataset was read with."""
-    return replace(file, options=(earlier.layout or ReadOptions()).replace(sample=sample))
+    return replace(file, options=file.fitting(earlier.layout).replace(sample=sample))
 
 
 def size(earlier: Dataset, preview: Preview) -> int:
