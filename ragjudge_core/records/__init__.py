@@ -10,6 +10,7 @@ from ragjudge_core.records.datasets import (
     ReadOptions,
     RowNotice,
     Sample,
+    ToolCall,
     Turn,
     columns_in,
     title_of,

@@ -23,9 +23,17 @@ class Citation(Record):
     passages: list[Passage]
 
 
+class ToolCall(Record):
+    name: str
+    arguments: Any = None  # A JSON value, which is usually an object.
+    result: str | None = None
+    error: str | None = None
+
+
 class Turn(Record):
     query: str
     answer: str | None = None
+    tool_calls: list[ToolCall] | None = Field(None, exclude_if=lambda calls: calls is None)
 
 
 class Sample(Record):
@@ -45,6 +53,12 @@ class Sample(Record):
     category: str | None = None
     conversation: str | None = None
     history: list[Turn] = Field(default_factory=list)
+    # Only a conversation's last turn has this: every turn before it, with calls but no results.
+    lead_up: list[Turn] | None = None
+    next_message: str | None = None  # What the customer said after the answer.
+    tool_calls: list[ToolCall] | None = None
+    expected_tool_calls: list[ToolCall] | None = None
+    expects_of_all_turns: bool = False  # The expected calls are those of the whole conversation.
     should_decline: bool | None = None  # The right answer is to decline, or to ask back.
     model: str | None = None
     knowledge_base: str | None = None
@@ -91,6 +105,9 @@ FIELD_TITLES = {
     "context_ids": "passage ids",
     "reference_context_ids": "reference passage ids",
     "citations": "citations",
+    "tool_calls": "tool calls",
+    "expected_tool_calls": "expected tool calls",
+    "next_message": "next message",
     "time": "time",
     "feedback": "feedback",
 }

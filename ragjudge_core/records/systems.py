@@ -8,7 +8,8 @@ from ragjudge_core.records.judges import Connection
 from ragjudge_core.records.scores import Metered
 
 SYSTEM_FIELDS = ("answer", "contexts", "citations")
-LOGGED_FIELDS = ("context_ids", "link", "feedback")  # About the dataset's own answer.
+# These are about the dataset's own answer.
+LOGGED_FIELDS = ("context_ids", "link", "feedback", "tool_calls", "next_message", "lead_up")
 
 
 class Generator(Record):
