@@ -121,7 +121,7 @@ class Log:
             f' "{self._cells["time"][doubt]}", could be day first or month first'
         )
         remedy = (
-            "Write them as year-month-day, or choose their order in the page's reading options."
+            "Write them as year-month-day, or give their order on the page or with --date-order."
         )
         if self._options.since or self._options.until:
             raise UserError(f"{cause}. {remedy}")
