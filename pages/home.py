@@ -34,7 +34,7 @@ def welcome(samples: list[Run]) -> None:
                 links.go("datasets")
             links.to("metrics", "See the metrics")
         st.caption(run_controls.EMBEDDED_NOTE)
-    for run in samples[:4]:
+    for run in samples[:5]:
         with layout.row():
             links.to("results", text.plain(run.name), run=run.id)
             run_controls.badge(run)
@@ -58,6 +58,12 @@ def offer_sample() -> None:
             Demo(workspace).both_versions,
             links.compare,
             help="Two versions of the bot answer the same 40 test questions.",
+        )
+        forms.once(
+            "Judge an agent",
+            Demo(workspace).agent,
+            links.open_run,
+            help="Seven conversations in which the bot calls tools.",
         )
     st.caption(
         "The sample is model-written, about an invented product. The first run downloads about "

@@ -15,6 +15,12 @@ from ragjudge_core.workspace.splitting import pooled_in
 
 ACROSS = 4
 TRIAL_ROWS = 20
+CALLED_FOR = {  # A dataset with the field starts with the metric ticked.
+    "reference": "correctness",
+    "reference_context_ids": "recall",
+    "next_message": "objection",
+    "expected_tool_calls": "tool_correctness",
+}
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
 workspace = sign_in.workspace()
 
@@ -181,10 +187,7 @@ with summary, st.container(border=True):
     }
     with ticks:
         usual = [each.metric.name.partition("@")[0] for each in earlier] or list(DEFAULT_METRICS)
-        if "reference" in judged.supplied:
-            usual.append("correctness")
-        if "reference_context_ids" in judged.supplied:
-            usual.append("recall")
+        usual += [name for field, name in CALLED_FOR.items() if field in judged.supplied]
         checks = metric_ticks(form, groups, judged, asked or usual)
     for number, each in enumerate(checks):
         if k and catalogue.takes_k(each.metric):

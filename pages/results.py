@@ -69,8 +69,10 @@ if run.active or not run.done:
 parts.people_found(workspace, run)
 columns = workspace.results.group_columns(run)
 paid = any(each.calls or each.cached for each in workspace.results.usage(run).values())
+has_calls = "tool_calls" in workspace.datasets.get(run.dataset_id).supplied and not run.system
 sections = {
     "What to fix": partial(parts.what_to_fix, workspace, run),
+    "Tools": has_calls and partial(parts.tools, workspace, run),
     "Spread of scores": partial(parts.spread, workspace, run),
     "By group": columns and partial(parts.by_group, workspace, run, columns),
     "Cost": paid and partial(parts.spent, workspace, run),

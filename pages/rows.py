@@ -3,6 +3,7 @@ import streamlit as st
 from pages._parts import remarks
 from pages._parts import rows as parts
 from pages._shared import forms, layout, links, row_detail, run_view, sign_in, text
+from ragjudge_core.features.reader.conversations import Conversations
 from ragjudge_core.results import wording
 
 workspace = sign_in.workspace()
@@ -56,5 +57,5 @@ with st.container(horizontal=True, wrap=False, key="reader"):
             _, side = columns = st.columns([3, 2], gap="medium")
             with side:
                 remarks.panel(workspace, run, row)
-            row_detail.show(run, row, focus, columns)
+            row_detail.show(run, row, Conversations(workspace).around(run, row), focus, columns)
     st.html(f'<span class="{"showing-list" if here.showing_list else "showing-row"}"></span>')

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import charts, choices, forms, layout, links, run_view, text
+from ragjudge_core.features.reader.conversations import Conversations
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
 from ragjudge_core.features.review.notes import Notes
@@ -154,6 +155,24 @@ def by_group(workspace: Workspace, run: Run, columns: list[str]) -> None:
         if with_means:
             with chart:
                 charts.means(f"groups-{metric.name}", dict(with_means[:MAX_CHARTED]))
+
+
+def tools(workspace: Workspace, run: Run) -> None:
+    found = Conversations(workspace).tools(run)
+    cells = [(x.name, x.calls, x.errors, len(x.rows), x.problems) for x in found]
+    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    clicked = st.dataframe(
+        pd.DataFrame(cells, columns=["Tool", "Calls", "Errors", "Rows", "With a problem"]),
+        hide_index=True,
+        height="content",
+        column_config={"With a problem": share},
+        on_select="rerun",
+        selection_mode="single-cell",
+        key=f"tools-{run.id}",
+    )
+    for at, _ in clicked.selection.cells:
+        links.go("rows", run=run.id, tool=found[at].name)
+    st.caption("Click a tool to read the rows that called it.")
 
 
 def people_found(workspace: Workspace, run: Run) -> None:

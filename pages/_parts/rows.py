@@ -24,7 +24,7 @@ from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace
 
 ROW = ("row", "at")
-IN_VIEW = {"search", "problem", "people", "topic", "document"}
+IN_VIEW = {"search", "problem", "people", "topic", "document", "tool"}
 PAGE = 9
 MAX_QUESTION_LENGTH = 80
 NEW = "new"
@@ -46,13 +46,14 @@ def filters(workspace: Workspace, run: Run) -> Selection:
     )
     in_line = partial(choices.in_line, clears=ROW)
     problems = Reader(workspace).problems(run, wanted)
-    width = 190 if wanted.topic or wanted.document else 300
+    width = 190 if wanted.topic or wanted.document or wanted.tool else 300
     in_line("Problem", problems, "problem", "Good and bad rows", width)
     # A filter that a link has set stays in view, so that the list is not taken for the whole run.
     if wanted.topic:
         in_line("Topic", _topics(workspace, run), "topic", "Any", 160)
-    if wanted.document:
-        in_line("Document", [wanted.document], "document", "Any", 160)
+    for param, name in ("document", wanted.document), ("tool", wanted.tool):
+        if name:
+            in_line(param.capitalize(), [name], param, "Any", 160)
     in_line("What people said", PEOPLE, "people", "Read or not", 150)
     in_use = len(wanted.model_dump(exclude_defaults=True, exclude={*IN_VIEW, "column"}))
     if not st.session_state.get("more"):  # A menu closes when its label changes.

@@ -7,11 +7,12 @@ import streamlit as st
 from markdown_it import MarkdownIt
 from streamlit.delta_generator import DeltaGenerator
 
-from pages._shared import layout, text
+from pages._shared import chat, layout, text
 from ragjudge_core.features.reader import highlights
+from ragjudge_core.features.reader.conversations import Around
 from ragjudge_core.features.reader.highlights import Mark, pieces
 from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
-from ragjudge_core.records import Metric, Passage, Row, Run, Sample, Score, Turn, Verdict
+from ragjudge_core.records import Metric, Passage, Row, Run, Sample, Score, Verdict
 from ragjudge_core.results import wording
 from ragjudge_core.results.causes import Finding
 
@@ -19,7 +20,9 @@ BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
 MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])
 
 
-def show(run: Run, row: Row, focus: Metric | None, columns: Sequence[DeltaGenerator]) -> None:
+def show(
+    run: Run, row: Row, around: Around, focus: Metric | None, columns: Sequence[DeltaGenerator]
+) -> None:
     """Draw a row, with the marks of the metric in focus, or else of the first that has any."""
     sample = row.sample
     metrics = sorted(run.metrics, key=lambda metric: (metric != focus, metric.is_about_retrieval))
@@ -50,7 +53,8 @@ def show(run: Run, row: Row, focus: Metric | None, columns: Sequence[DeltaGenera
                 text.verbatim(row.output.reply[:5000])
         for fact in Finding(run.checks, row).wrong_facts[:1]:
             _wrong_fact(sample, fact)
-        texts(sample, found)
+        objected = bool(row.verdict and row.verdict.judged == "objected")
+        texts(sample, found, around, objected=objected)
         if row.output and row.output.note:
             st.info(text.plain(row.output.note))
         if row.output and row.output.seconds is not None:
@@ -81,18 +85,21 @@ def _wrong_fact(sample: Sample, fact: Verdict) -> None:
             _marked_whole(quoted, "evidence")
 
 
-def texts(sample: Sample, found: list[Mark]) -> None:
-    if sample.history:
-        _earlier_turns(sample.history)
-    for title, field, value in (
-        ("Question", "query", sample.query),
-        ("Answer", "answer", sample.answer),
-        ("Reference answer", "reference", sample.reference),
-    ):
-        if value is not None:
-            with st.container(gap="xxsmall", key=f"field-{field}"):
-                st.markdown(f"**{title}**" + ("" if value.strip() else " (empty)"))
-                marked(value, found, field)
+def texts(
+    sample: Sample, found: list[Mark], around: Around | None = None, *, objected: bool = False
+) -> None:
+    before, after = around or Around.of(sample)
+    chat.before(before)
+    with st.container(gap="xsmall", key="open-turn" if before or after else None):
+        _field("Question", sample.query, found, "query")
+        chat.calls(sample.tool_calls or [])
+        _field("Answer", sample.answer, found, "answer")
+    chat.after(after, objected=objected)
+    _field("Reference answer", sample.reference, found, "reference")
+    if sample.expected_tool_calls:
+        whole = " of the whole conversation" * sample.expects_of_all_turns
+        st.markdown(f"**Expected calls{whole}**")
+        chat.calls(sample.expected_tool_calls)
     _origin(sample)
     if sample.should_decline:
         st.caption("The right answer here is to decline, or to ask back.")
@@ -111,6 +118,13 @@ def texts(sample: Sample, found: list[Mark]) -> None:
             st.text("\n".join(f"{name}: {value}" for name, value in sample.extra.items()))
 
 
+def _field(title: str, value: str | None, found: list[Mark], field: str) -> None:
+    if value is not None:
+        with st.container(gap="xxsmall", key=f"field-{field}"):
+            st.markdown(f"**{title}**" + ("" if value.strip() else " (empty)"))
+            marked(value, found, field)
+
+
 def _origin(sample: Sample) -> None:
     """Say when the question was asked and what was thought of the answer, as the log has it."""
     facts = [
@@ -127,15 +141,6 @@ def _origin(sample: Sample) -> None:
             text.facts(*facts)
             if sample.link:
                 st.link_button("Open the trace", sample.link, type="tertiary")
-
-
-def _earlier_turns(turns: list[Turn]) -> None:
-    """Show what was asked just before, with the whole conversation a click away."""
-    before = wording.counted(len(turns), "earlier turn")
-    with st.expander(f"{before}. Asked just before: {text.plain(turns[-1].query[:150])}"):
-        st.text(
-            "\n\n".join(f"User: {turn.query}\nAssistant: {turn.answer or ''}" for turn in turns)
-        )
 
 
 def _passages(title: str, passages: list[Passage], found: list[Mark], field: str) -> None:

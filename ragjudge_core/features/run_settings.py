@@ -9,6 +9,8 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.features import json_file
 from ragjudge_core.metrics import catalogue, custom
 from ragjudge_core.records import (
+    CODE,
+    DEFAULT_METRICS,
     Check,
     Connection,
     Dataset,
@@ -49,9 +51,8 @@ class FromSettings(Feature):
     def prepare(self, settings: RunSettings) -> Prepared:
         given = filter(None, (settings.judge or "embedded", settings.custom_judge))
         judges = [self._judge(each).writing_in(settings.language) for each in given]
-        metrics = [
-            self._workspace.metrics.get(m) if isinstance(m, str) else m for m in settings.metrics
-        ]
+        wanted = DEFAULT_METRICS if settings.metrics is None else settings.metrics
+        metrics = [self._workspace.metrics.get(m) if isinstance(m, str) else m for m in wanted]
         checks = [make_check(metric, *judges) for metric in metrics]
         checks = with_pass_marks(checks, settings.pass_marks)
         checks = with_tuning(checks, settings.tuning) if settings.tuning else checks
@@ -77,7 +78,7 @@ class FromSettings(Feature):
         return self._workspace.runs.start(
             settings.name or dataset.name,
             dataset,
-            prepared.checks,
+            self._checks(prepared, dataset),
             description=settings.description,
             tags=settings.tags,
             options=prepared.options,
@@ -86,6 +87,14 @@ class FromSettings(Feature):
             system=prepared.system,
             origin=origin,
         )
+
+    def _checks(self, prepared: Prepared, dataset: Dataset) -> list[Check]:
+        """Add to the default metrics what a logged conversation calls for."""
+        is_logged = "next_message" in dataset.supplied and not prepared.system
+        if prepared.settings.metrics is not None or not is_logged:
+            return prepared.checks
+        [objection] = (each for each in catalogue.built_in() if each.name == "objection")
+        return [*prepared.checks, Check(metric=objection, judge=CODE)]
 
     def _judge(self, given: str | Connection) -> Judge:
         """Find the judge. A connection not saved here takes its key from the environment."""
@@ -161,7 +170,9 @@ def from_file(data: bytes, source: str) -> RunSettings:
         draft = Metric(**metric.model_dump(include=WRITTEN_BY_USERS))
         return custom.finish(draft, columns_in(draft.needs + draft.optional))
 
-    metrics = [each if isinstance(each, str) else finished(each) for each in settings.metrics]
+    metrics = settings.metrics and [
+        x if isinstance(x, str) else finished(x) for x in settings.metrics
+    ]
     judges = {name: _untrusted(getattr(settings, name)) for name in ("judge", "custom_judge")}
     if isinstance(system := settings.system, System) and (writer := system.generator):
         system = system.replace(generator=writer.replace(connection=_untrusted(writer.connection)))

@@ -26,6 +26,9 @@ def with_needs(draft: Metric) -> Metric:
         needs=[field for field in read if field not in draft.optional],
         optional=[field for field in read if field in draft.optional],
         basis=[field for field in draft.basis if field in read],
+        scope="conversation"
+        if variables.WHOLE in variables.used_in(draft.instructions)
+        else "turn",
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ragjudge_core.errors import JudgeFailed
-from ragjudge_core.metrics import overlap, rules, variables
+from ragjudge_core.metrics import conduct, overlap, rules, variables
 from ragjudge_core.metrics.questions import Question
 from ragjudge_core.metrics.verdicts import inline_citations
 from ragjudge_core.providers.embedded import Models
@@ -36,10 +36,14 @@ CODE_METHODS: dict[str, Callable[[Metric, Sample], Score]] = {
     "token_f1": overlap.token_f1,
     "rouge_l": overlap.rouge_l,
     "rule": rules.score,
+    "tool_correctness": conduct.tool_correctness,
     **dict.fromkeys(overlap.FORMULAS, overlap.by_rank),
 }
 # These need no judge either, but run a small model.
-MODEL_METHODS = {"embedding_similarity": overlap.embedding_similarity}
+MODEL_METHODS = {
+    "embedding_similarity": overlap.embedding_similarity,
+    "objection": conduct.objection,
+}
 
 
 def judges_of(metric: Metric) -> list[JudgeKind]:
@@ -121,6 +125,8 @@ def _score_if_missing(metric: Metric, fields: list[str], sample: Sample) -> Scor
     seeks_reference = any(field.startswith("reference") for field in metric.needs)
     if sample.should_decline and metric.is_about_retrieval and seeks_reference:
         return Score.not_applicable("The question should be declined, so there is nothing to find.")
+    if metric.scope == "conversation" and sample.conversation and sample.lead_up is None:
+        return Score.not_applicable("It is scored once, on a logged conversation's last turn.")
     supplied = sample.supplied
     if "citations" in fields and inline_citations(sample):
         supplied.append("citations")

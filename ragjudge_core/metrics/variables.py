@@ -4,10 +4,11 @@ import re
 from difflib import get_close_matches
 
 from ragjudge_core.metrics.questions import fence, numbered
-from ragjudge_core.records import COLUMN, FIELD_TITLES, Metric, Sample
+from ragjudge_core.records import COLUMN, FIELD_TITLES, Metric, Sample, ToolCall, Turn
 from ragjudge_core.records.long_histories import transcript
 
 VARIABLE = re.compile(r"\{\{\s*([^{}\s](?:[^{}\n]{0,200}[^{}\s])?)\s*\}\}")
+WHOLE = "whole_conversation"  # A rubric that reads it is scored once for each conversation.
 FIELDS = {
     "prompt": "query",
     "prediction": "answer",
@@ -15,6 +16,10 @@ FIELDS = {
     "ground_truth": "reference",
     "reference_contexts": "reference_contexts",
     "chat_history": "history",
+    "tool_calls": "tool_calls",
+    "expected_tool_calls": "expected_tool_calls",
+    "next_message": "next_message",
+    WHOLE: WHOLE,
 }
 # People who know a dataset's columns better than Bedrock's variables often write these.
 COMMON_MISTAKES = {
@@ -24,7 +29,7 @@ COMMON_MISTAKES = {
     "ground_truth": ("reference", "expected_output"),
     "chat_history": ("history",),
 }
-TITLES = FIELD_TITLES | {"history": "earlier turns"}
+TITLES = FIELD_TITLES | {"history": "earlier turns", WHOLE: "whole conversation"}
 
 
 def used_in(instructions: str) -> list[str]:
@@ -42,8 +47,8 @@ def field_of(variable: str) -> str:
 
 
 def fields_needed_by(instructions: str) -> list[str]:
-    """List the fields that a row must have. History is left out, since a first turn has none."""
-    return [field_of(name) for name in used_in(instructions) if name != "chat_history"]
+    """List the fields that a row must have. Any row will do for its conversation."""
+    return [field_of(x) for x in used_in(instructions) if x not in ("chat_history", WHOLE)]
 
 
 def basis_of(metric: Metric, sample: Sample) -> str | None:
@@ -54,7 +59,7 @@ def fill(metric: Metric, sample: Sample) -> str:
     passed_over = set(metric.basis) - {basis_of(metric, sample), *metric.needs}
     instructions = metric.instructions
     # A follow-up makes sense only after the earlier turns, so they go in even if not asked for.
-    if sample.history and not {"chat_history", "history"} & {*used_in(instructions)}:
+    if sample.history and not {"chat_history", "history", WHOLE} & {*used_in(instructions)}:
         instructions = "Earlier in the conversation: {{chat_history}}\n\n" + instructions
 
     def value(match: re.Match[str]) -> str:
@@ -73,5 +78,24 @@ def text_of(sample: Sample, field: str) -> str | None:
         return sample.columns.get(field.removeprefix(COLUMN))
     if field == "reference" and sample.other_references:
         return "Any one of these is right:\n" + "\n".join(f"- {r}" for r in sample.references)
-    value = getattr(sample, field)
+    if field == WHOLE:
+        return _whole_conversation(sample)
+    if (value := getattr(sample, field)) is None:
+        return sample.extra.get(field)  # An earlier release kept some fields as columns.
+    if field.endswith("tool_calls"):
+        return "\n".join(f"[{n}] {_call(x)}" for n, x in enumerate(value, 1)) or "(none)"
     return numbered(value) if isinstance(value, list) else value
+
+
+def _whole_conversation(sample: Sample) -> str:
+    own = Turn(query=sample.query, answer=sample.answer, tool_calls=sample.tool_calls)
+    lines = []
+    for turn in [*(sample.lead_up or sample.history), own]:
+        lines.append(f"User: {turn.query}")
+        lines += [f"Tool call: {_call(x.replace(result=None))}" for x in turn.tool_calls or ()]
+        lines += [] if turn.answer is None else [f"Assistant: {turn.answer}"]
+    return "\n".join(lines + [f"User: {sample.next_message}"] * bool(sample.next_message))
+
+
+def _call(call: ToolCall) -> str:
+    return call.model_dump_json(exclude_none=True)

@@ -8,7 +8,9 @@ TOLERANCE = 1e-9
 
 # How a metric bears on a row's verdict. Retrieval says whether the passages held the answer.
 # Padding and order lower a ranking metric, so only its zero shows that they did not.
-MetricRole = Literal["right_answer", "grounding", "retrieval", "ranking", "declining", "rule"]
+MetricRole = Literal[
+    "right_answer", "grounding", "retrieval", "ranking", "declining", "rule", "objection", "tools"
+]
 
 
 class Level(Record):
@@ -51,6 +53,7 @@ class Metric(Record):
     embedded_needs: list[str] = []  # The embedded judge needs these as well as `needs`.
     optional: list[str] = []
     basis: list[str] = []  # The answer is judged against the first of these that a sample has.
+    scope: Literal["turn", "conversation"] = "turn"
     instructions: str = ""
     levels: list[Level] = []
     rule: Rule | None = None
@@ -103,6 +106,11 @@ class Metric(Record):
     @property
     def is_about_retrieval(self) -> bool:
         return "contexts" in self.needs and "answer" not in self.needs
+
+    @property
+    def is_about_actions(self) -> bool:
+        reads_calls = {"tool_calls", "expected_tool_calls"} & {*self.needs, *self.optional}
+        return bool(reads_calls) or self.scope == "conversation"
 
     @property
     def can_pass(self) -> bool:

@@ -182,7 +182,7 @@ class RunSettings(Record):
     description: str = ""
     tags: list[str] = []
     dataset: str | None = None  # A stored one, for when no file is given.
-    metrics: list[str | Metric] = list(DEFAULT_METRICS)
+    metrics: list[str | Metric] | None = None  # None takes the defaults for the dataset.
     judge: str | Connection = "embedded"
     custom_judge: str | Connection | None = None
     language: str | None = None

@@ -5,6 +5,8 @@ from typing import Literal, get_args
 from ragjudge_core.records.base import Record
 
 Cause = Literal[
+    "objected",
+    "tools",
     "answered",
     "refused",
     "missed",

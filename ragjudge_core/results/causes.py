@@ -9,6 +9,8 @@ from ragjudge_core.records import Cause, Check, Metric, Outcome, Row, RowVerdict
 from ragjudge_core.records.metrics import TOLERANCE, MetricRole
 
 HOLDS_ANSWER = 0.85  # A piece of a passage that fits the question this well probably answers it.
+# What the customer said and what the assistant did outweigh what is inferred from its words.
+CONDUCT: dict[MetricRole, Cause] = {"objection": "objected", "tools": "tools"}
 MIN_QUOTED = 20  # Characters. A shorter reference may be in a passage by chance.
 
 
@@ -23,7 +25,8 @@ class Finding:
         graded = [metric for metric in self._metrics if metric.can_pass]
         on_answer = [metric for metric in graded if not metric.is_about_retrieval]
         # Retrieval only explains a problem, unless it is all that there is to judge.
-        self._judges_answer = bool(on_answer) and row.sample.answer is not None
+        acted = any(m.is_about_actions and self._passes[m.name] is not None for m in on_answer)
+        self._judges_answer = bool(on_answer) and (row.sample.answer is not None or acted)
         self._deciding = on_answer if self._judges_answer else graded
 
     @property
@@ -44,6 +47,9 @@ class Finding:
             return "unjudged"
         if not self._judges_answer:
             return self._outcome_of_retrieval()
+        for role, seen in CONDUCT.items():
+            if any(metric.role == role for metric in self.failed_metrics):
+                return seen
         if self._is_small_talk:
             return "rule" if self.broken_rules else "none"
         if cause := self._cause_of_refusal() if self._declined else self._cause_of_answer():

@@ -4,12 +4,17 @@ from collections import Counter
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
-from ragjudge_core.records import Cause, Outcome, Run
+from ragjudge_core.records import Cause, Dataset, Outcome, Run
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store import Store
 
 # Each cause has a title, and a sentence on what the scores show.
 CAUSES: dict[Cause, tuple[str, str]] = {
+    "objected": (
+        "The customer objected",
+        "Their next message objects, corrects the assistant or asks for a person.",
+    ),
+    "tools": ("Its tool calls were wrong", "A call is missing, differs, or was not called for."),
     "missed": ("Retrieval missed it", "No passage was found to hold the answer."),
     "unused": ("It was retrieved but not used", "The passages held the answer, yet it is wrong."),
     "invented": (
@@ -85,7 +90,9 @@ class Diagnosis:
 
     @property
     def wrong_answers(self) -> list[int]:
-        return self.rows(*(x for x in CAUSES if x not in ("answered", "rule")), declined=False)
+        return self.rows(
+            *(x for x in CAUSES if x not in ("answered", "rule", "tools")), declined=False
+        )
 
     @cached_property
     def buckets(self) -> list[Bucket]:
@@ -141,8 +148,11 @@ class Diagnosis:
 
     @property
     def details(self) -> list[str]:
-        """Say how well the system chose between answering and declining, and what people said."""
+        """Say what the headline leaves out: conversations, declining, and what people said."""
         sentences, declining = [], self._declining
+        if self.conversations:
+            bad, judged = self.conversations
+            sentences.append(f"{bad:,} of {counted(judged, 'conversation')} had a problem.")
         if total := declining["should_answer"]:
             sentences.append(
                 f"It declined {declining['wrongly_declined']:,} of {counted(total, 'question')} "
@@ -158,12 +168,34 @@ class Diagnosis:
                 f"It declined {counted(gaps, 'question')} that its passages do not answer. These "
                 "are gaps in the knowledge base, and are not counted as problems."
             )
-        return [*sentences, *filter(None, [self.by_people])]
+        return [*sentences, *filter(None, [self._unchecked_actions, self.by_people])]
+
+    @cached_property
+    def conversations(self) -> tuple[int, int] | None:
+        """Count the conversations with a problem in any turn, and those that were judged."""
+        if not (self._dataset.has_conversations and self.judged):
+            return None
+        return self._store.verdicts.conversations(self._run)
+
+    @property
+    def _unchecked_actions(self) -> str:
+        checks = [check for check in self._run.checks if check.metric.is_about_actions]
+        has_calls = "tool_calls" in self._dataset.supplied and not self._run.system
+        if not has_calls or any(check.judge.kind != "code" for check in checks):
+            return ""
+        beyond = ", beyond the expected calls" if checks else ""
+        return f"Nobody checked whether its actions were right{beyond}. Tool use does, with an LLM."
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        return self._store.datasets.get(self._run.dataset_id)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "problems": self.problems,
             "causes": {bucket.cause: bucket.rows for bucket in self.buckets},
+            "conversations": self.conversations
+            and dict(zip(("problems", "judged"), self.conversations, strict=True)),
             "gaps": self.outcomes["gap"],
             "unjudged": self.outcomes["unjudged"],
             "judge_problems": self.judge_problems,
@@ -194,7 +226,7 @@ class Diagnosis:
             return CAUSES[cause][1]
         if min((m.rank for m in metrics if m.role == "right_answer"), default=0):
             return "Only the wording was compared. Add Correctness, to compare the meaning."
-        supplied = self._store.datasets.get(run.dataset_id).supplied
+        supplied = self._dataset.supplied
         could_tell = "reference" in supplied and ("contexts" in supplied or run.system)
         if could_tell and not any(metric.role == "retrieval" for metric in metrics):
             return "Add Context coverage, to tell a fault in retrieval from one in the answer."

@@ -7,7 +7,7 @@ from typing import Any
 from ragjudge_core.errors import UserError
 from ragjudge_core.features import run_settings
 from ragjudge_core.features.run_settings import FromSettings
-from ragjudge_core.records import DEFAULT_METRICS, Metric
+from ragjudge_core.records import Metric
 from ragjudge_core.scripting import functions
 from ragjudge_core.scripting.functions import Function
 from ragjudge_core.terminal import console, runner
@@ -32,7 +32,7 @@ def start(
 
     functions.by_name([each for each in (system, *(metrics or ())) if callable(each)])
     parts = {
-        "metrics": list(map(metric, DEFAULT_METRICS if metrics is None else metrics)),
+        "metrics": None if metrics is None else list(map(metric, metrics)),
         "system": functions.system(system, source.columns()) if callable(system) else system,
     }
     checked = run_settings.checked({**settings, **parts}, "the arguments")

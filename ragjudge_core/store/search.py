@@ -7,12 +7,22 @@ from typing import Any
 import sqlalchemy as sa
 
 from ragjudge_core.records import Run
-from ragjudge_core.records.systems import SYSTEM_FIELDS
+from ragjudge_core.records.systems import LOGGED_FIELDS, SYSTEM_FIELDS
 from ragjudge_core.store.database import read_column
 from ragjudge_core.store.tables import outputs, samples
 
-# Earlier turns are left out, or a conversation's every later row would be found too.
-UNSEARCHED = {"history", "time", "link", "feedback", "status", "reply", "session"}
+# Other turns are left out, or most rows of the conversation would be found.
+UNSEARCHED = {
+    "history",
+    "lead_up",
+    "next_message",
+    "time",
+    "link",
+    "feedback",
+    "status",
+    "reply",
+    "session",
+}
 
 
 def in_dataset(engine: sa.Engine, dataset_id: str, words: str) -> list[int]:
@@ -26,7 +36,7 @@ def in_run(engine: sa.Engine, run: Run, words: str) -> set[int]:
     """A system's answers and passages take the place of the dataset's."""
     asked = sa.select(samples.c.position, samples.c.body).filter_by(dataset_id=run.dataset_id)
     said = sa.select(outputs.c.position, outputs.c.body).filter_by(run_id=run.id)
-    replaced = {*SYSTEM_FIELDS} if run.system else set()
+    replaced = {*SYSTEM_FIELDS, *LOGGED_FIELDS} if run.system else set()
     return {
         *_holding(engine, asked, words, UNSEARCHED | replaced),
         *_holding(engine, said, words, UNSEARCHED),

@@ -36,6 +36,7 @@ samples = sa.Table(
     sa.Column("conversation", sa.Text),
     sa.Column("groups", sa.JSON, nullable=False),  # Short cells are kept here, by `group_key`.
     sa.Column("body", sa.Text, nullable=False),
+    sa.Index("ix_samples_conversation", "dataset_id", "conversation"),
 )
 
 metrics = sa.Table(
@@ -138,6 +139,7 @@ verdicts = sa.Table(
     sa.Column("answer_key", sa.Text, nullable=False, index=True),  # Of the question and answer.
     sa.Column("multilingual", sa.Boolean, nullable=False),
     sa.Column("documents", sa.Text, nullable=False),  # The passages' names, one a line.
+    sa.Column("tools", sa.Text),  # In JSON, each call's tool and whether it failed.
     sa.Index("ix_verdicts_outcome", "run_id", "outcome", "shortfall", "position"),
     sqlite_with_rowid=False,
 )

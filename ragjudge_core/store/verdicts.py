@@ -1,15 +1,17 @@
 """Each row's stored verdict, and the marks that later runs take over."""
 
 import hashlib
+import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ragjudge_core.records import MULTILINGUAL, Mark, Opinion, Outcome, Row, RowVerdict, Run, Sample
+from ragjudge_core.records.verdicts import PROBLEMS
 from ragjudge_core.store.database import many_rows, read_column
 from ragjudge_core.store.datasets import question_key
-from ragjudge_core.store.tables import runs, score_bodies, verdicts
+from ragjudge_core.store.tables import runs, samples, score_bodies, verdicts
 from ragjudge_core.store.trash import kept
 
 OWN_FIELDS = set(RowVerdict.model_fields) - {"mark"}
@@ -64,6 +66,16 @@ class VerdictStore:
         with self._engine.connect() as db:
             return list(map(Count._make, db.execute(query)))
 
+    def conversations(self, run: Run) -> tuple[int, int]:
+        """Count those with a problem, and those judged. A row that is in none is one by itself."""
+        name = sa.func.coalesce("c" + samples.c.conversation, sa.cast(samples.c.position, sa.Text))
+        if_bad = sa.case((verdicts.c.outcome.in_(PROBLEMS), name))
+        its = (samples.c.dataset_id == run.dataset_id) & (samples.c.position == verdicts.c.position)
+        query = _of(run.id, sa.func.count(if_bad.distinct()), sa.func.count(name.distinct()))
+        query = query.join_from(verdicts, samples, its).where(verdicts.c.outcome != "unjudged")
+        [(bad, judged)] = many_rows(self._engine, query)
+        return bad, judged
+
     def worst_first(self, run_id: str, outcomes: Collection[str], **values: bool) -> list[int]:
         """List the rows with one of these outcomes, and with these values in other columns."""
         query = _of(run_id, verdicts.c.position).where(verdicts.c.outcome.in_(outcomes))
@@ -113,7 +125,9 @@ def _of(run_id: str, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
 
 def _columns(row: Row) -> dict[str, Any]:
     assert row.verdict
-    mark, names = row.verdict.mark, (passage.name for passage in row.sample.contexts or ())
+    mark, calls = row.verdict.mark, row.sample.tool_calls or []
+    tools = {call.name for call in calls}
+    names = (passage.name for passage in row.sample.contexts or () if passage.name not in tools)
     return row.verdict.model_dump(include=OWN_FIELDS) | {
         "position": row.position,
         "outcome": row.verdict.outcome,
@@ -123,6 +137,7 @@ def _columns(row: Row) -> dict[str, Any]:
         "multilingual": any(x.method.startswith(f"{MULTILINGUAL} ") for x in row.scores.values()),
         "answer_key": answer_key(row.sample),
         "documents": "\n".join(dict.fromkeys(" ".join(name.split()) for name in names if name)),
+        "tools": json.dumps([(call.name, bool(call.error)) for call in calls]) if calls else None,
     }
 
 

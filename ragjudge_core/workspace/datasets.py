@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Conflict
 from ragjudge_core.records import FIELD_TITLES, Dataset, Sample
+from ragjudge_core.records.datasets import are_bare_questions
 from ragjudge_core.workspace.use_cases import UseCases, checked_name, needs
 
 PREVIEW_ROWS = 50
@@ -67,7 +68,7 @@ class Datasets(UseCases):
 def missing_fields_advice(supplied: dict[str, int]) -> str | None:
     """Return advice for a dataset that few metrics, or none, can score."""
     lacking = [field for field in ("answer", "contexts", "reference") if not supplied.get(field)]
-    if "answer" in lacking and "contexts" in lacking and not supplied.get("context_ids"):
+    if are_bare_questions(field for field, rows in supplied.items() if rows):
         return (
             "There are questions here, but nothing to judge yet. Map or add a column of your "
             "application's answers or of the passages it retrieved, or have a system answer them."

@@ -34,10 +34,17 @@ WEEKS = [
     )
     for n in (1, 2)
 ]
+AGENT = Version(
+    datasets.SAMPLE.with_stem("agent"),
+    "Sample: an agent's conversations",
+    "Sample, agent",
+    ("groundedness", "objection", "tool_correctness"),
+    "sample agent",
+)
 
 
 def is_sample(run: Run) -> bool:
-    return run.name in {version.run_name for version in (A, B, *WEEKS)}
+    return run.name in {version.run_name for version in (A, B, AGENT, *WEEKS)}
 
 
 class Demo(Feature):
@@ -62,6 +69,9 @@ class Demo(Feature):
 
     def both_weeks(self) -> tuple[Run, Run]:
         return self._run_of(WEEKS[0]), self._run_of(WEEKS[1])
+
+    def agent(self) -> Run:
+        return self._run_of(AGENT)
 
     def _run_of(self, version: Version) -> Run:
         wanted = (version.run_name, self.dataset(version).id, self._checks(version))

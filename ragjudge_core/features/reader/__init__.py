@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
 from ragjudge_core.errors import NotFound
+from ragjudge_core.features.reader.conversations import Conversations
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.topics import documents
 from ragjudge_core.features.topics.topics import Topics
@@ -41,6 +42,7 @@ class Selection(Record):
     mode: str | None = None  # A failure mode's id.
     topic: str | None = None  # An id too.
     document: str | None = None
+    tool: str | None = None
     column: str | None = None
     group: str | None = None
     metric: str | None = None  # `show`, `label` and `order` refer to it.
@@ -107,6 +109,9 @@ class Reader(Feature):
             yield {at for each in topics if each.id == wanted.topic for at in each.positions}
         if wanted.document:
             yield documents.retrieving(self._store, run).get(wanted.document, set())
+        if wanted.tool:
+            tools = Conversations(self._workspace).tools(run)
+            yield {at for each in tools if each.name == wanted.tool for at in each.rows}
         if wanted.people == "unread":
             yield set(range(run.size)) - self._read(run, remarks)
         elif wanted.people == "noted":

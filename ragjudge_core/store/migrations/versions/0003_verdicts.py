@@ -19,6 +19,7 @@ def upgrade() -> None:
     _keep_latest_labels()
     op.drop_column("samples", "search")
     op.drop_column("outputs", "search")
+    op.create_index("ix_samples_conversation", "samples", ["dataset_id", "conversation"])
     op.add_column("runs", sa.Column("revision", sa.Integer, nullable=False, server_default="-1"))
     op.create_table(
         "verdicts",
@@ -38,6 +39,7 @@ def upgrade() -> None:
         sa.Column("answer_key", sa.Text, nullable=False, index=True),
         sa.Column("multilingual", sa.Boolean, nullable=False),
         sa.Column("documents", sa.Text, nullable=False),
+        sa.Column("tools", sa.Text),
         sa.Index("ix_verdicts_outcome", "run_id", "outcome", "shortfall", "position"),
         sqlite_with_rowid=False,
     )
