@@ -1,8 +1,8 @@
 """The fitting of the classifier that tells claims from refusals, courtesies and so on.
 
-    python benchmarks/fit_sentence_kinds.py [--cross-validate]
+    python benchmarks/fit_sentence_kinds.py [--cross-validate] [--only {assistant,customer}]
 
-It reads ragjudge_core/metrics/kinds/examples and writes each suite's weights beside them.
+It reads the examples under ragjudge_core/metrics/kinds and writes each suite's weights beside them.
 """
 
 import argparse
@@ -11,7 +11,8 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +22,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from ragjudge_core.metrics.kinds import classifier
-from ragjudge_core.metrics.kinds.classifier import KINDS, Head, Kind, clauses, ngrams
+from ragjudge_core.metrics.kinds.classifier import CUSTOMER, FOLDER, Head, Kind, clauses, ngrams
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL, Suite
 
+SPEAKERS = {"assistant": FOLDER, "customer": CUSTOMER}
+KINDS = {FOLDER: get_args(Kind), CUSTOMER: ("objection", "handoff", "other")}
+SUITES = {FOLDER: (ENGLISH, MULTILINGUAL, None), CUSTOMER: (ENGLISH, MULTILINGUAL)}
 C = 20  # The inverse of the penalty on large weights.
 NGRAM_SCALE = 2  # How much the n-grams count beside the embedding.
 MIN_COUNT = 2  # An n-gram that is in fewer examples gets no weight.
@@ -38,36 +42,38 @@ MARKS = tuple(",;:、，：")
 
 class Example(NamedTuple):
     text: str
-    kind: Kind
+    kind: str
     language: str
 
 
 @cache
-def _sections(language: str) -> dict[str, list[str]]:
+def _sections(language: str, folder: Path = FOLDER) -> dict[str, list[str]]:
     sections: dict[str, list[str]] = {}
-    path = classifier.FOLDER / "examples" / f"{language}.txt"
+    path = folder / "examples" / f"{language}.txt"
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             lines = sections.setdefault(line.strip("[]"), [])
         elif line and not line.startswith("#"):
             lines.append(line)
-    if unknown := sections.keys() - {*KINDS, "topic"}:
+    if unknown := sections.keys() - {*KINDS[folder], "topic"}:
         raise ValueError(f"{path.name} has sections of no known kind: {sorted(unknown)}")
     return sections
 
 
-def examples(suite: Suite | None) -> list[Example]:
+def examples(suite: Suite | None, folder: Path) -> list[Example]:
     return [
         Example(text, kind, path.stem)
-        for path in sorted(classifier.FOLDER.glob("examples/*.txt"))
-        for kind in KINDS
-        for text in _sections(path.stem).get(kind, [])
+        for path in sorted(folder.glob("examples/*.txt"))
+        for kind in KINDS[folder]
+        for text in _sections(path.stem, folder).get(kind, [])
         if suite != ENGLISH or path.stem == "en" or (len(text) <= MAX_PHRASE and not _has_gap(text))
     ]
 
 
-def expanded(written: list[Example]) -> list[tuple[str, Kind]]:
+def expanded(written: list[Example], folder: Path) -> list[tuple[str, str]]:
     """Add each example's clauses, and sentences that mix a claim with a clause of another kind."""
+    if folder == CUSTOMER:
+        return [(text, kind) for text, kind, _ in written]
     claims = _claims(written)
     filled = [each for example in written for each in _filled(example, claims)]
     found = [(text, kind) for text, kind, _ in filled]
@@ -131,15 +137,15 @@ def _mixed(written: list[Example], claims: dict[str, list[str]]) -> Iterator[str
                 yield text[-1] + space + claim
 
 
-def fingerprint(suite: Suite | None) -> str:
+def fingerprint(suite: Suite | None, folder: Path) -> str:
     """Sum up all that a suite's weights are fitted from."""
-    texts = [(text, kind, ngrams(text)) for text, kind in expanded(examples(suite))]
+    texts = [(text, kind, ngrams(text)) for text, kind in expanded(examples(suite, folder), folder)]
     inputs = (texts, suite and suite.embedder.revision, C, NGRAM_SCALE, MIN_COUNT, STEP)
     return hashlib.sha256(ascii(inputs).encode()).hexdigest()
 
 
-def fit(written: list[Example], suite: Suite | None) -> Head:
-    texts, kinds = zip(*expanded(written), strict=True)
+def fit(written: list[Example], suite: Suite | None, folder: Path) -> Head:
+    texts, kinds = zip(*expanded(written, folder), strict=True)
     counts = Counter(name for example in written for name in ngrams(example.text))
     vocabulary = {name for name, count in counts.items() if count >= MIN_COUNT}
     # A stock phrase such as "Bedankt!" is worth knowing though it is listed only once.
@@ -151,12 +157,12 @@ def fit(written: list[Example], suite: Suite | None) -> Head:
         classifier.known(ngrams(text), vocabulary) for text in texts
     )
     features = sparse.hstack([sparse.csr_matrix(vectors), wordings * NGRAM_SCALE])
-    labels = [KINDS.index(kind) for kind in kinds]
+    labels = [KINDS[folder].index(kind) for kind in kinds]
     model = LogisticRegression(C=C, max_iter=2000).fit(features, labels)
     embedding, wording = np.split(model.coef_.T, [vectors.shape[1]])
     rounded = np.round(wording * NGRAM_SCALE / STEP) * STEP
     named = dict(zip(vectoriser.feature_names_, rounded, strict=True))
-    return Head(model.intercept_, embedding, named)
+    return Head(list(KINDS[folder]), model.intercept_, embedding, named)
 
 
 @cache
@@ -164,14 +170,15 @@ def _vector_of(text: str, suite: Suite | None) -> NDArray[np.float32]:
     return classifier.vector_of(text, suite and Models(suite=suite))
 
 
-def save(head: Head, suite: Suite | None) -> None:
+def save(head: Head, suite: Suite | None, folder: Path) -> None:
     np.savez_compressed(
-        classifier.weights_file(suite),
+        classifier.weights_file(suite, folder),
+        kinds=head.kinds,
         bias=head.bias.astype(np.float16),
         embedding=head.embedding.astype(np.float16),
         wording=np.array(list(head.ngrams.values()), np.float16),
         ngrams=list(head.ngrams),
-        fingerprint=fingerprint(suite),
+        fingerprint=fingerprint(suite, folder),
     )
 
 
@@ -181,7 +188,7 @@ def cross_validate(written: list[Example], suite: Suite | None) -> None:
     fillers = _claims(written)
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for train, test in folds.split(written, [example.kind for example in written]):
-        head = fit([written[index] for index in train], suite)
+        head = fit([written[index] for index in train], suite, FOLDER)
         for text, kind, _ in (next(_filled(written[index], fillers)) for index in test):
             chances = head.probabilities(text, _vector_of(text, suite))
             results.append((kind, classifier.decide(chances)))
@@ -198,12 +205,15 @@ def cross_validate(written: list[Example], suite: Suite | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cross-validate", action="store_true", help="measure, and save nothing")
+    parser.add_argument("--only", choices=SPEAKERS, help="fit only the heads for this speaker")
     arguments = parser.parse_args()
-    for suite in (ENGLISH, MULTILINGUAL, None):
-        if arguments.cross_validate:
-            cross_validate(examples(suite), suite)
-        else:
-            save(fit(examples(suite), suite), suite)
+    if arguments.cross_validate:  # benchmarks/objections.py measures the customers' heads.
+        for suite in SUITES[FOLDER]:
+            cross_validate(examples(suite, FOLDER), suite)
+        return
+    for folder in [SPEAKERS[arguments.only]] if arguments.only else SPEAKERS.values():
+        for suite in SUITES[folder]:
+            save(fit(examples(suite, folder), suite, folder), suite, folder)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,16 @@
 """The wordings here are model-written."""
 
 import random
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ragjudge_core.metrics.kinds import kind_of, polarity, read, stance
+from benchmarks import fit_sentence_kinds as fitting
+from ragjudge_core.metrics.kinds import kind_of, objection, polarity, read, stance
 from ragjudge_core.metrics.kinds.classifier import weights_file
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.embedded.catalog import ENGLISH, MULTILINGUAL
-
-FIT = Path(__file__).parents[2] / "benchmarks" / "fit_sentence_kinds.py"
 
 REFUSALS = """
 I'm sorry, but I cannot assist with that request. Please contact support.
@@ -128,13 +125,14 @@ class Counting(Models):
         raise AssertionError("The suite is the caller's choice.")
 
 
-@pytest.mark.parametrize(
-    "suite", [ENGLISH, MULTILINGUAL, None], ids=["english", "multilingual", "words"]
-)
-def test_the_weights_are_small_and_fitted_from_todays_examples(suite):
-    with np.load(weights_file(suite)) as saved:
-        assert saved["fingerprint"] == runpy.run_path(FIT)["fingerprint"](suite), f"Run {FIT}"
-    assert weights_file(suite).stat().st_size < 300_000
+@pytest.mark.parametrize("speaker", fitting.SPEAKERS)
+def test_the_weights_are_small_and_fitted_from_todays_examples(speaker):
+    folder = fitting.SPEAKERS[speaker]
+    for suite in fitting.SUITES[folder]:
+        with np.load(weights_file(suite, folder)) as saved:
+            expected = fitting.fingerprint(suite, folder)
+            assert saved["fingerprint"] == expected, f"Run {fitting.__file__}"
+        assert weights_file(suite, folder).stat().st_size < 300_000
 
 
 @pytest.mark.parametrize(
@@ -265,3 +263,8 @@ def test_any_text_gets_a_stance_and_none_makes_a_refusal_of_an_answer():
     texts = [" ".join(chance.choices(words, k=chance.randrange(30))) for _ in range(100)]
     assert {stance(text, Models()) for text in texts} >= {"answers", "declines"}
     assert all(stance(f"The fee is $5.\n\n{text}", Models()) == "answers" for text in texts)
+
+
+def test_an_objection_is_quoted():
+    assert objection("No! I wanted a refund.", Models()) == "No! I wanted a refund."
+    assert objection("No, that's all.", Models()) is None

@@ -5,21 +5,17 @@ run benchmarks/fit_sentence_kinds.py. With no `models`, a sentence is told by it
 """
 
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ragjudge_core.metrics import reading
-from ragjudge_core.metrics.kinds.classifier import (
-    Clause,
-    Kind,
-    clauses,
-    decide,
-    probabilities,
-)
+from ragjudge_core.metrics.kinds import classifier
+from ragjudge_core.metrics.kinds.classifier import Clause, Kind, clauses, decide, probabilities
 from ragjudge_core.metrics.reading.markup import Part, without_thinking
+from ragjudge_core.metrics.text import sentences
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.records import Stance
 
-__all__ = ["Kind", "is_small_talk", "kind_of", "polarity", "read", "stance"]
+__all__ = ["Kind", "is_small_talk", "kind_of", "objection", "polarity", "read", "stance"]
 
 _SURE = 0.88  # A clause is dropped, or overrules its sentence, only at this probability.
 _MAX_LIST_ITEM = 16  # Characters. A refusal may list what it lacks: "on fees, limits, or rates".
@@ -27,6 +23,8 @@ _MAX_SENTENCE = 500  # Characters. Nothing but a claim runs on for longer.
 _MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by then.
 _MAX_SMALL_TALK = 40  # Characters.
 _MAX_PARTS = 20  # No refusal has more sentences.
+_MAX_INTERJECTION = 6  # Characters.
+_MIN_OBJECTION = 0.6
 
 
 def kind_of(text: str, models: Models | None) -> Kind:
@@ -109,3 +107,18 @@ def is_small_talk(query: str) -> bool:
         return False
     longer = (clause for clause in clauses(query)[1:] if len(clause.marked) > _MAX_LIST_ITEM)
     return all(kind_of(clause.marked, None) == "courtesy" for clause in longer)
+
+
+def objection(message: str, models: Models) -> str | None:
+    """Give the sentence in which a customer objects, corrects the answer or asks for a person."""
+    head, spans = classifier.head(models.suite, classifier.CUSTOMER), sentences(message[:_MAX_TEXT])
+    # "No!" says little alone, so it is also read with what follows.
+    joined = [(a, d) for (a, b), (_, d) in pairwise(spans) if b - a <= _MAX_INTERJECTION]
+    for start, end in sorted(spans + joined)[:_MAX_PARTS]:
+        said = message[start:end][:_MAX_SENTENCE]
+        if (
+            1 - head.probabilities(said, classifier.vector_of(said, models))["other"]
+            >= _MIN_OBJECTION
+        ):
+            return said
+    return None

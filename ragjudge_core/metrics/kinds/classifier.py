@@ -1,6 +1,7 @@
 """Logistic regression on a text's embedding and its n-grams, with one head for each suite.
 
-One more head has no embedding, for runs that use no embedded model.
+One more head has no embedding, for runs that use no embedded model. What customers say has heads
+and examples of its own, in `CUSTOMER`.
 
 The embedding carries over to new wordings and languages, but mostly sees the topic. The n-grams
 see the form: "I can't say" against "I can't refund".
@@ -11,7 +12,7 @@ import unicodedata
 from collections.abc import Container
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 import regex
 
@@ -20,9 +21,9 @@ from ragjudge_core.providers.embedded.catalog import ENGLISH, Suite
 
 Array = Any  # NumPy is slow to import, and a command may not need it.
 Kind = Literal["claim", "yes", "no", "refusal", "question", "courtesy", "note", "referral"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 
 FOLDER = Path(__file__).parent
+CUSTOMER = FOLDER / "customer"
 RARE = "<rare>"
 _PLAIN_CLAIM = 0.95
 _EDGE_WEIGHT = 0.2
@@ -43,21 +44,21 @@ class Clause(NamedTuple):
 
 
 class Head(NamedTuple):
-    """The fitted weights, with a column for each of `KINDS`."""
+    """The fitted weights, with a column for each kind."""
 
+    kinds: list[Any]
     bias: Array
     embedding: Array
     ngrams: dict[str, Array]
 
-    def probabilities(self, text: str, vector: Array) -> dict[Kind, float]:
+    def probabilities(self, text: str, vector: Array) -> dict[Any, float]:
         features = known(ngrams(text), self.ngrams)
         wording = sum(value * self.ngrams[name] for name, value in features.items())
         odds = [math.exp(logit) for logit in self.bias + vector @ self.embedding + wording]
-        return {kind: share / sum(odds) for kind, share in zip(KINDS, odds, strict=True)}
+        return {kind: share / sum(odds) for kind, share in zip(self.kinds, odds, strict=True)}
 
 
 def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
-    text = text.encode(errors="replace").decode()  # The tokeniser rejects a lone surrogate.
     by_words = head(None).probabilities(text, [])
     # An embedding takes time, and words are enough for a plain claim in a language that they know.
     is_known = (models and models.suite == ENGLISH) or _JAPANESE.search(text)
@@ -67,7 +68,8 @@ def probabilities(text: str, models: Models | None) -> dict[Kind, float]:
 
 
 def vector_of(text: str, models: Models | None) -> Array:
-    return models.embed([text])[0] if models else []
+    # The tokeniser rejects a lone surrogate.
+    return models.embed([text.encode(errors="replace").decode()])[0] if models else []
 
 
 def decide(chances: dict[Kind, float]) -> Kind:
@@ -102,16 +104,17 @@ def clauses(text: str) -> list[Clause]:
     return [*found, Clause(start, len(text), text[opening:].strip())]
 
 
-def weights_file(suite: Suite | None) -> Path:
-    return FOLDER / f"{suite.name if suite else 'words'}.npz"
+def weights_file(suite: Suite | None, folder: Path = FOLDER) -> Path:
+    return folder / f"{suite.name if suite else 'words'}.npz"
 
 
 @cache
-def head(suite: Suite | None) -> Head:
+def head(suite: Suite | None, folder: Path = FOLDER) -> Head:
     import numpy as np
 
-    with np.load(weights_file(suite)) as saved:
+    with np.load(weights_file(suite, folder)) as saved:
         bias, embedding, wording = (
             saved[name].astype(np.float32) for name in ("bias", "embedding", "wording")
         )
-        return Head(bias, embedding, dict(zip(saved["ngrams"].tolist(), wording, strict=True)))
+        weights = dict(zip(saved["ngrams"].tolist(), wording, strict=True))
+        return Head(saved["kinds"].tolist(), bias, embedding, weights)
