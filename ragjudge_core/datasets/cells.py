@@ -11,12 +11,13 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ragjudge_core.datasets import column_names as names
-from ragjudge_core.datasets import passages, paths
+from ragjudge_core.datasets import passages, paths, tool_calls
 from ragjudge_core.datasets.limits import check_turns
 from ragjudge_core.datasets.records import BadRow, RawRow
 from ragjudge_core.records import Sample, Turn
+from ragjudge_core.records.datasets import ToolCall
 
-_LABELS = ("id", "category", "model", "knowledge_base")
+_LABELS = ("id", "category", "model", "knowledge_base", "next_message")
 _LISTS = ("groundtruths", "referenceanswers", "expectedfacts")  # A table's cell may spell a list.
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S{0,2000}", re.IGNORECASE)
 _YES = {"true", "yes", "y", "t", "1", "x", "はい", "예", "ja", "oui", "sí", "si", "wahr", "vrai"}
@@ -99,6 +100,10 @@ class SampleMaker:
                     fields[field] = passages.ids(value) or ([] if field == "context_ids" else None)
                 elif field == "history":
                     fields[field] = history(value, mapping[field], fields["query"])
+                elif field.endswith("tool_calls"):
+                    # A blank says that no call was made only where some were expected, or none.
+                    if value != "" or (field == "tool_calls" and values.get("expected_tool_calls")):
+                        fields[field] = _calls(value, mapping.get(field, field))
                 elif field == "should_decline":
                     fields[field] = should_decline(value, mapping[field])
             except Unreadable as unread:
@@ -127,7 +132,7 @@ def with_own_fields(row: RawRow) -> RawRow:
         fields.append("conversation")
     if "row" in cells and "extra" in cells:  # Our own export: the row is the original file's.
         fields += ["row", "history", "time", "link", "feedback"]
-        fields += ["context_ids", "reference_context_ids"]
+        fields += ["context_ids", "reference_context_ids", "lead_up", "expects_of_all_turns"]
     given = {}
     for field in filter(cells.__contains__, fields):
         with suppress(ValidationError):
@@ -166,6 +171,15 @@ def history(cell: Any, column: str, query: str) -> list[Turn]:
         turns.pop()
     check_turns(len(turns))
     return turns
+
+
+def _calls(cell: Any, column: str) -> list[ToolCall]:
+    if (calls := tool_calls.from_cell(cell)) is None:
+        raise Unreadable(
+            f'has calls under "{column}" that could not be read. Write names with commas between'
+            ' them, or [{"name": "...", "arguments": {...}}, ...].'
+        )
+    return calls
 
 
 def is_message(value: dict[str, Any]) -> bool:

@@ -51,6 +51,9 @@ _NAMES = {
     "history": """history chat_history conversation_history message_history dialog_history
         dialogue_history previous_turns earlier_turns prior_turns previous_messages
         会話履歴 대화기록 대화이력""",
+    "tool_calls": "tool_calls tools_called actual_tool_calls function_calls called_tools",
+    "expected_tool_calls": "expected_tool_calls expected_tools reference_tool_calls",
+    "next_message": "next_message next_user_message next_customer_message",
     "should_decline": f"""should_decline should_refuse should_abstain expect_refusal
         expected_refusal refusal_expected unanswerable is_unanswerable is_impossible
         {_ANSWERABLE}""",
@@ -68,6 +71,7 @@ OWN_NAMES = {
     "time": "asked_at",
     "link": "trace_link",
     "feedback": "feedback_label",
+    "next_message": "next_message",
 }
 # People title their own columns in two words. Any first word may go with any second.
 _TWO_WORDS = {
@@ -103,7 +107,11 @@ WRAPPERS = {
     **dict.fromkeys(("outputs", "output", "response"), "answer"),
     **dict.fromkeys(("expectations", "expected", "referenceoutputs"), "reference"),
 }
-_EXPECTED = {"answer": "reference", "contexts": "referencecontexts"}
+_EXPECTED = {
+    "answer": "reference",
+    "contexts": "referencecontexts",
+    "tool_calls": "expectedtoolcalls",
+}
 _NUMBERED = re.compile(r"(\D+)(\d{1,3})")
 
 

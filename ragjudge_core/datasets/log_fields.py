@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from statistics import fmean
 from typing import Any, Literal
 
+from ragjudge_core.datasets import conversations
 from ragjudge_core.datasets.cells import Entry
 from ragjudge_core.datasets.column_names import OWN_NAMES, normalize
 from ragjudge_core.datasets.files import InputFile, spooled
@@ -60,6 +61,7 @@ class Log:
         self._cells: dict[str, list[Any]] = {field: [] for field in FIELDS}
         self._turns: list[Turn | None] = []
         self._models: list[str | None] = []
+        self._places: dict[int, conversations.Place] = {}
 
     def read(self, items: Iterable[Entry | RowNotice]) -> Iterator[Sample | RowNotice]:
         notices: list[RowNotice] = []
@@ -67,9 +69,7 @@ class Log:
             yield from notices
             said: list[str] = []
             # A column under any other name is kept as text already.
-            own = {
-                field: name for field, name in OWN_NAMES.items() if self._mapping.get(field) == name
-            }
+            own = {x: OWN_NAMES[x] for x in FIELDS if self._mapping.get(x) == OWN_NAMES[x]}
             moments, doubt = read_times(self._cells["time"], self._options.date_order)
             times, marks = self._times(moments, doubt, said), self._feedback(said)
             ids = self._conversations(said)
@@ -80,9 +80,14 @@ class Log:
                 said.append(f"{len(kept):,} of the {self.size:,} rows of {self._name} were taken.")
             yield from (RowNotice(message=message) for message in said)
             places = {at: (group, n) for group in groups for n, at in enumerate(group)}
+            links: dict[int, dict[str, Any]] = {}
+            for group in (group for group in groups if ids[group[0]]):
+                links |= conversations.links(
+                    {x: self._places[x] for x in group if x in self._places}
+                )
             for at, sample in enumerate(samples()):
                 if at in kept:
-                    sample = self._with_cells(sample, at, misread)
+                    sample = self._with_cells(sample, at, misread).replace(**links.get(at, {}))
                     history = sample.history or self._earlier_turns(*places[at])
                     yield sample.replace(
                         conversation=ids[at], time=times[at], feedback=marks[at], history=history
@@ -95,8 +100,13 @@ class Log:
             if isinstance(item, RowNotice):
                 notices.append(item)
                 continue
-            self.size += 1
             sample = item.sample
+            # Our own files say what came before and after, though they may lack those rows.
+            if (
+                sample.conversation or "conversation" in item.values
+            ) and "lead_up" not in item.row.fields:
+                self._places[self.size] = conversations.Place.of(sample)
+            self.size += 1
             for field, column in self._cells.items():
                 column.append(item.values.get(field, getattr(sample, field)))
             linked = "conversation" in item.values and "history" not in self._chosen

@@ -313,15 +313,14 @@ class DatasetReader:
                     yield part.maker(tuple(row.cells)).entry(row).sample
 
     def __iter__(self) -> Iterator[Sample | RowNotice]:
-        options = self._file.options
-        if (
-            self.mapping.keys() & {*log_fields.FIELDS}
-            or options.sample
-            or options.since
-            or options.until
-        ):
-            return log_fields.Log(self._file, self.mapping).read(self.entries())
-        return (item.sample if isinstance(item, Entry) else item for item in self.entries())
+        options, entries = self._file.options, self.entries()
+        is_part = options.sample or options.since or options.until
+        is_log = is_part or self.mapping.keys() & {*log_fields.FIELDS}
+        for item in entries:
+            if is_log or (isinstance(item, Entry) and item.sample.conversation):
+                yield from log_fields.Log(self._file, self.mapping).read(chain([item], entries))
+            else:
+                yield item.sample if isinstance(item, Entry) else item
 
     def entries(self) -> Iterator[Entry | RowNotice]:
         """Give each sample with the row that it was made from, in place of iterating."""

@@ -27,7 +27,7 @@ class ToolCall(Record):
     name: str
     arguments: Any = None  # A JSON value, which is usually an object.
     result: str | None = None
-    error: str | None = None
+    error: str | None = Field(None, exclude_if=lambda error: error is None)
 
 
 class Turn(Record):

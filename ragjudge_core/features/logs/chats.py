@@ -18,6 +18,7 @@ _HOLDERS = {
     *("body", "requestbody", "values", "channelvalues", "state"),
 }
 _REPLIES = ("choices", "candidates", "completion", "responsebody", "outputmessages", "result")
+_FINAL = ("answer", "reference", "tool_calls", "expected_tool_calls", "next_message")
 _SPELT_WRAPPERS = {"inputs", "outputs", "expectations", "referenceoutputs", "request"}
 
 
@@ -77,7 +78,9 @@ def _with_shared_cells(row: RawRow, key: str, turns: list[dict[str, Any]]) -> li
     # A request that ends with a tool's result has its answer in the response.
     turns[-1] = turns[-1] | final if "contexts" in turns[-1] else final | turns[-1]
     if any(field_of(x) == "contexts" and cell is not None for x, cell in shared.items()):
-        turns = [{"tool_results" if x == "contexts" else x: t[x] for x in t} for t in turns]
+        turns = [{x: turn[x] for x in turn if x != "contexts"} for turn in turns]
+    if any(field_of(x) == "expected_tool_calls" and final[x] is not None for x in final):
+        turns[-1].setdefault("tool_calls", [])  # The messages would show any.
     named = shared.get("id") if field_of(key) == "history" else None
     return rows_of(row._replace(cells=shared), turns, named)
 
@@ -87,7 +90,7 @@ def _completed(row: RawRow, turns: list[dict[str, Any]]) -> RawRow | None:
     fields = {field_of(x): cell for x, cell in row.cells.items()}
     if not turns or turns[-1]["query"] != fields.get("query"):
         return None
-    lacking = {"answer", "contexts"} - fields.keys()
+    lacking = {"answer", "contexts", "tool_calls"} - fields.keys()
     cells = {x: cell for x, cell in turns[-1].items() if field_of(x) in lacking}
     if turns[1:] and "history" not in fields:
         cells["history"] = [{"query": x["query"], "answer": x.get("response")} for x in turns[:-1]]
@@ -95,7 +98,7 @@ def _completed(row: RawRow, turns: list[dict[str, Any]]) -> RawRow | None:
 
 
 def _is_final(key: str) -> bool:
-    return field_of(key) in ("answer", "reference") or key.endswith(".contexts")
+    return field_of(key) in _FINAL or key.endswith(".contexts")
 
 
 def _may_be_chat(value: Any) -> bool:
@@ -163,7 +166,8 @@ def _reply(key: str, value: dict[str, Any]) -> dict[str, Any]:
     if named or (reply := messages.reply(value)) is None:
         return {}
     found = [x for name, x in (value | reply).items() if field_of(name) == "contexts"]
-    return {key: reply.get("response")} | ({f"{key}.contexts": found[0]} if found else {})
+    cells = {key: reply.get("response")} | ({f"{key}.contexts": found[0]} if found else {})
+    return cells | {x: reply[x] for x in reply if x == "tool_calls"}
 
 
 def _only_addresses(value: Any) -> bool:

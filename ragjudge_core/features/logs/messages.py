@@ -1,20 +1,25 @@
 """Chat messages, however a model's API or a framework spells them."""
 
 import json
+import re
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from ragjudge_core.datasets import passages, paths
+from ragjudge_core.datasets import passages, paths, tool_calls
 from ragjudge_core.datasets.column_names import FIELD_OF, NAMES_OF, field_of, normalize
 from ragjudge_core.datasets.limits import check_turns
 from ragjudge_core.datasets.records import BadRow
 from ragjudge_core.features.logs.spans import unquoted
+from ragjudge_core.records.datasets import ToolCall
 
 Side = Literal["query", "answer"]
+MAX_PARALLEL_CALLS = 100  # A result is looked for among no more, so that time stays linear.
 
 ASKERS = ("user", "human", "customer", "q", "question")
 ANSWERERS = ("assistant", "ai", "bot", "agent", "model", "chatbot", "gpt", "a", "answer")
-_TOOLS = ("tool", "function", "observation", "ipython", "functioncalloutput", "filesearchcall")
+_TOOLS = ("tool", "function", "observation", "ipython", "functionresponse", "toolresponse")
 _ROLES = {
     **dict.fromkeys((*ASKERS, "prompter"), "query"),
     **dict.fromkeys(ANSWERERS, "answer"),
@@ -27,9 +32,13 @@ _BODY_KEYS = (
     *("text", "value", "message", "refusal"),
 )
 _RESULT_KEYS = ("artifact", "content", "response", "result", "output", "results", "tool_result")
-# A part of a message holds a tool's result under one of these keys, or has one as its type.
-_RESULT_PARTS = {"toolresult", "functionresponse", "toolcallresponse", "toolreturn"}
-_UNSPOKEN_PARTS = {"reasoning", "thinking", "systemprompt", "tooluse", "toolcall", "image", "blob"}
+# An item, or a part of a message, has such a type, or holds a call or a result under such a key.
+_CALL = re.compile(r"\w*(?:tooluse|toolinvocation|(?:tool|function|search|mcp)call)")
+_RESULT = re.compile(r"\w*(?:tool|function)(?:call)?(?:result|response|return|output)|retryprompt")
+_CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call")
+_CALL_LISTS = (*_CALL_KEYS, *(f"additional_kwargs.{key}" for key in _CALL_KEYS))
+_CALL_ID = "tool_call_id tool_use_id toolUseId toolCallId call_id tool_call.id id"
+_UNSPOKEN_PARTS = {"reasoning", "thinking", "systemprompt", "image", "blob"}
 _LISTS = ("messages", "contents", "events", "input", "body.messages", "body.input")
 _REPLIES = (
     *("choices[0].message", "candidates[0].content", "generations[0][0].message"),
@@ -58,10 +67,12 @@ _EXCHANGE_KEYS: dict[Side, list[str]] = {
 
 
 class Message(NamedTuple):
-    side: str  # "query", "answer", "tool", "system", an exchange's "end", or empty.
+    side: str  # "query", "answer", "call", "tool", "system", an exchange's "end", or empty.
     text: str = ""
     found: tuple[Any, ...] = ()  # The passages that a tool gave.
     cells: tuple[tuple[str, Any], ...] = ()  # Its other keys.
+    call: ToolCall | None = None  # As much of it as this message tells.
+    call_id: Any = None
 
 
 def turns(value: Any, *, exchanges: bool = False) -> list[dict[str, Any]]:
@@ -78,7 +89,7 @@ def reply(value: Any) -> dict[str, Any] | None:
     """Give the cells of a model's reply, or None if the value is something else."""
     value = paths.decoded(value)
     said = _listed([value] if isinstance(value, dict) and "role" in value else value)
-    if any(x.side == "answer" for x in said):
+    if any(x.side in ("answer", "call") for x in said):
         cells = _turns([Message("query"), *said])[-1]
         return {key: x for key, x in cells.items() if key != "query"}
     if not isinstance(value, dict):
@@ -110,7 +121,7 @@ def text_of(value: Any, side: Side) -> str | None:
 def _text_in(value: dict[str, Any], side: Side) -> str | None:
     if any(x.text or x.found for x in _listed([value])):
         return _last(_listed([value]), side)
-    if _kind(value) in _UNSPOKEN_PARTS:
+    if _kind(value) in _UNSPOKEN_PARTS or _CALL.fullmatch(_kind(value)):
         return None
     keys = {normalize(key): x for key, x in value.items()}
     for key in dict.fromkeys(x for x in _KEYS[side] if x in keys):
@@ -145,20 +156,70 @@ def read(item: Any, exchanges: bool = True) -> list[Message] | None:
     if exchanges and (role is None or body not in item) and (both := _exchange(item)):
         return both
     if role is None:
-        return [Message("")] if roles else None
+        if _CALL.fullmatch(normalize(str(item.get("from")))):  # ShareGPT spells it as text.
+            return [_call(call) for call in _items(item.get(body))]
+        return _tool_parts([item]) or ([Message("")] if roles else None)
     side = _side(item[role])
-    text, results = _spoken(item.get(body)), _results(item.get(body))
+    text, parts = _spoken(item.get(body)), _tool_parts(item.get(body))
+    results = [part for part in parts if part.side == "tool"]
     if side == "tool":
-        return [Message(side, found=tuple(results or _tool_passages(item)))]
+        return results or [_result(item)]
+    # LangChain has each call twice, and the parts have it in the provider's own form.
+    listed = next(filter(None, (_items(paths.get(item, key)) for key in _CALL_LISTS)), [])
+    calls = [*map(_call, listed)] or [part for part in parts if part.side == "call"]
     cells = tuple(
         (key, _cited(x) if isinstance(x, dict) else x)
         for key, x in item.items()
-        if key not in (role, body, "type", "content", "text") and x is not None
+        if key not in (role, body, "type", "content", "text", *_CALL_KEYS) and x is not None
         if x not in ({}, []) or field_of(key)
+        if not (calls and key in ("additional_kwargs", "tool_call_chunks"))
     )
-    said = [Message("tool", found=tuple(results))] if results else []
     # Anthropic and Gemini send a tool's result in the user's name.
-    return said if results and not text else [*said, Message(side, text, (), cells)]
+    said = [] if results and not text else [Message(side, text, (), cells)]
+    return [*results, *said] if side == "query" else [*said, *calls, *results]
+
+
+def _items(value: Any) -> list[Any]:
+    items = paths.decoded(value)
+    return [x for x in (items if isinstance(items, list) else [items]) if isinstance(x, dict)]
+
+
+def _tool_parts(body: Any) -> list[Message]:
+    found = []
+    for part in _items(body) if isinstance(body, list) else ():
+        kind, holder = _kind(part), part
+        if kind == "":
+            kind, holder = next(((normalize(x), part[x]) for x in part if _is_tool(x)), ("", {}))
+        elif str(part.get("type")).startswith("tool-") and not _is_tool(kind):  # Vercel's way.
+            kind, holder = "toolcall", part | {"name": part["type"].removeprefix("tool-")}
+        elif kind.endswith(("searchcall", "searchtoolresult")):
+            holder = {"name": part.get("type")} | part
+        if isinstance(holder, dict) and _is_tool(kind):
+            failed = {"is_error": True} if kind == "retryprompt" else {}
+            found.append(_call(holder) if _CALL.fullmatch(kind) else _result(holder | failed))
+    return found
+
+
+def _is_tool(kind: str) -> bool:
+    return bool(_CALL.fullmatch(kind := normalize(kind)) or _RESULT.fullmatch(kind))
+
+
+def _call(item: dict[str, Any]) -> Message:
+    """Read a call, which may have its result with it."""
+    call = tool_calls.read(item)
+    return Message(
+        "call", "", (*tool_passages(call.result),), (), call, paths.first(item, _CALL_ID)
+    )
+
+
+def _result(item: dict[str, Any]) -> Message:
+    return _call(item)._replace(side="tool", found=tuple(_tool_passages(item)))
+
+
+def named_passages(found: Iterable[Any], tool: str) -> list[dict[str, Any]]:
+    """Give the tool's name to each of its passages that has none of its own."""
+    named = (x.replace(name=x.name or tool or None) for x in passages.from_json([*found]))
+    return [passage.model_dump(exclude_defaults=True) for passage in named]
 
 
 def tool_passages(result: Any) -> list[Any]:
@@ -239,20 +300,10 @@ def _spoken(body: Any) -> str:
         return "\n".join(filter(None, map(_spoken, body)))
     if not isinstance(body, dict):
         return "" if body is None else str(body)
-    if body.get("thought") or _kind(body) in _UNSPOKEN_PARTS | _RESULT_PARTS:
+    if body.get("thought") or _kind(body) in _UNSPOKEN_PARTS or _is_tool(_kind(body)):
         return ""
     keys = ("content", "text", "parts", "value", "refusal", "message_content.text")
     return _spoken(next((body[key] for key in keys if body.get(key) is not None), None))
-
-
-def _results(body: Any) -> list[Any]:
-    found = []
-    for part in body if isinstance(body, list) else ():
-        if isinstance(part, dict):
-            holders = [x for key, x in part.items() if normalize(key) in _RESULT_PARTS]
-            for holder in [part] if _kind(part) in _RESULT_PARTS else holders:
-                found += _tool_passages(holder) if isinstance(holder, dict) else []
-    return found
 
 
 def _listed(value: Any, exchanges: bool = False) -> list[Message]:
@@ -275,7 +326,7 @@ def _turns(said: list[Message]) -> list[dict[str, Any]]:
     for message in said:
         if message.side == "query" and (not groups or groups[-1][-1].side != "query"):
             groups.append([])
-        if groups and message.side in ("query", "answer", "tool", "end"):
+        if groups and message.side in ("query", "answer", "call", "tool", "end"):
             groups[-1].append(message)
     check_turns(len(groups))
     return [_cells(group) for group in groups]
@@ -284,23 +335,53 @@ def _turns(said: list[Message]) -> list[dict[str, Any]]:
 def _cells(turn: list[Message]) -> dict[str, Any]:
     cells = {key: x for message in turn for key, x in message.cells}
     cells["query"] = _joined(turn, "query")
-    tools = [at for at, x in enumerate(turn) if x.side == "tool"]
+    steps = [at for at, x in enumerate(turn) if x.call]
     last = max((at for at, x in enumerate(turn) if x.side == "answer" and x.text), default=0)
     # What the model said before a tool's result, such as "Let me look", is not its answer.
-    start = max((at for at in tools if at < last), default=0)
+    start = max((at for at in steps if at < last), default=0)
     if before := _joined(turn[:start], "answer"):
         cells["before_tools"] = before
     answer = _joined(turn[start:], "answer")
-    if answer or (any(x.side == "answer" for x in turn) and not (tools or "tool_calls" in cells)):
+    if answer or (any(x.side == "answer" for x in turn) and not steps):
         cells["response"] = answer
+    calls, found = _paired(turn)
+    if calls:
+        cells["tool_calls"] = [call.model_dump() for call in calls]
     cited = next((cells[x] for x in ("citations", "sources") if x in cells), None)
-    found = [x for message in turn for x in message.found]
-    if not tools and isinstance(cited, list):
+    searched = any(call.result is not None for call in calls)
+    if not searched and isinstance(cited, list):
         found = [x for x in tool_passages(cited) if isinstance(x, dict)]
-    if tools or found:
-        named = any(FIELD_OF.get(normalize(key)) == "contexts" for key in cells)
-        cells["tool_results" if named else "contexts"] = found
+    if (searched or found) and not any(FIELD_OF.get(normalize(x)) == "contexts" for x in cells):
+        cells["contexts"] = found
     return cells
+
+
+def _paired(turn: list[Message]) -> tuple[list[ToolCall], list[Any]]:
+    """Give each call its result, by id, by name or else in order, and give their passages."""
+    calls: list[ToolCall] = []
+    found: list[Any] = []
+    waiting: dict[int, Any] = {}  # The ids of the calls with no result yet, by place.
+    for message in turn:
+        if (call := message.call) is None:
+            continue
+        at = len(calls)
+        if message.side == "tool" and waiting:
+            near = islice(waiting, MAX_PARALLEL_CALLS)
+            at = max(
+                near,
+                key=lambda x: (
+                    message.call_id is not None and waiting[x] == message.call_id,
+                    calls[x].name == call.name,
+                ),
+            )
+            calls[at] = calls[at].replace(result=call.result, error=call.error)
+            del waiting[at]
+        else:
+            calls.append(call)
+            if message.side == "call" and call.result is None:
+                waiting[at] = message.call_id
+        found += named_passages(message.found, calls[at].name)
+    return [call.replace(name=call.name or tool_calls.UNNAMED) for call in calls], found
 
 
 def _joined(said: list[Message], side: str) -> str:

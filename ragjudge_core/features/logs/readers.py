@@ -50,6 +50,8 @@ def _unwrap(values: dict[str, Any], mapping: dict[str, str]) -> None:
             del values["answer"]
         if "contexts" in reply and "contexts" not in mapping:
             values["contexts"] = [reply["contexts"]]
+        if "tool_calls" in reply:
+            values.setdefault("tool_calls", reply["tool_calls"])
     if "history" in values:
         values["history"] = as_turns(values["history"])
 

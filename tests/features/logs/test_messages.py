@@ -109,7 +109,7 @@ def test_what_was_said_before_a_tool_is_kept_aside():
 
 def test_a_column_of_passages_wins_over_a_tool_s_result():
     [x] = samples(jsonl(RECORDS["openai"] | {"context": "y"}))
-    assert (texts(x.contexts), x.extra["tool_results"]) == (["y"], '["x"]')
+    assert (texts(x.contexts), x.tool_calls[0].result) == (["y"], "x")
 
 
 def test_a_history_with_no_question_beside_it_is_the_conversation():
