@@ -1,5 +1,6 @@
 """The passages that a row cites, and scores made from verdicts, whichever judge gave them."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from statistics import fmean
@@ -17,6 +18,9 @@ _ENTRY = regex.compile(r"^[^\w\n]{0,6}(\d{1,3})\W(.*)", regex.MULTILINE)
 _NAME_KEYS = ("id", "document_id", "doc_id", "chunk_id", "name", "title", "source", "url")
 
 Names = tuple[frozenset[str], ...]
+_RECORD = re.compile(r"[\s\[]*\{")
+_BARE_NUMBER = re.compile(r"\s*-?[\d.]+\s*")
+_SHORT = 500  # Characters. In longer records, the embedded judge finds false contradictions.
 QUOTED_FAULTS = 3
 # These are scores, or a system could raise its mean by returning nothing.
 NOTHING_RETRIEVED = Score(status="scored", value=0, rationale="Nothing was retrieved.")
@@ -122,8 +126,24 @@ def source_of(sample: Sample, span: Span) -> str:
     return str(getattr(sample, span.field))
 
 
+def has_partial_evidence(sample: Sample) -> bool:
+    """Tell an agent's later turn whose tools gave too little or too much to be all it rests on."""
+    texts = [passage.text for passage in sample.contexts or ()]
+    if not (sample.history and sample.tool_calls and texts):
+        return False
+    errors = {call.error for call in sample.tool_calls}
+    telling = [text for text in texts if text not in errors and not _BARE_NUMBER.fullmatch(text)]
+    return not telling or (has_long_passages(sample) and all(map(_RECORD.match, telling)))
+
+
+def has_long_passages(sample: Sample) -> bool:
+    return sum(len(passage.text) for passage in sample.contexts or ()) > _SHORT
+
+
 def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
     """Score the mean support of the sentences that claim something."""
+    if has_partial_evidence(sample):
+        verdicts = list(map(_excused, verdicts))
     claims = [verdict for verdict in verdicts if verdict.label != "not_a_claim"]
     if not claims:
         return Score.not_applicable("There is no claim to check.").replace(verdicts=verdicts)
@@ -132,6 +152,12 @@ def mean_support(sample: Sample, verdicts: list[Verdict]) -> Score:
     lines += [_describe(sample, claim) for claim in (faults or claims)[:QUOTED_FAULTS]]
     value = fmean(claim.value or 0 for claim in claims)
     return Score(status="scored", value=value, rationale="\n".join(lines), verdicts=verdicts)
+
+
+def _excused(claim: Verdict) -> Verdict:
+    if claim.label != "unsupported" or claim.span.field != "answer":
+        return claim
+    return Verdict(span=claim.span, label="not_a_claim", note="It may rest on an earlier turn.")
 
 
 def relevant_share(sample: Sample, verdicts: list[Verdict]) -> Score:

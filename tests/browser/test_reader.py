@@ -7,6 +7,7 @@ from ragjudge_core.records import CODE, EMBEDDED, Passage, Sample
 from ragjudge_core.store.tables import samples
 from tests.support.browser import (
     choose,
+    click_cell,
     download,
     edit_cell,
     fill,
@@ -163,3 +164,18 @@ def test_an_unexpected_fault_is_one_sentence_under_the_navigation(page, url, wor
     visit(page, f"{url}/rows?run={run.id}", "Something went wrong in ragjudge")
     go_to(page, "Metrics")
     see(page, "Open a metric")
+
+
+def test_an_agents_conversation_is_read_as_a_chat(page, url):
+    visit(page, url, "See it work")
+    press(page, "Judge an agent")
+    see(page, "3 of 7 conversations had a problem")
+    page.get_by_role("tab", name="Tools").click()
+    see(page, "Click a tool")
+    click_cell(page, page.get_by_test_id("stDataFrame"), 60, 0)
+    see(page, "1 of 2")
+    expect(page.locator(".chat .objected .customer")).to_contain_text("I wanted a refund")
+    call = page.locator(".st-key-open-turn .call", has_text="cancel_subscription")
+    expect(call.get_by_text("has been cancelled")).to_be_hidden()
+    call.locator("summary").click()
+    expect(call.get_by_text("has been cancelled")).to_be_visible()

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
 from ragjudge_core.metrics import catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import CODE, Check, Metric, Sample, ToolCall, Turn
+from ragjudge_core.records import CODE, EMBEDDED, Check, Metric, Passage, Sample, ToolCall, Turn
 
 METRICS = {metric.name: metric for metric in catalogue.built_in()}
 ASKED = Sample(row=1, query="Refund it.", answer="Done.")
@@ -79,3 +81,24 @@ def test_a_rubric_reads_the_calls_as_fenced_data():
     assert (
         '>[1] {"name":"cancel","arguments":{"id":"{{prompt}}"},"result":"解約しました"}</' in prompt
     )
+
+
+def test_an_agents_later_turn_is_not_faulted_for_what_it_may_have_learned_before():
+    def grounded(result, history=("Hello",)):
+        sample = Sample(
+            row=1,
+            query="And order 482?",
+            answer="Order 482 has shipped.",
+            contexts=[Passage(text=result)],
+            tool_calls=[ToolCall(name="get_order", result=result)],
+            history=[Turn(query=query) for query in history],
+        )
+        check = Check(metric=METRICS["groundedness"], judge=EMBEDDED)
+        return scoring.score(check, sample, Models())
+
+    cancelled = {"order_id": 482, "status": "cancelled"}
+    assert grounded(json.dumps(cancelled)).wrong_facts()
+    assert grounded("Deliveries are paused this week. " * 20).wrong_facts()
+    assert grounded("329.0", history=()).wrong_facts()
+    assert grounded("329.0").status == "not_applicable"
+    assert "Only an LLM" in grounded(json.dumps([cancelled] * 20)).rationale

@@ -11,6 +11,8 @@ from ragjudge_core.metrics.embedded.words import keywords, share_found
 from ragjudge_core.metrics.verdicts import (
     NOTHING_CITED,
     cited_by,
+    has_long_passages,
+    has_partial_evidence,
     mean_over_passages,
     mean_support,
     passage_verdict,
@@ -26,6 +28,10 @@ _PATIENCE = 2  # Seconds on one row, after which the run shows how far the row i
 
 
 def groundedness(sample: Sample, models: Models) -> Score:
+    if has_long_passages(sample) and has_partial_evidence(sample):
+        return Score.not_applicable(
+            "Only an LLM can check an agent's turn against such long records."
+        )
     return mean_support(sample, _verdicts(sample, "answer", "contexts", models))
 
 
