@@ -159,8 +159,10 @@ def by_group(workspace: Workspace, run: Run, columns: list[str]) -> None:
 
 def tools(workspace: Workspace, run: Run) -> None:
     found = Conversations(workspace).tools(run)
-    cells = [(x.name, x.calls, x.errors, len(x.rows), x.problems) for x in found]
-    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    cells = [
+        (x.name, x.calls, x.errors, len(x.rows), x.problems and 100 * x.problems) for x in found
+    ]
+    share = st.column_config.ProgressColumn(format="%.0f%%", min_value=0, max_value=100)
     clicked = st.dataframe(
         pd.DataFrame(cells, columns=["Tool", "Calls", "Errors", "Rows", "With a problem"]),
         hide_index=True,

@@ -14,7 +14,7 @@ from ragjudge_core.features.reader.highlights import Mark, pieces
 from ragjudge_core.metrics.verdicts import in_context, passages_of, text_of
 from ragjudge_core.records import Metric, Passage, Row, Run, Sample, Score, Verdict
 from ragjudge_core.results import wording
-from ragjudge_core.results.causes import Finding
+from ragjudge_core.results.causes import CONDUCT, Finding
 
 BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
 MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])
@@ -24,8 +24,19 @@ def show(
     run: Run, row: Row, around: Around, focus: Metric | None, columns: Sequence[DeltaGenerator]
 ) -> None:
     """Draw a row, with the marks of the metric in focus, or else of the first that has any."""
-    sample = row.sample
-    metrics = sorted(run.metrics, key=lambda metric: (metric != focus, metric.is_about_retrieval))
+    sample, cause = row.sample, row.verdict and row.verdict.judged
+
+    def place(metric: Metric) -> tuple[bool, ...]:
+        score = row.scores.get(metric.name)
+        is_idle = not score or score.status == "not_applicable"
+        return (
+            metric != focus,
+            CONDUCT.get(metric.role) != cause,
+            is_idle,
+            metric.is_about_retrieval,
+        )
+
+    metrics = sorted(run.metrics, key=place)
     underlined = {name for name, score in row.scores.items() if score.verdicts}
     titles = {each.name: each.title for each in metrics if each.name in underlined}
     left, right = columns
@@ -51,10 +62,9 @@ def show(
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")
             if row.output.reply:
                 text.verbatim(row.output.reply[:5000])
-        for fact in Finding(run.checks, row).wrong_facts[:1]:
+        for fact in [] if cause in CONDUCT.values() else Finding(run.checks, row).wrong_facts[:1]:
             _wrong_fact(sample, fact)
-        objected = bool(row.verdict and row.verdict.judged == "objected")
-        texts(sample, found, around, objected=objected)
+        texts(sample, found, around, objected=cause == "objected")
         if row.output and row.output.note:
             st.info(text.plain(row.output.note))
         if row.output and row.output.seconds is not None:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from ragjudge_core.metrics import kinds
 from ragjudge_core.metrics.text import is_english
@@ -55,22 +57,23 @@ def tool_correctness(_metric: Metric, sample: Sample) -> Score:
 def _take(calls: list[ToolCall], wanted: ToolCall) -> ToolCall | None:
     """Remove and give a call that is the wanted one. One that worked comes before a failed try."""
     same = (x for x in calls if x.name.casefold() == wanted.name.casefold())
-    fitting = (x for x in same if wanted.arguments is None or _fits(wanted.arguments, x.arguments))
-    if found := min(fitting, key=lambda call: bool(call.error), default=None):
+    if wanted.arguments is not None:
+        same = (x for x in same if not any(_differences(wanted.arguments, x.arguments)))
+    if found := min(same, key=lambda call: bool(call.error), default=None):
         calls.remove(found)
     return found
 
 
-def _fits(wanted: object, given: object) -> bool:
+def _differences(wanted: object, given: object, path: str = "") -> Iterator[str]:
     """Arguments that are not asked for may be there, and 2, 2.0 and "2" are one value."""
-    if isinstance(wanted, dict):
-        given = {} if given is None else given
-        return isinstance(given, dict) and all(_fits(x, given.get(k)) for k, x in wanted.items())
-    if isinstance(wanted, list):
-        if not isinstance(given, list) or len(given) != len(wanted):
-            return False
-        return all(map(_fits, wanted, given))
-    return _plain(wanted) == _plain(given)
+    if isinstance(wanted, dict) and isinstance(named := given or {}, dict):
+        for name, value in wanted.items():
+            yield from _differences(value, named.get(name), f"{path}.{name}".lstrip("."))
+    elif isinstance(wanted, list) and isinstance(given, list) and len(wanted) == len(given):
+        for at, value in enumerate(wanted):
+            yield from _differences(value, given[at], f"{path}[{at}]")
+    elif _plain(wanted) != _plain(given):
+        yield f"{path or 'the arguments'} {quote(_spelt(given))}, not {quote(_spelt(wanted))}"
 
 
 def _plain(value: object) -> str:
@@ -81,14 +84,7 @@ def _plain(value: object) -> str:
 def _fault(wanted: ToolCall, made: ToolCall | None) -> str:
     if not made:
         return f"{wanted.name} was not called."
-    pairs = {"its arguments": (made.arguments, wanted.arguments)}
-    if isinstance(wanted.arguments, dict) and isinstance(made.arguments, dict):
-        pairs = {name: (made.arguments.get(name), x) for name, x in wanted.arguments.items()}
-    differences = (
-        f"{name} {quote(_spelt(given))}, not {quote(_spelt(right))}"
-        for name, (given, right) in pairs.items()
-        if not _fits(right, given)
-    )
+    differences = islice(_differences(wanted.arguments, made.arguments), MAX_NAMED)
     return f"{wanted.name} had {'; '.join(differences)}."
 
 

@@ -26,6 +26,7 @@ def scored(name, **fields):
         ([call("refund", id=1)], [call("refund", id=True)], 0, "id “true”, not “1”"),
         ([call("refund", id=7)], [call("refund", id=8)], 0, "refund had id “8”, not “7”."),
         ([call("book", legs=[1, 2])], [call("book", legs=[1])], 0, "legs “[1]”, not “[1, 2]”"),
+        ([call("book", legs=[{"n": 1}])], [call("book", legs=[{"n": 2}])], 0, "legs[0].n “2”"),
         ([call("refund"), call("mail")], [call("mail", to="x")], 0.5, "refund was not called."),
         ([call("pay"), call("pay", id=1)], [call("pay", id=1), call("pay", id=2)], 1, "2 of 2"),
         ([call("pay"), call("pay")], [call("pay")], 0.5, "pay was not called."),
@@ -97,7 +98,7 @@ def test_an_agents_later_turn_is_not_faulted_for_what_it_may_have_learned_before
         return scoring.score(check, sample, Models())
 
     cancelled = {"order_id": 482, "status": "cancelled"}
-    assert grounded(json.dumps(cancelled)).wrong_facts()
+    assert grounded(json.dumps(cancelled)).value < 0.5
     assert grounded("Deliveries are paused this week. " * 20).wrong_facts()
     assert grounded("329.0", history=()).wrong_facts()
     assert grounded("329.0").status == "not_applicable"
