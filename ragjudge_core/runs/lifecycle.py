@@ -12,7 +12,7 @@ from ragjudge_core.results.deciding import decide_missing
 from ragjudge_core.runs.plan import extension_of
 from ragjudge_core.runs.worker import Worker
 from ragjudge_core.store import Store
-from ragjudge_core.store.locks import Lock, locked
+from ragjudge_core.store.locks import VerifyHeld, locked
 
 TAKEN = "Another process is working on this run."
 ABANDONED = "The command that worked on it ended before it was done."
@@ -23,7 +23,7 @@ def work(
 ) -> None:
     """Return when the run is completed, stopped or paused, or soon after `shutdown` is set."""
 
-    def work_here(run: Run, _held: Lock) -> None:
+    def work_here(run: Run, _held: VerifyHeld) -> None:
         store.runs.count_lost_calls(run)
         if fault := Worker(store, run, shutdown).work(range(run.size), functions):
             pause(store, run_id, fault)
@@ -35,7 +35,10 @@ def work(
 
 
 def lead(
-    store: Store, run_id: str, shutdown: threading.Event, do_missing: Callable[[Run, Lock], None]
+    store: Store,
+    run_id: str,
+    shutdown: threading.Event,
+    do_missing: Callable[[Run, VerifyHeld], None],
 ) -> None:
     """Take charge of a run, have what it is missing done, and store how that ended."""
     # Someone who only looks at the lease holds it for an instant, so wait a little.
@@ -68,7 +71,7 @@ def pause(store: Store, run_id: str, reason: str) -> None:
     store.runs.move(run_id, "stopping", only_from=["running"], reason=reason)
 
 
-def lease(store: Store, run_id: str, wait: float = 0) -> AbstractContextManager[Lock | None]:
+def lease(store: Store, run_id: str, wait: float = 0) -> AbstractContextManager[VerifyHeld | None]:
     """Hold the run's lease if it is free. It is a lock, which dies with its holder."""
     return locked(store.engine, store.home / "leases" / run_id, wait)
 

@@ -2,8 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from ragjudge_core.errors import StoreUnavailable
 
+# It raises StoreUnavailable if a held lock has been lost, which a file's never is.
+VerifyHeld = Callable[[], object]
 RETRY_SECONDS = 0.05
 OTHER_PROCESSES = sa.text(
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND "
@@ -18,36 +21,18 @@ OTHER_PROCESSES = sa.text(
 )
 
 
-class Lock:
-    def verify_held(self) -> None:
-        """Raise StoreUnavailable if the lock was lost, which a file's never is."""
-
-
-class _AdvisoryLock(Lock):
-    def __init__(self, db: sa.Connection) -> None:
-        self._db = db
-
-    def verify_held(self) -> None:
-        self._db.execute(sa.select(1))
-
-
 @contextmanager
-def locked(engine: sa.Engine, path: Path, wait: float = 0) -> Iterator[Lock | None]:
+def locked(engine: sa.Engine, path: Path, wait: float = 0) -> Iterator[VerifyHeld | None]:
     """Hold a lock, or give None if it stays taken for `wait`. PostgreSQL uses the file's name."""
-    if engine.name == "postgresql":
-        with _advisory(engine, path.name, wait) as held:
-            yield held
-        return
-    lock = FileLock(path)
-    try:
-        lock.acquire(timeout=wait)
-    except Timeout:
-        yield None
-        return
-    try:
-        yield Lock()
-    finally:
-        lock.release()
+    with ExitStack() as stack:
+        held = None
+        if engine.name == "postgresql":
+            held = stack.enter_context(_advisory(engine, path.name, wait))
+        else:
+            with suppress(Timeout):
+                stack.enter_context(FileLock(path, timeout=wait))
+                held = lambda: None  # noqa: E731
+        yield held
 
 
 @contextmanager
@@ -77,14 +62,14 @@ def is_in_use(home: Path, engine: sa.Engine | None = None) -> bool:
 
 
 @contextmanager
-def _advisory(engine: sa.Engine, name: str, wait: float) -> Iterator[Lock | None]:
+def _advisory(engine: sa.Engine, name: str, wait: float) -> Iterator[VerifyHeld | None]:
     take = sa.select(sa.func.pg_try_advisory_lock(sa.func.hashtextextended(name, 0)))
     deadline = time.monotonic() + wait
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
         while not (held := db.scalar(take)) and time.monotonic() < deadline:
             time.sleep(RETRY_SECONDS)
         try:
-            yield _AdvisoryLock(db) if held else None
+            yield partial(db.execute, sa.select(1)) if held else None
         finally:
             if held and not db.invalidated:
                 # A connection that has dropped has lost its lock already.

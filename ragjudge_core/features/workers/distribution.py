@@ -16,7 +16,7 @@ from ragjudge_core.runs.plan import is_spread, spread
 from ragjudge_core.runs.worker import STORE_RETRY_SECONDS, Worker
 from ragjudge_core.settings import Settings
 from ragjudge_core.store import Store
-from ragjudge_core.store.locks import Lock
+from ragjudge_core.store.locks import VerifyHeld
 
 log = logging.getLogger(__name__)
 CHUNK_ROWS = 200
@@ -88,9 +88,9 @@ def _own_worker(store: Store, run_id: str) -> Iterator[None]:
         thread.join()
 
 
-def _hand_out(store: Store, shutdown: threading.Event, run: Run, held: Lock) -> None:
+def _hand_out(store: Store, shutdown: threading.Event, run: Run, verify_held: VerifyHeld) -> None:
     chunks = Chunks(store)
-    while _drain(store, chunks, run.id, held, shutdown):
+    while _drain(store, chunks, run.id, verify_held, shutdown):
         if store.runs.get(run.id).status != "running" or not (
             missing := _missing_chunks(store, run)
         ):
@@ -100,13 +100,13 @@ def _hand_out(store: Store, shutdown: threading.Event, run: Run, held: Lock) -> 
 
 
 def _drain(
-    store: Store, chunks: Chunks, run_id: str, held: Lock, shutdown: threading.Event
+    store: Store, chunks: Chunks, run_id: str, verify_held: VerifyHeld, shutdown: threading.Event
 ) -> bool:
     """Wait until none of the run's chunks is left, unless `shutdown` is set first."""
     # The first rescue waits, since after an outage live workers have been silent too.
     next_rescue = time.monotonic() + SILENT_SECONDS
     while chunks.any_left(run_id):
-        held.verify_held()
+        verify_held()
         if store.runs.get(run_id).status != "running":
             chunks.withdraw(run_id)
         if time.monotonic() > next_rescue:
@@ -114,7 +114,7 @@ def _drain(
             next_rescue = time.monotonic() + SILENT_SECONDS / 5
         if shutdown.wait(POLL_SECONDS):
             return False
-    held.verify_held()
+    verify_held()
     return True
 
 
