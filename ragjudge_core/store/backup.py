@@ -7,8 +7,9 @@ import gzip
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator, Reversible
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,14 +33,13 @@ def write(engine: sa.Engine, file: Path) -> None:
     """Back up the store as it is at one moment. The file appears whole or not at all."""
     try:
         _require_replaceable(file)
-        with _scratch(file.parent) as (plain, scratch):
-            with _snapshot(engine) as db, _writing(scratch) as copy:
+        with _scratch(file.parent, BytesIO()) as (plain, copy):
+            with _snapshot(engine) as db:
                 revisions.upgrade(copy, str(revisions.current(db)))
-                _clear(copy, every := tables_of(copy).values())
-                for table in every:
-                    if table.name != "tokens":  # A restore would undo their revoking.
-                        _copy(db, sa.select(*map(_without_key, table.c)), copy, table)
-            _pack(plain, file)
+                _replace_rows(copy, db, _without_keys)
+            copy.commit()
+            with replacing(file, PRIVATE) as out, gzip.GzipFile("", "wb", 1, out) as packed:
+                shutil.copyfileobj(plain, packed)
     except (OSError, DatabaseError) as error:
         raise UserError(
             f"The backup {file} cannot be written ({cause_of(error)}). Check that its folder "
@@ -49,7 +49,7 @@ def write(engine: sa.Engine, file: Path) -> None:
 
 def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict[str, list[str]]:
     """Restore a backup in one transaction. Give the names of what had a key, by table."""
-    with _explained(file), _unpacked(file, home) as source, engine.begin() as db:
+    with _unpacked(file, home) as source, engine.begin() as db:
         if not replace and not is_empty(db):
             raise UserError(
                 "This store is not empty. Restore into a new one, or give --replace to lose "
@@ -60,14 +60,12 @@ def restore(engine: sa.Engine, file: Path, home: Path, *, replace: bool) -> dict
         source.execute(runs.update().where(runs.c.status.in_(ACTIVE)).values(status="stopped"))
         # A restore must not let back in whoever has signed out since the backup.
         _copy(db, sign_outs.select(), source, sign_outs, "OR REPLACE")
-        _clear(db, every.values())
-        for table in every.values():
-            _copy(source, table.select(), db, table)
+        _replace_rows(db, source, sa.select)
         return keyless
 
 
 def require_restorable(file: Path, home: Path) -> None:
-    with _explained(file), _unpacked(file, home):
+    with _unpacked(file, home):
         pass
 
 
@@ -83,18 +81,6 @@ def tables_of(db: sa.Connection) -> dict[str, sa.Table]:
 
 
 @contextmanager
-def _explained(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise _damaged_error(file) from None
-    except (OSError, DatabaseError) as error:
-        raise UserError(
-            f"{file} cannot be restored ({cause_of(error)}). Nothing was changed."
-        ) from None
-
-
-@contextmanager
 def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
     with engine.connect() as db:
         if engine.name == "sqlite":
@@ -105,7 +91,7 @@ def _snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def _scratch(folder: Path) -> Iterator[tuple[BinaryIO, sa.Connection]]:
+def _scratch(folder: Path, contents: BufferedIOBase) -> Iterator[tuple[BinaryIO, sa.Connection]]:
     """Open a file both as itself and as a database. It has no name, so a kill leaves nothing."""
     path = folder / f".ragjudge-{secrets.token_hex(5)}"
     url = sa.URL.create("sqlite", database=str(path))
@@ -115,45 +101,50 @@ def _scratch(folder: Path) -> Iterator[tuple[BinaryIO, sa.Connection]]:
         with path.open("r+b", buffering=0) as file, engine.connect() as db:
             with suppress(PermissionError):  # Windows keeps the name of an open file.
                 path.unlink()
+            shutil.copyfileobj(contents, file)
+            db.exec_driver_sql("PRAGMA synchronous = OFF")
+            db.exec_driver_sql("PRAGMA journal_mode = OFF")
             yield file, db
+            db.commit()  # With no journal, it cannot roll back.
     finally:
         path.unlink(missing_ok=True)
 
 
 @contextmanager
-def _writing(scratch: sa.Connection) -> Iterator[sa.Connection]:
-    with scratch.begin():
-        scratch.exec_driver_sql("PRAGMA synchronous = OFF")
-        scratch.exec_driver_sql("PRAGMA journal_mode = OFF")
-        yield scratch
-
-
-@contextmanager
 def _unpacked(file: Path, home: Path) -> Iterator[sa.Connection]:
-    """Open a copy of the backup, upgraded to this release's format."""
-    with _scratch(home) as (plain, scratch):
+    """Open a copy of the backup, upgraded to this release's format, and explain any failure."""
+    try:
         with gzip.open(file) as packed:
             if packed.read(len(SQLITE)) != SQLITE:
                 raise _damaged_error(file)
             packed.seek(0)
-            shutil.copyfileobj(packed, plain)
-        with _writing(scratch) as db:
-            if (revision := revisions.current(db)) is None:
-                raise _damaged_error(file)
-            if revision not in revisions.known():
-                raise UserError(f"{file} was written by a newer ragjudge. Upgrade to restore it.")
-            revisions.upgrade(db)
-            if is_empty(db):
-                raise UserError(f"{file} is a backup of an empty store. Nothing was changed.")
-            yield db
+            with _scratch(home, packed) as (_, db):
+                if (revision := revisions.current(db)) is None:
+                    raise _damaged_error(file)
+                if revision not in revisions.known():
+                    raise UserError(
+                        f"{file} was written by a newer ragjudge. Upgrade to restore it."
+                    )
+                revisions.upgrade(db)
+                if is_empty(db):
+                    raise UserError(f"{file} is a backup of an empty store. Nothing was changed.")
+                yield db
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise _damaged_error(file) from None
+    except (OSError, DatabaseError) as error:
+        raise UserError(
+            f"{file} cannot be restored ({cause_of(error)}). Nothing was changed."
+        ) from None
 
 
-def _pack(plain: BinaryIO, file: Path) -> None:
-    with (
-        replacing(file, PRIVATE) as out,
-        gzip.GzipFile("", "wb", compresslevel=1, fileobj=out) as compressed,
-    ):
-        shutil.copyfileobj(plain, compressed)
+def _replace_rows(
+    db: sa.Connection, source: sa.Connection, rows_of: Callable[[sa.Table], sa.Select[Any]]
+) -> None:
+    every = tables_of(db).values()
+    for table in reversed(every):
+        db.execute(table.delete())
+    for table in every:
+        _copy(source, rows_of(table), db, table)
 
 
 def _copy(
@@ -165,13 +156,10 @@ def _copy(
             db.execute(insert, [dict(zip(to.c.keys(), row, strict=True)) for row in batch])
 
 
-def _clear(db: sa.Connection, every: Reversible[sa.Table]) -> None:
-    for table in reversed(every):
-        db.execute(table.delete())
-
-
-def _without_key(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
-    return sa.case((column.is_not(None), LEFT_OUT)) if is_sealed(column) else column
+def _without_keys(table: sa.Table) -> sa.Select[Any]:
+    columns = (sa.case((x.is_not(None), LEFT_OUT)) if is_sealed(x) else x for x in table.c)
+    is_kept = table.name != "tokens"  # A restore would undo their revoking.
+    return sa.select(*columns).where(sa.literal(is_kept))
 
 
 def _remove_keys(db: sa.Connection) -> dict[str, list[str]]:
