@@ -38,52 +38,37 @@ def convert(source: Path, target: Path) -> None:
 
 
 class _Graph:
-    """A list of nodes. Large constants go straight to a file, which keeps memory low."""
+    """A list of nodes, and the constants that they read."""
 
-    def __init__(self, weights: BinaryIO) -> None:
-        self._weights = weights
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+    label: str  # It starts the names of the nodes and constants that are made here.
+
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: dict[str, TensorProto] = {}
 
     def op(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
-        output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        """Add a node, and name its output. Inputs that are arrays become constants."""
+        output, names = f"{self.label}_{len(self.nodes)}", []
+        for place, x in enumerate(inputs):
+            names.append(name := x if isinstance(x, str) else f"{output}_{place}")
+            if not isinstance(x, str):
+                self.constants[name] = self.tensor(x, name)
+        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def model(self, ranks: dict[str, int], output: str) -> ModelProto:
-        describe = helper.make_tensor_value_info
-        inputs = [describe(name, TensorProto.INT64, [None] * rank) for name, rank in ranks.items()]
-        outputs = [describe(output, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "classifier", inputs, outputs, self._constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self._constants)}"
-        if array.nbytes < _ALIGNMENT:
-            tensor = numpy_helper.from_array(array, name)
-        else:
-            offset = self._weights.seek(-self._weights.tell() % _ALIGNMENT, 1)
-            self._weights.write(np.ascontiguousarray(array).data)
-            kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-            tensor = TensorProto(
-                name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
-            )
-            place = {"location": _WEIGHTS, "offset": offset, "length": array.nbytes}
-            for key, value in place.items():
-                tensor.external_data.add(key=key, value=str(value))
-        self._constants.append(tensor)
-        return name
+    def tensor(self, array: NDArray[Any], name: str) -> TensorProto:
+        return numpy_helper.from_array(array, name)
 
 
 class _Bert(_Graph):
-    prefix = "bert."
+    label, prefix = "built", "bert."
     inputs: tuple[tuple[str, int], ...] = (("ids", 1), ("positions", 1), ("types", 1))
     projection = ""  # What follows "query", "key" and "value" in the names of weights.
     pooler, pooler_activation, classifier = "pooler.dense", "Tanh", "classifier"
 
     def __init__(self, config: dict[str, Any], checkpoint: Any, weights: BinaryIO) -> None:
-        super().__init__(weights)
+        super().__init__()
+        self.weights = weights
         self.config = config
         self.checkpoint = checkpoint
         self.names = {name.removeprefix(self.prefix): name for name in list(checkpoint.keys())}
@@ -94,14 +79,33 @@ class _Bert(_Graph):
         x = self.normalise(self.embed(), "embeddings.LayerNorm")
         for index in range(self.config["num_hidden_layers"]):
             x = self.layer(x, f"encoder.layer.{index}")
-        if f"{self.classifier}.weight" not in self.names:  # An embedding model.
-            return self.model(dict(self.inputs), x)
-        first_token = self.op("Gather", x, np.array([0], np.int64))
-        pooled = self.op(self.pooler_activation, self.linear(first_token, self.pooler))
-        return self.model(dict(self.inputs), self.linear(pooled, self.classifier))
+        if f"{self.classifier}.weight" in self.names:  # An embedding model has none.
+            first_token = self.op("Gather", x, np.array([0], np.int64))
+            pooled = self.op(self.pooler_activation, self.linear(first_token, self.pooler))
+            x = self.linear(pooled, self.classifier)
+        describe = helper.make_tensor_value_info
+        inputs = [describe(name, TensorProto.INT64, [None] * rank) for name, rank in self.inputs]
+        outputs, constants = [describe(x, TensorProto.FLOAT, None)], [*self.constants.values()]
+        graph = helper.make_graph(self.nodes, "classifier", inputs, outputs, constants)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
 
-    def embed(self) -> str:
-        x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", "positions"))
+    def tensor(self, array: NDArray[Any], name: str) -> TensorProto:
+        """Write a large constant straight to the file, which keeps memory low."""
+        if array.nbytes < _ALIGNMENT:
+            return super().tensor(array, name)
+        offset = self.weights.seek(-self.weights.tell() % _ALIGNMENT, 1)
+        self.weights.write(np.ascontiguousarray(array).data)
+        place = {"location": _WEIGHTS, "offset": offset, "length": array.nbytes}
+        return TensorProto(
+            name=name,
+            dims=array.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_location=TensorProto.EXTERNAL,
+            external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
+        )
+
+    def embed(self, positions: str = "positions") -> str:
+        x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", positions))
         return self.op("Add", x, self.look_up("token_type", "types"))
 
     def layer(self, x: str, name: str) -> str:
@@ -157,10 +161,8 @@ class _Roberta(_Bert):
     prefix = "roberta."
     pooler, classifier = "classifier.dense", "classifier.out_proj"
 
-    def embed(self) -> str:
-        positions = self.op("Add", "positions", np.array(2, np.int64))
-        x = self.op("Add", self.look_up("word", "ids"), self.look_up("position", positions))
-        return self.op("Add", x, self.look_up("token_type", "types"))
+    def embed(self, positions: str = "positions") -> str:
+        return super().embed(self.op("Add", positions, np.array(2, np.int64)))
 
 
 class _Deberta(_Bert):
@@ -175,7 +177,7 @@ class _Deberta(_Bert):
     projection = "_proj"
     pooler_activation = "Gelu"
 
-    def embed(self) -> str:
+    def embed(self, positions: str = "positions") -> str:
         return self.look_up("word", "ids")
 
     def attention(self, query: str, key: str, name: str) -> str:
@@ -212,12 +214,14 @@ def quantised(folder: Path) -> bytes:
     return bytes(faster.SerializeToString())
 
 
-class _Rewriter:
+class _Rewriter(_Graph):
+    label = "added"
+
     def __init__(self, graph: GraphProto, folder: Path) -> None:
+        super().__init__()
         self._folder = folder
         self._original = list(graph.node)
-        self._constants = {tensor.name: tensor for tensor in graph.initializer}
-        self._nodes: list[NodeProto] = []
+        self.constants = {tensor.name: tensor for tensor in graph.initializer}
         self._rotated: dict[str, str] = {}
 
     def rewrite(self) -> tuple[list[NodeProto], list[TensorProto]]:
@@ -228,16 +232,16 @@ class _Rewriter:
             attended = pooled = len(self._original)
         self._copy(self._original[:attended])
         self._copy(self._for_first_token(self._original[attended:pooled]))
-        self._nodes += self._original[pooled:]
-        used = {name for node in self._nodes for name in node.input}
-        return self._nodes, [x for name, x in self._constants.items() if name in used]
+        self.nodes += self._original[pooled:]
+        used = {name for node in self.nodes for name in node.input}
+        return self.nodes, [x for name, x in self.constants.items() if name in used]
 
     def _for_first_token(self, nodes: list[NodeProto]) -> list[NodeProto]:
         """Spare these nodes all the tokens that the classifier does not read."""
-        own = {node.output[0] for node in nodes} | set(self._constants)
+        own = {node.output[0] for node in nodes} | set(self.constants)
         for node in nodes:
             node.input[:] = [
-                name if name in own else self._op("Gather", name, np.array([0], np.int64))
+                name if name in own else self.op("Gather", name, np.array([0], np.int64))
                 for name in node.input
             ]
         return nodes
@@ -245,41 +249,25 @@ class _Rewriter:
     def _copy(self, nodes: list[NodeProto]) -> None:
         remaining = iter(nodes)
         for node in remaining:
-            if node.op_type == "MatMul" and node.input[1] in self._constants:
+            if node.op_type == "MatMul" and node.input[1] in self.constants:
                 self._linear(node, next(remaining))
             else:
-                self._nodes.append(node)
+                self.nodes.append(node)
 
     def _linear(self, product: NodeProto, add_bias: NodeProto) -> None:
         x, name = product.input
-        weights = numpy_helper.to_array(self._constants.pop(name), str(self._folder))
+        weights = numpy_helper.to_array(self.constants.pop(name), str(self._folder))
         rows, columns = weights.shape
         weights = (_ROTATION @ weights.reshape(-1, _BLOCK, columns)).reshape(rows, columns)
         scales = abs(weights).max(axis=0) / np.float32(MAX_WEIGHT)
         rounded = np.rint(weights / scales).astype(np.int8)
-        inputs = self._names(self._rotate(x, rows), rounded, scales, "", add_bias.input[1])
-        self._nodes.append(
-            helper.make_node("DynamicQuantizeMatMul", inputs, add_bias.output, domain=_RUNTIME)
-        )
+        inputs = self._rotate(x, rows), rounded, scales, "", add_bias.input[1]
+        self.op("DynamicQuantizeMatMul", *inputs, domain=_RUNTIME)
+        self.nodes[-1].output[:] = add_bias.output
 
     def _rotate(self, x: str, width: int) -> str:
         if x not in self._rotated:
-            blocks = self._op("Reshape", x, np.array([-1, _BLOCK], np.int64))
-            rotated = self._op("MatMul", blocks, _ROTATION)
-            self._rotated[x] = self._op("Reshape", rotated, np.array([-1, width], np.int64))
+            blocks = self.op("Reshape", x, np.array([-1, _BLOCK], np.int64))
+            rotated = self.op("MatMul", blocks, _ROTATION)
+            self._rotated[x] = self.op("Reshape", rotated, np.array([-1, width], np.int64))
         return self._rotated[x]
-
-    def _op(self, kind: str, *inputs: str | NDArray[Any]) -> str:
-        output = f"added_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, self._names(*inputs), [output]))
-        return output
-
-    def _names(self, *inputs: str | NDArray[Any]) -> list[str]:
-        """Name the next node's inputs. Those that are arrays become constants."""
-        names = []
-        for place, x in enumerate(inputs):
-            name = x if isinstance(x, str) else f"added_{len(self._nodes)}_{place}"
-            if not isinstance(x, str):
-                self._constants[name] = numpy_helper.from_array(x, name)
-            names.append(name)
-        return names
