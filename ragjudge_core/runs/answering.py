@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import Protocol
 
 from ragjudge_core import registry
 from ragjudge_core.providers.embedded.catalog import Progress
@@ -17,54 +16,38 @@ KINDS = ("model", *registry.SYSTEMS)
 Answer = Callable[[Sample, Output | None], Output]
 
 
-class SystemKind(Protocol):
-    """What a feature knows of its kind of system."""
-
-    def problems(self, system: System) -> dict[str, str]:
-        """Give a message for each bad field."""
-
-    def answerer(
-        self, store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
-    ) -> Answerer: ...
-
-
 def problems(system: System) -> dict[str, str]:
-    return _kind(system).problems(system) if system.kind in registry.SYSTEMS else {}
+    """Give a message for each bad field."""
+    module = registry.SYSTEMS.get(system.kind)
+    return resolve_name(module).problems(system) if module else {}
 
 
-def answerer(
-    store: Store,
-    system: System,
-    policy: CallPolicy,
-    progress: Progress,
-    *,
-    keep_reply: bool = False,
-) -> Answerer:
-    """Build the answerer. With `keep_reply`, an answer has its raw reply, as any failure does."""
-    if system.kind in registry.SYSTEMS:
-        return _kind(system).answerer(store, system, policy, progress, keep_reply)
+def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
+    if module := registry.SYSTEMS.get(system.kind):
+        found: Answerer = resolve_name(module).answerer(store, system, policy, progress)
+        return found
     assert system.generator
     chat = chat_model(store, system.generator.connection, policy)
-    return ModelAnswerer(chat, system.generator, keep_reply=keep_reply)
-
-
-def _kind(system: System) -> SystemKind:
-    kind: SystemKind = resolve_name(registry.SYSTEMS[system.kind])
-    return kind
+    return ModelAnswerer(chat, system.generator, keep_reply=True)
 
 
 def answer(ask: Answer, sample: Sample, previous: Output | None) -> Output:
     """Ask with the history that the file has, filling its gaps with the system's own answers."""
     if previous is None or all(turn.answer is not None for turn in sample.history):
-        return ask(sample, previous)
+        return _to_store(ask(sample, previous))
     if previous.status == "failed":  # Both fail, so that a retry asks both again, in order.
         return Output(status="failed", reason="The system failed on the turn before this one.")
     *earlier, last = sample.history
     said = previous.answer if last.answer is None else last.answer
     history = [*(previous.history or earlier), Turn(query=last.query, answer=said)]
-    output = ask(sample.replace(history=history), previous)
+    output = _to_store(ask(sample.replace(history=history), previous))
     left_out = len(previous.history) if previous.history and len(history) > MAX_WRITTEN_OUT else 0
     return output.replace(history=history[left_out:], turns_before=left_out)
+
+
+def _to_store(output: Output) -> Output:
+    """Keep the raw reply only of a failure."""
+    return output if output.status == "failed" else output.replace(reply=None)
 
 
 def follows(before: Sample, sample: Sample) -> bool:

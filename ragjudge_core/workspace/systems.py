@@ -47,7 +47,7 @@ class Systems(UseCases):
         require_question(question)
         deadline = (system.service.timeout or SECONDS_TO_REPLY) if system.service else None
         policy = CallPolicy(cancelled or Event(), deadline=deadline)
-        live = answering.answerer(self._store, system, policy, progress, keep_reply=True)
+        live = answering.answerer(self._store, system, policy, progress)
         return live.answer(Sample(row=1, query=question), None)
 
     @needs("editor")

@@ -27,7 +27,7 @@ def live(stand_in, monkeypatch):
 def test_retrieve_is_signed_and_keeps_results_that_are_not_text(live, stand_in):
     output = live(retrieve_only=True).answer(QUESTION, None)
     assert [each.text for each in output.contexts] == ["Free.", "days: 30", "[image with no text]"]
-    assert (output.contexts[0].name, output.answer, output.reply) == ("s3://b/a", None, None)
+    assert (output.contexts[0].name, output.answer) == ("s3://b/a", None)
     (request,) = stand_in.requests
     assert "/eu-west-1/bedrock/aws4_request" in request.headers["authorization"]
     search = request.body["retrievalConfiguration"]["vectorSearchConfiguration"]

@@ -31,9 +31,7 @@ def problems(system: System) -> dict[str, str]:
     return {}
 
 
-def answerer(
-    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
-) -> Answerer:
+def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
     assert system.search
     retriever = Retriever(store, system.search, progress, policy.cancelled)
     if not (system.generator and system.connection):

@@ -30,10 +30,10 @@ class BedrockAnswerer(Remote):
     )
     advice = "Check its region."
 
-    def __init__(self, system: System, policy: CallPolicy, *, keep_reply: bool = False) -> None:
+    def __init__(self, system: System, policy: CallPolicy) -> None:
         assert system.bedrock
         self._base, self._url = system.bedrock, endpoint(system.bedrock.region)
-        super().__init__(system, f"{self._url} {self._base.knowledge_base_id}", policy, keep_reply)
+        super().__init__(system, f"{self._url} {self._base.knowledge_base_id}", policy)
         self.secret_headers = ["x-amz-security-token"]
         self._signer = Signer(self._base.region, takes_key=False)
         self._generates = "answer" in system.supplies
@@ -143,10 +143,8 @@ def endpoint(region: str) -> str:
     return given.rstrip("/") or aws_url("bedrock-agent-runtime", region)
 
 
-def answerer(
-    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
-) -> Answerer:
-    return BedrockAnswerer(system, policy, keep_reply=keep_reply)
+def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
+    return BedrockAnswerer(system, policy)
 
 
 def problems(system: System) -> dict[str, str]:

@@ -32,11 +32,10 @@ class Remote(ABC):
     advice: str  # What to check when it cannot be reached.
     secret_headers: list[str]
 
-    def __init__(self, system: System, address: str, policy: CallPolicy, keep_reply: bool) -> None:
+    def __init__(self, system: System, address: str, policy: CallPolicy) -> None:
         self.caller = Caller(system.name, address, policy, advice=self.advice)
         self._timeout = (system.service and system.service.timeout) or http.SECONDS_TO_REPLY
         self._system = system
-        self._keep_reply = keep_reply
         self._secrets: set[str] = set()
 
     @abstractmethod
@@ -52,8 +51,7 @@ class Remote(ABC):
             output = self._output(sample, previous, exchange)
         except JudgeFailed as failure:
             output = Output(status="failed", reason=str(failure))
-        is_kept = exchange.result is not None and (self._keep_reply or output.status == "failed")
-        reply = self._shown(exchange.result) if is_kept else None
+        reply = None if exchange.result is None else self._shown(exchange.result)
         return output.replace(reply=reply, calls=exchange.calls, seconds=exchange.seconds)
 
     def _post(self, url: str, request: Any, trivial: Any, exchange: Exchange[Any]) -> Any:

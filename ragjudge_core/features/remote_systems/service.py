@@ -42,16 +42,9 @@ class ServiceAnswerer(Remote):
     credentials = "its headers on the Systems page"
     advice = "Check its address, and that it is running. If it is only slow, raise its time-out."
 
-    def __init__(
-        self,
-        system: System,
-        secrets: dict[str, str],
-        policy: CallPolicy,
-        *,
-        keep_reply: bool = False,
-    ) -> None:
+    def __init__(self, system: System, secrets: dict[str, str], policy: CallPolicy) -> None:
         assert system.service
-        super().__init__(system, system.service.url, policy, keep_reply)
+        super().__init__(system, system.service.url, policy)
         self.secret_headers = list(map(str.lower, secrets))
         self._service = system.service
         self._body = parsed(self._service.body)
@@ -98,11 +91,8 @@ def _text(found: Any) -> str:
     return str(found)
 
 
-def answerer(
-    store: Store, system: System, policy: CallPolicy, progress: Progress, keep_reply: bool
-) -> Answerer:
-    secrets = store.systems.secret_headers(system)
-    return ServiceAnswerer(system, secrets, policy, keep_reply=keep_reply)
+def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
+    return ServiceAnswerer(system, store.systems.secret_headers(system), policy)
 
 
 def problems(system: System) -> dict[str, str]:
