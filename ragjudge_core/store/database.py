@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from filelock import FileLock
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DatabaseError, DBAPIError, OperationalError
 
@@ -27,49 +26,37 @@ DAMAGE = ("malformed", "not a database")  # SQLite says so in these words.
 
 
 def open_database(home: Path, database_url: str | None = None) -> sa.Engine:
-    return _open_postgres(home, database_url) if database_url else _open_sqlite(home)
-
-
-def _open_postgres(home: Path, database_url: str) -> sa.Engine:
+    if database_url:
+        try:
+            from ragjudge_core.store import postgres  # It needs an extra.
+        except ImportError:
+            raise UserError(needs_extra("PostgreSQL", "team")) from None
+    engine = postgres.postgres_engine(database_url) if database_url else _sqlite_engine(home)
     try:
-        from ragjudge_core.store import postgres  # It needs an extra.
-    except ImportError:
-        raise UserError(needs_extra("PostgreSQL", "team")) from None
-    engine = postgres.postgres_engine(database_url)
-    try:
+        if database_url:
+            engine.connect().close()  # A wrong URL should leave no folder behind.
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
         with locked(engine, home / "migration.lock", wait=math.inf):
             _migrate(engine)
-        home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    except DBAPIError as error:
-        raise postgres.refusal(engine, error) from None
-    except OSError as error:
-        raise _unusable(home, error.strerror) from error
-    sa.event.listen(engine, "handle_error", postgres.explain)
+    except (OSError, DBAPIError) as error:
+        if database_url and isinstance(error, DBAPIError):
+            raise postgres.refusal(engine, error) from None
+        _raise_if_damaged(cause_of(error))
+        raise UserError(
+            f"The data folder {home} cannot be opened ({cause_of(error)}). "
+            "Set RAGJUDGE_HOME to a folder that you can write to."
+        ) from error
+    sa.event.listen(engine, "handle_error", postgres.explain if database_url else _explain)
     return engine
 
 
-def _open_sqlite(home: Path) -> sa.Engine:
+def _sqlite_engine(home: Path) -> sa.Engine:
     url = sa.URL.create("sqlite", database=str(home / FILE))
     engine = sa.create_engine(
         url, connect_args={"timeout": BUSY_SECONDS}, max_overflow=-1, hide_parameters=True
     )
     sa.event.listen(engine, "connect", _configure)
-    try:
-        home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with FileLock(home / "migration.lock"):
-            _migrate(engine)
-    except (OSError, DatabaseError) as error:
-        _raise_if_damaged(cause_of(error))
-        raise _unusable(home, cause_of(error)) from error
-    sa.event.listen(engine, "handle_error", _explain)
     return engine
-
-
-def _unusable(home: Path, cause: object) -> UserError:
-    return UserError(
-        f"The data folder {home} cannot be opened ({cause}). "
-        "Set RAGJUDGE_HOME to a folder that you can write to."
-    )
 
 
 def write(engine: sa.Engine, statement: sa.Executable) -> bool:
