@@ -1,6 +1,5 @@
-"""Is the candidate run better than the baseline? This is what holds whether or not rows pair."""
+"""Is the candidate run better than the baseline?"""
 
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +22,7 @@ from ragjudge_core.features.compare.changes import (
 )
 from ragjudge_core.features.compare.pairing import UNPAIRED, Numbers, first_rows
 from ragjudge_core.features.compare.scores import Values
-from ragjudge_core.features.compare.statistics import Contrast, decide
+from ragjudge_core.features.compare.statistics import Contrast, Mean, decide, unpaired
 from ragjudge_core.metrics import scoring
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results.causes import Finding
@@ -34,6 +33,7 @@ from ragjudge_core.store import Store
 from ragjudge_core.store.results import BLANK, PAGE
 
 MIN_CLUSTERS = 5
+MIN_PAIRED_SHARE = 0.25
 MAX_GROUPS = 30
 # A rise of this share in refusals or in unscored rows could decide a verdict.
 NOTABLE_RISE = 0.05
@@ -52,8 +52,10 @@ class Side(NamedTuple):
     failed: int
 
 
-class Comparison(ABC):
-    is_paired: bool
+class Comparison:
+    """Two runs, each taken as a whole, such as two weeks of logs."""
+
+    is_paired = False
 
     def __init__(
         self,
@@ -77,9 +79,12 @@ class Comparison(ABC):
     def runs(self) -> tuple[Run, Run]:
         return self.baseline, self.candidate
 
-    @property
+    @cached_property
     def questions_differ(self) -> bool:
-        return False
+        if self.is_paired:
+            return False
+        ours, theirs = (set(self._store.datasets.keys(x.dataset_id).question) for x in self.runs)
+        return len(ours & theirs) < MIN_PAIRED_SHARE * min(len(ours), len(theirs))
 
     @property
     def scored_again(self) -> list[Run]:
@@ -208,32 +213,37 @@ class Comparison(ABC):
         }
 
     @property
-    @abstractmethod
     def unpaired(self) -> tuple[Numbers, Numbers]:
         """Return the positions in each run that are in no pair."""
+        return self._pairs
 
-    @abstractmethod
     def measure(self, metric: Metric, among: tuple[Mask, Mask] | None = None) -> Change:
         """Test a metric's change, with no verdict yet. `among` picks from each side's values."""
+        sides = [side.values for side in self.sides(metric)]
+        if among:
+            sides = [np.where(mask, x, np.nan) for mask, x in zip(among, sides, strict=True)]
+        return between(metric, *map(scores.mean_of, sides, self._clusters))
+
+    def labels(self, ours: Sequence[str | None], theirs: Sequence[str | None]) -> Labels:
+        """Turn each position's label into that of each side's values."""
+        return [ours, theirs]
 
     @property
-    @abstractmethod
     def _pairs(self) -> tuple[Numbers, Numbers]:
         """Give, for each run, the place of each position among its side's values."""
+        return np.arange(self.baseline.size), np.arange(self.candidate.size)
 
-    @abstractmethod
-    def labels(
-        self, ours: Sequence[str | None], theirs: Sequence[str | None]
-    ) -> list[Sequence[str | None]]:
-        """Turn each position's label into that of each side's values."""
+    @cached_property
+    def _clusters(self) -> list[Numbers]:
+        return [scores.numbered(scores.together(self._store, run)) for run in self.runs]
 
-    @abstractmethod
-    def _lost(self, before: Values, after: Values) -> int:
-        """Count how many fewer scores the candidate has than it would at the baseline's rate."""
-
-    @abstractmethod
     def _at_worst(self, before: Values, after: Values, worst: float) -> Contrast:
         """Test the change as if the scores that were lost had been the worst."""
+        filled = after.copy()
+        filled[np.flatnonzero(np.isnan(after))[: _lost(before, after)]] = worst
+        ours, theirs = map(scores.mean_of, (before, filled), self._clusters)
+        assert ours and theirs  # Both had enough scores for a verdict.
+        return unpaired(ours, theirs)
 
     @cached_property
     def _deciding(self) -> list[Metric]:
@@ -285,7 +295,7 @@ class Comparison(ABC):
             )
             return replace(change, verdict="cannot_tell", reason=reason)
         before, after = (side.values for side in self.sides(metric))
-        lost = self._lost(before, after)
+        lost = _lost(before, after)
         if lost <= NOTABLE_RISE * (lost + np.count_nonzero(~np.isnan(after))):
             return change
         test = self._at_worst(before, after, 0 if direction(metric) > 0 else 1)
@@ -293,6 +303,19 @@ class Comparison(ABC):
             return change
         reason = f"The candidate has {lost:,} fewer scored rows, which could hide a loss."
         return replace(change, verdict="cannot_tell", reason=reason)
+
+
+def between(metric: Metric, before: Mean | None, after: Mean | None) -> Change:
+    fewest = min(each.clusters if each else 0 for each in (before, after))
+    if not (before and after) or fewest < MIN_CLUSTERS:
+        reason = f"Too few questions have a score in one of the runs: {fewest}, and it takes "
+        return Change(metric, reason=f"{reason}{MIN_CLUSTERS}.", paired=False)
+    return Change(metric, unpaired(before, after), means=(before.value, after.value), paired=False)
+
+
+def _lost(before: Values, after: Values) -> int:
+    """Count how many fewer scores the candidate has than it would at the baseline's rate."""
+    return round(float(np.isnan(after).sum() - np.isnan(before).mean() * len(after)))
 
 
 def _side(stored: Values, pairs: Numbers) -> Side:

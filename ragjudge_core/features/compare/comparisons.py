@@ -7,7 +7,6 @@ from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison
 from ragjudge_core.features.compare.head_to_head import HeadToHead
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.rescoring import Rescoring
-from ragjudge_core.features.compare.unpaired import UnpairedComparison
 from ragjudge_core.features.jobs import Job
 from ragjudge_core.records import Check, Dataset, Judge, Metric, Run
 from ragjudge_core.store import Store
@@ -37,10 +36,8 @@ class Comparisons(Feature):
             )
         return found
 
-    def unpaired(
-        self, baseline: Run, candidate: Run, margin: float | None = None
-    ) -> UnpairedComparison:
-        return self._compared(UnpairedComparison, baseline, candidate, margin)
+    def unpaired(self, baseline: Run, candidate: Run, margin: float | None = None) -> Comparison:
+        return self._compared(Comparison, baseline, candidate, margin)
 
     def could_go_either_way(self, baseline: Run, candidate: Run) -> bool:
         """Tell whether enough rows pair to compare them, and yet many in each run do not."""

@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from ragjudge_core.features.compare.changes import Change, direction
-from ragjudge_core.features.compare.comparison import MIN_CLUSTERS, Comparison, Mask
+from ragjudge_core.features.compare.comparison import (
+    MIN_CLUSTERS,
+    MIN_PAIRED_SHARE,
+    Comparison,
+    Labels,
+    Mask,
+)
 from ragjudge_core.features.compare.pairing import (
     UNPAIRED,
     Numbers,
@@ -17,8 +23,6 @@ from ragjudge_core.features.compare.pairing import (
 from ragjudge_core.features.compare.scores import Values
 from ragjudge_core.features.compare.statistics import Contrast, paired
 from ragjudge_core.records import TOLERANCE, Metric, Row
-
-MIN_PAIRED_SHARE = 0.25
 
 
 class PairedComparison(Comparison):
@@ -76,15 +80,10 @@ class PairedComparison(Comparison):
     def _pairs(self) -> tuple[Numbers, Numbers]:
         return self.pairing.baseline, self.pairing.candidate
 
-    def labels(
-        self, ours: Sequence[str | None], theirs: Sequence[str | None]
-    ) -> list[Sequence[str | None]]:
+    def labels(self, ours: Sequence[str | None], theirs: Sequence[str | None]) -> Labels:
         """Give a pair the baseline's label, unless only the candidate has labels."""
         labels, number = (ours, 0) if any(ours) else (theirs, 1)
         return [[labels[at] for at in first_rows(self._pairs[number])]] * 2
-
-    def _lost(self, before: Values, after: Values) -> int:
-        return int(np.isnan(after).sum() - np.isnan(before).sum())
 
     def _at_worst(self, before: Values, after: Values, worst: float) -> Contrast:
         had = ~np.isnan(before)

@@ -10,9 +10,9 @@ import numpy as np
 
 from ragjudge_core.features.compare import conclusions, scores
 from ragjudge_core.features.compare.changes import PROBLEMS, Change, in_a_series, judged_alike
+from ragjudge_core.features.compare.comparison import between
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.scores import Level
-from ragjudge_core.features.compare.unpaired import between
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.workspace import Feature
 
