@@ -32,7 +32,7 @@ class BedrockJobs(Feature):
         self._table = JobStore(self._store.engine)
 
     def get(self, job_id: str) -> BedrockJob:
-        if job := self._table.find(job_id):
+        if job := self._table.find(id=job_id):
             return job
         raise NotFound(f"There is no job {job_id}. It may have been deleted.")
 
@@ -102,7 +102,7 @@ class BedrockJobs(Feature):
                     wrote(where)
 
     def _job_with_token(self, token: str | None, given: dict[str, Any]) -> BedrockJob | None:
-        earlier = self._table.with_client_token(token) if token else None
+        earlier = self._table.find(client_token=token) if token else None
         if earlier and earlier.request != given:
             raise Conflict(
                 f"clientRequestToken: It was used for another request, the job {earlier.name}."

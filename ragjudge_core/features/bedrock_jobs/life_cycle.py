@@ -193,7 +193,7 @@ class ActiveJobs(Work):
             JobStore(self._store.engine).move(id, "Stopped", only_from=ACTIVE_JOB)
 
     def _runner(self, id: str) -> "_JobRunner | None":
-        job = JobStore(self._store.engine).find(id)
+        job = JobStore(self._store.engine).find(id=id)
         return _JobRunner(self._store, job) if job and job.status in ACTIVE_JOB else None
 
 
@@ -292,6 +292,6 @@ class _JobRunner:
             yield sample
 
     def _raise_if_cancelled(self) -> None:
-        job = self._table.find(self._job.id)
+        job = self._table.find(id=self._job.id)
         if self._shutdown.is_set() or not job or job.status != "InProgress":
             raise Cancelled

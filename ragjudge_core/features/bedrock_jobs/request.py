@@ -23,7 +23,6 @@ from pydantic.alias_generators import to_camel
 
 from ragjudge_core.errors import Forbidden, Invalid, StoreUnavailable, UserError
 from ragjudge_core.features import json_file
-from ragjudge_core.features.bedrock_jobs.store import Application
 
 SHOWN_FAULTS = 5
 NOISE = re.compile("^Value error, | after validation")
@@ -94,6 +93,7 @@ def parsed(data: bytes, field: str = "") -> Any:
         return json_file.read(data, "It")
 
 
+Application = Literal["ModelEvaluation", "RagEvaluation"]
 Name = Annotated[str, Field(pattern=r"^[0-9a-zA-Z_.-]{1,63}$")]
 Text = Annotated[str, Field(min_length=1, max_length=2048)]
 

@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 from starlette.responses import JSONResponse, Response
 
 from ragjudge_core.api.endpoints import Call, Endpoint, kind_of
@@ -13,25 +13,13 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.features.bedrock_jobs import BedrockJobs
 from ragjudge_core.features.bedrock_jobs.locations import HERE
 from ragjudge_core.features.bedrock_jobs.request import Shape, parsed, refusal
-from ragjudge_core.features.bedrock_jobs.store import Application, BedrockJob, JobFilter, JobStatus
+from ragjudge_core.features.bedrock_jobs.store import BedrockJob, JobFilter
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
 ARN = "arn:aws:bedrock:ragjudge:000000000000:evaluation-job/"
 IDENTIFIER = re.compile(r"(?:arn:[\w:-]+:evaluation-job/)?([a-z0-9]{12})")
 SHOWN_WARNINGS = 20
 ECHOED = ("jobDescription", "evaluationConfig", "inferenceConfig", "outputDataConfig")
-
-
-class _Listing(Shape):
-    creation_time_after: AwareDatetime | None = None
-    creation_time_before: AwareDatetime | None = None
-    status_equals: JobStatus | Literal["Deleting"] | None = None
-    application_type_equals: Application | None = None
-    name_contains: str | None = None
-    max_results: int = Field(100, ge=1, le=1000)
-    next_token: str | None = Field(None, pattern=r"^[0-9]{1,12}\.[0-9]{1,9}-[a-z0-9]{12}$")
-    sort_by: Literal["CreationTime"] = "CreationTime"
-    sort_order: Literal["Ascending", "Descending"] = "Descending"
 
 
 class _Deletion(Shape):
@@ -69,18 +57,8 @@ def get(call: Call) -> Response:
 
 
 def list_jobs(call: Call) -> Response:
-    asked = _Listing.read(call.query)
-    moment, _, last = (asked.next_token or "").partition("-")
-    wanted = JobFilter(
-        name_part=asked.name_contains,
-        status=asked.status_equals,
-        application=asked.application_type_equals,
-        after=asked.creation_time_after,
-        before=asked.creation_time_before,
-        oldest_first=asked.sort_order == "Ascending",
-        past=(float(moment), last) if last else None,
-    )
-    jobs = BedrockJobs(call.workspace).page(wanted, asked.max_results + 1)
+    asked = JobFilter.read(call.query)
+    jobs = BedrockJobs(call.workspace).page(asked, asked.max_results + 1)
     shown = jobs[: asked.max_results]
     found: dict[str, Any] = {"jobSummaries": list(map(_summary, shown))}
     if len(jobs) > len(shown):

@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Any, Final, Literal
 
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 from sqlalchemy.exc import IntegrityError
 
+from ragjudge_core.features.bedrock_jobs.request import Application, Shape
 from ragjudge_core.records import Check, Person, Record
 from ragjudge_core.records.systems import System
 from ragjudge_core.store.database import read_column, write
@@ -36,17 +37,18 @@ EVERY_JOB = sa.select(jobs.c.body, jobs.c.status, jobs.c.modified)
 JobStatus = Literal["InProgress", "Stopping", "Stopped", "Completed", "Failed"]
 
 
-class JobFilter(Record):
-    name_part: str | None = None
-    status: str | None = None
-    application: str | None = None
-    after: datetime | None = None
-    before: datetime | None = None
-    oldest_first: bool = False
-    past: tuple[float, str] | None = None  # The previous page ended at this time and id.
+class JobFilter(Shape):
+    """The query of ListEvaluationJobs. `next_token` is the time and id of the last job given."""
 
-
-Application = Literal["ModelEvaluation", "RagEvaluation"]
+    creation_time_after: AwareDatetime | None = None
+    creation_time_before: AwareDatetime | None = None
+    status_equals: JobStatus | Literal["Deleting"] | None = None
+    application_type_equals: Application | None = None
+    name_contains: str | None = None
+    max_results: int = Field(100, ge=1, le=1000)
+    next_token: str | None = Field(None, pattern=r"^[0-9]{1,12}\.[0-9]{1,9}-[a-z0-9]{12}$")
+    sort_by: Literal["CreationTime"] = "CreationTime"
+    sort_order: Literal["Ascending", "Descending"] = "Descending"
 
 
 class InferenceSource(Record):
@@ -111,28 +113,26 @@ class JobStore:
             return False
         return True
 
-    def find(self, job_id: str) -> BedrockJob | None:
-        return next(iter(self._select(EVERY_JOB.where(jobs.c.id == job_id))), None)
-
-    def with_client_token(self, token: str) -> BedrockJob | None:
-        return next(iter(self._select(EVERY_JOB.where(jobs.c.client_token == token))), None)
+    def find(self, **columns: str) -> BedrockJob | None:
+        return next(iter(self._select(EVERY_JOB.filter_by(**columns))), None)
 
     def page(self, wanted: JobFilter, limit: int) -> list[BedrockJob]:
-        order = (jobs.c.created, jobs.c.id)
-        query = EVERY_JOB.order_by(*(c.asc() if wanted.oldest_first else c.desc() for c in order))
-        if wanted.past:
-            place = sa.tuple_(*order)
-            query = query.where(place > wanted.past if wanted.oldest_first else place < wanted.past)
-        if wanted.name_part:
-            query = query.where(jobs.c.name.contains(wanted.name_part, autoescape=True))
-        if wanted.status:
-            query = query.where(jobs.c.status == wanted.status)
-        if wanted.application:
-            query = query.where(jobs.c.application == wanted.application)
-        if wanted.after:
-            query = query.where(jobs.c.created > wanted.after.timestamp())
-        if wanted.before:
-            query = query.where(jobs.c.created < wanted.before.timestamp())
+        order, oldest_first = (jobs.c.created, jobs.c.id), wanted.sort_order == "Ascending"
+        query = EVERY_JOB.order_by(*(c.asc() if oldest_first else c.desc() for c in order))
+        if wanted.next_token:
+            moment, _, last = wanted.next_token.partition("-")
+            place, past = sa.tuple_(*order), (float(moment), last)
+            query = query.where(place > past if oldest_first else place < past)
+        if wanted.name_contains:
+            query = query.where(jobs.c.name.contains(wanted.name_contains, autoescape=True))
+        if wanted.status_equals:
+            query = query.where(jobs.c.status == wanted.status_equals)
+        if wanted.application_type_equals:
+            query = query.where(jobs.c.application == wanted.application_type_equals)
+        if wanted.creation_time_after:
+            query = query.where(jobs.c.created > wanted.creation_time_after.timestamp())
+        if wanted.creation_time_before:
+            query = query.where(jobs.c.created < wanted.creation_time_before.timestamp())
         return self._select(query.limit(limit))
 
     def active(self) -> list[str]:

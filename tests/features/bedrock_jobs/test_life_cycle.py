@@ -62,7 +62,7 @@ def test_job_is_made_once_and_outlasts_a_crash_as_its_run_starts(workspace, llm,
     BedrockJobs(workspace).stop(stopped.id)
     assert [each.status for each in ended(workspace, job, stopped)] == ["Completed", "Stopped"]
     assert [(run.id, run.done) for run in workspace.runs.newest()] == [(job.id, 2)]
-    past = JobFilter(past=(stopped.created.timestamp(), stopped.id))
+    past = JobFilter(nextToken=f"{stopped.created.timestamp()}-{stopped.id}")
     assert [each.id for each in BedrockJobs(workspace).page(past, 5)] == [job.id]
 
 
