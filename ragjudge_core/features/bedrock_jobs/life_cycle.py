@@ -201,12 +201,10 @@ def dataset_field(number: int) -> str:
     return f"{AUTOMATED}.datasetMetricConfigs[{number}].dataset"
 
 
-class _JobRunner:
+class _JobRunner(Parts):
     def __init__(self, store: Store, job: BedrockJob) -> None:
-        self._store = store
+        super().__init__(store, Locations(store), job)
         self._table = JobStore(store.engine)
-        self._job = job
-        self._parts = Parts(store, Locations(store), job)
 
     def advance(self, shutdown: threading.Event) -> None:
         self._shutdown = shutdown
@@ -223,19 +221,13 @@ class _JobRunner:
         """Import every dataset before starting any run, so that a bad file costs nothing."""
         if not self._job.parts[0].started:
             for number, part in enumerate(self._job.parts):
-                while not _importing.acquire(timeout=0.5):
+                with _importing, located_at(dataset_field(number)):
                     self._raise_if_cancelled()
-                try:
-                    with located_at(dataset_field(number)):
-                        self._save_part(
-                            number, self._parts.import_dataset(part, self._until_cancelled)
-                        )
-                finally:
-                    _importing.release()
+                    self._save_part(number, self.import_dataset(part, self._until_cancelled))
         for number, part in enumerate(self._job.parts):
             if not part.started:
                 self._raise_if_cancelled()
-                self._parts.start(number, part, "api")
+                self.start(number, part, "api")
                 self._save_part(number, part.replace(started=True))
 
     def stop_runs(self) -> None:
@@ -255,7 +247,7 @@ class _JobRunner:
                     failed |= is_total
                     messages.append(f"{part.name}: {message}")
                 try:
-                    self._parts.deliver(part, run)
+                    self.deliver(part, run)
                 except StoreUnavailable:
                     raise
                 except UserError as error:
