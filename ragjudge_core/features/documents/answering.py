@@ -78,14 +78,12 @@ class CitingAnswerer:
 
     def answer(self, sample: Sample, previous: Output | None) -> Output:
         found = self._retriever.answer(sample, previous)
-        if found.contexts is None:
-            return found
-        asked = request(sample.query, found.contexts)
-        output = generate(self._chat, self._generator, sample, asked)
+        passages = found.contexts or []
+        output = generate(self._chat, self._generator, sample, request(sample.query, passages))
         output = output.replace(contexts=found.contexts, note=found.note)
         if output.answer is None:
             return output
-        answer, citations = cited(output.answer, found.contexts)
+        answer, citations = cited(output.answer, passages)
         seconds = (found.seconds or 0) + (output.seconds or 0)
         return output.replace(answer=answer, citations=citations, seconds=seconds)
 

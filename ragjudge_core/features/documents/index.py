@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+import sys
 import threading
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -34,25 +35,15 @@ class Keywords:
 
         logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG.
         self._stop_words = frozenset(bm25s.stopwords.STOPWORDS_EN_PLUS)
-        stemmer = Stemmer.Stemmer("english")
-        self._numbers: dict[str, int] = {"": 0}
-        # bm25s needs every text to have a term.
-        numbered = [
-            [
-                self._numbers.setdefault(term, len(self._numbers))
-                for term in self._terms(text, stemmer)
-            ]
-            or [0]
-            for text in texts
-        ]
-        self._bm25 = bm25s.BM25()
-        self._bm25.index((numbered, self._numbers), show_progress=False)
+        stemmer, self._bm25 = Stemmer.Stemmer("english"), bm25s.BM25()
+        # bm25s needs every text to have a term. Interned terms are held in memory only once.
+        terms = [list(map(sys.intern, self._terms(text, stemmer))) or [""] for text in texts]
+        self._bm25.index(terms, show_progress=False)
 
     def scores(self, query: str) -> NDArray[np.float32]:
         """Score each text for a query. A text that has none of its terms scores 0."""
         terms = self._terms(query, Stemmer.Stemmer("english"))  # A stemmer is not safe in threads.
-        known = [self._numbers[term] for term in terms if term in self._numbers]
-        return np.asarray(self._bm25.get_scores_from_ids(known))
+        return np.asarray(self._bm25.get_scores_from_ids(self._bm25.get_tokens_ids(terms)))
 
     def _terms(self, text: str, stemmer: Stemmer.Stemmer) -> list[str]:
         text = text.casefold()

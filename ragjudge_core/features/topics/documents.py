@@ -20,12 +20,6 @@ class Suspect(NamedTuple):
 
 
 def of(store: Store, run: Run) -> list[Suspect]:
-    return _of(store, run.model_dump_json())
-
-
-@lru_cache(maxsize=16)
-def _of(store: Store, run_json: str) -> list[Suspect]:
-    run = Run.model_validate_json(run_json)
     found = diagnose(store, run)
     if len(wrong := set(found.wrong_answers)) < MIN_WRONG:
         return []
