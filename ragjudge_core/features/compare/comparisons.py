@@ -1,5 +1,4 @@
 from functools import lru_cache
-from typing import TypeVar, cast
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare import head_to_head
@@ -15,20 +14,20 @@ from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH, needs
 
 PAGE = 500
 FEW_LEFT_OUT = 0.1
-C = TypeVar("C", bound=Comparison)
+BothWays = tuple[PairedComparison, Comparison]  # Neither does any work until it is asked.
 
 
 class Comparisons(Feature):
     def of(self, baseline: Run, candidate: Run, margin: float | None = None) -> Comparison:
         """Compare row by row, or as two wholes if next to no question is in both runs."""
-        paired = self._compared(PairedComparison, baseline, candidate, margin)
-        return self.unpaired(baseline, candidate, margin) if paired.pairs_too_few else paired
+        paired, as_wholes = self._both(baseline, candidate, margin)
+        return as_wholes if paired.pairs_too_few else paired
 
     def paired(
         self, baseline: Run, candidate: Run, margin: float | None = None, option: str = "--unpaired"
     ) -> PairedComparison:
         """Compare row by row, or refuse and name the caller's `option` for other questions."""
-        found = self._compared(PairedComparison, baseline, candidate, margin)
+        found = self._both(baseline, candidate, margin)[0]
         if not found.pairing.size:
             raise UserError(
                 f"{baseline.name} and {candidate.name} have no question in common. Run both "
@@ -37,11 +36,11 @@ class Comparisons(Feature):
         return found
 
     def unpaired(self, baseline: Run, candidate: Run, margin: float | None = None) -> Comparison:
-        return self._compared(Comparison, baseline, candidate, margin)
+        return self._both(baseline, candidate, margin)[1]
 
     def could_go_either_way(self, baseline: Run, candidate: Run) -> bool:
         """Tell whether enough rows pair to compare them, and yet many in each run do not."""
-        found = self._compared(PairedComparison, baseline, candidate, None)
+        found = self._both(baseline, candidate, None)[0]
         left = (len(x) / run.size for x, run in zip(found.unpaired, found.runs, strict=True))
         return found.pairing.size >= MIN_CLUSTERS and min(left) > FEW_LEFT_OUT
 
@@ -70,14 +69,15 @@ class Comparisons(Feature):
         name = f"Worse on {metric.title} in {comparison.candidate.name}"[:MAX_NAME_LENGTH]
         return self._store.datasets.add(name, self._person.name, samples)
 
-    def _compared(self, kind: type[C], baseline: Run, candidate: Run, margin: float | None) -> C:
+    def _both(self, baseline: Run, candidate: Run, margin: float | None) -> BothWays:
         redone = Rescoring(self._workspace).completed(baseline, candidate)
         runs = (run.model_dump_json() for run in (baseline, candidate, *redone))
-        return cast(C, _cached(kind, self._store, margin, *runs))
+        return _cached(self._store, margin, *runs)
 
 
 @lru_cache(maxsize=64)
-def _cached(kind: type[Comparison], store: Store, margin: float | None, *runs: str) -> Comparison:
+def _cached(store: Store, margin: float | None, *runs: str) -> BothWays:
     """Compare runs given as JSON. It is cached, since a page asks again at each click."""
     ours, theirs, *redone = map(Run.model_validate_json, runs)
-    return kind(store, ours, theirs, margin, redone)
+    given = store, ours, theirs, margin, redone
+    return PairedComparison(*given), Comparison(*given)
