@@ -7,6 +7,7 @@ from pages._shared import text
 from pages._shared.forms import Form
 from ragjudge_core.features.regressions.editing import with_typed
 from ragjudge_core.records import Sample
+from ragjudge_core.records.datasets import ToolCall
 
 MAX_PASSAGES = 10
 DECLINING = {None: "Not said", False: "Answer", True: "Decline, or ask back"}
@@ -50,6 +51,8 @@ def _cells(sample: Sample) -> dict[str, object]:
             f"Passage {n + 1}": passages[n] if n < len(passages) else None
             for n in range(MAX_PASSAGES)
         },
+        "Tool calls": _names(sample.tool_calls),
+        "Expected tool calls": _names(sample.expected_tool_calls),
         "Reference": sample.reference,
         "Reference passages": sample.reference_contexts and len(sample.reference_contexts),
         "Should decline": {True: "yes", False: "no", None: None}[sample.should_decline],
@@ -61,3 +64,7 @@ def _cells(sample: Sample) -> dict[str, object]:
         "Model": sample.model,
         **{f"{name} (kept)": cell[:200] for name, cell in sample.extra.items()},
     }
+
+
+def _names(calls: list[ToolCall] | None) -> str | None:
+    return None if calls is None else ", ".join(call.name for call in calls)

@@ -132,7 +132,10 @@ def with_own_fields(row: RawRow) -> RawRow:
         fields.append("conversation")
     if "row" in cells and "extra" in cells:  # Our own export: the row is the original file's.
         fields += ["row", "history", "time", "link", "feedback"]
-        fields += ["context_ids", "reference_context_ids", "lead_up", "expects_of_all_turns"]
+        fields += ["context_ids", "reference_context_ids", "lead_up", "next_message"]
+        fields += ["tool_calls", "expected_tool_calls", "expects_of_all_turns"]
+    elif "conversation_id" in cells:
+        cells.pop("lead_up", None)  # A run's DataFrame has it, and the rows give it again.
     given = {}
     for field in filter(cells.__contains__, fields):
         with suppress(ValidationError):

@@ -24,6 +24,7 @@ _NAMES = {
         contexts retrievalResults retrieved_passages retrieved_documents retrieved_docs
         retrieved_chunks source_documents passages context document_text documents chunks
         search_results attributes.retrieval.documents retrieved_contents
+        retriever_resources
         検索結果 検索コンテキスト コンテキスト コンテクスト 文脈 参照文書
         검색결과 검색문서 검색된문서 컨텍스트 콘텍스트 문맥 맥락 참고문서""",
     "reference": """reference reference_answer referenceResponse referenceResponses ground_truth
@@ -43,10 +44,10 @@ _NAMES = {
         expected_ids gold_ids gold_doc_ids ground_truth_ids retrieval_gt""",
     "conversation": "conversation_id session_id thread_id chat_id dialog_id dialogue_id",
     "time": """asked_at timestamp time datetime created_at start_time request_time event_time
-        logged_at start_timestamp date created ts 日時 日付 일시 날짜""",
+        logged_at sent_at start_timestamp date created ts 日時 日付 일시 날짜""",
     "link": "trace_link trace_url log_url log_link",
-    "feedback": """feedback_label user_feedback feedback thumbs thumb thumbs_up user_vote vote
-        user_rating human_rating human_label human_score human_judgment human_judgement
+    "feedback": """feedback_label user_feedback feedback feedbacks thumbs thumb thumbs_up user_vote
+        vote user_rating human_rating human_label human_score human_judgment human_judgement
         human_verdict rating stars csat liked was_helpful""",
     "history": """history chat_history conversation_history message_history dialog_history
         dialogue_history previous_turns earlier_turns prior_turns previous_messages
@@ -71,7 +72,6 @@ OWN_NAMES = {
     "time": "asked_at",
     "link": "trace_link",
     "feedback": "feedback_label",
-    "next_message": "next_message",
 }
 # People title their own columns in two words. Any first word may go with any second.
 _TWO_WORDS = {

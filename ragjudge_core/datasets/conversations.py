@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 from ragjudge_core.records import Sample, Turn
 
+EARLIER_TURNS = 10  # A row's history is given no more, so that a long conversation stays small.
+
 
 class Place(NamedTuple):
     """As much of a row as the others need. It has no passages or results, to stay small."""
@@ -15,13 +17,15 @@ class Place(NamedTuple):
     model: str | None
     expects_calls: bool
     next_message: str | None
+    takes_history: bool  # From the rows before it.
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
+    def of(cls, sample: Sample, is_linked: bool) -> Self:
         calls = sample.tool_calls and [call.replace(result=None) for call in sample.tool_calls]
-        turn = Turn(query=sample.query, answer=sample.answer or None, tool_calls=calls)
+        turn = Turn(query=sample.query, answer=sample.answer, tool_calls=calls)
         expects = sample.expected_tool_calls is not None
-        return cls(turn, sample.history, sample.model, expects, sample.next_message)
+        takes = is_linked and not sample.history
+        return cls(turn, sample.history, sample.model, expects, sample.next_message, takes)
 
 
 def links(places: dict[int, Place]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -40,11 +44,17 @@ def _linked(places: list[Place]) -> Iterator[dict[str, Any]]:
     turns = list(places[0].history)
     for place, following in zip(places, [*places[1:], None], strict=True):
         fields: dict[str, Any] = {}
-        if has_calls and place.turn.tool_calls is None:
-            fields["tool_calls"] = []
+        turn = place.turn
+        if has_calls and turn.tool_calls is None:
+            turn, fields["tool_calls"] = turn.replace(tool_calls=[]), []
+        if place.takes_history:
+            fields["history"] = [
+                x if x.tool_calls is None else x.replace(tool_calls=None)
+                for x in turns[-EARLIER_TURNS:]
+            ]
         if following:
-            between = _after(place.turn, following.history)
-            turns += [place.turn.replace(**fields), *between]
+            between = _after(turn, following.history)
+            turns += [turn, *between]
             fields["next_message"] = place.next_message or [*between, following.turn][0].query
         else:
             expecting = sum(each.expects_calls for each in places)

@@ -9,17 +9,15 @@ from datetime import UTC, datetime, timedelta
 from statistics import fmean
 from typing import Any, Literal
 
-from ragjudge_core.datasets import conversations
+from ragjudge_core.datasets import conversations, paths
 from ragjudge_core.datasets.cells import Entry
 from ragjudge_core.datasets.column_names import OWN_NAMES, normalize
 from ragjudge_core.datasets.files import InputFile, spooled
 from ragjudge_core.datasets.limits import LimitExceeded
-from ragjudge_core.datasets.paths import decoded
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import RowNotice, Sample, Turn
+from ragjudge_core.records import RowNotice, Sample
 
 FIELDS = ("conversation", "time", "feedback")
-EARLIER_TURNS = 10  # A row is given no more, so that a long conversation stays small.
 MAX_MEAN_TURNS = 20  # An id that more rows share names a batch or a project.
 
 
@@ -43,6 +41,8 @@ _DECIMAL = re.compile(r"\d+([.,]\d+)?([eE]\+?0?\d)?")
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _EXCEL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 _ASIAN_UNITS = str.maketrans(dict.fromkeys("年月년월", "-") | dict.fromkeys("日일", " "))
+_JAVASCRIPT_ZONE = re.compile(r"GMT([+-]\d{4})(?: \(.*\))?$")  # dateutil would turn its sign.
+_BLANKS: tuple[Any, ...] = (None, "", "--", "[]", [], {})
 _EPOCH_SECONDS = 1e10  # A larger number counts thousandths of a second, or smaller parts.
 
 
@@ -59,8 +59,6 @@ class Log:
             file.options,
         )
         self._cells: dict[str, list[Any]] = {field: [] for field in FIELDS}
-        self._turns: list[Turn | None] = []
-        self._models: list[str | None] = []
         self._places: dict[int, conversations.Place] = {}
 
     def read(self, items: Iterable[Entry | RowNotice]) -> Iterator[Sample | RowNotice]:
@@ -79,7 +77,6 @@ class Log:
             if len(kept) < self.size:
                 said.append(f"{len(kept):,} of the {self.size:,} rows of {self._name} were taken.")
             yield from (RowNotice(message=message) for message in said)
-            places = {at: (group, n) for group in groups for n, at in enumerate(group)}
             links: dict[int, dict[str, Any]] = {}
             for group in (group for group in groups if ids[group[0]]):
                 links |= conversations.links(
@@ -88,10 +85,7 @@ class Log:
             for at, sample in enumerate(samples()):
                 if at in kept:
                     sample = self._with_cells(sample, at, misread).replace(**links.get(at, {}))
-                    history = sample.history or self._earlier_turns(*places[at])
-                    yield sample.replace(
-                        conversation=ids[at], time=times[at], feedback=marks[at], history=history
-                    )
+                    yield sample.replace(conversation=ids[at], time=times[at], feedback=marks[at])
 
     def _noted(
         self, items: Iterable[Entry | RowNotice], notices: list[RowNotice]
@@ -101,17 +95,15 @@ class Log:
                 notices.append(item)
                 continue
             sample = item.sample
+            linked = "conversation" in item.values and "history" not in self._chosen
             # Our own files say what came before and after, though they may lack those rows.
             if (
                 sample.conversation or "conversation" in item.values
             ) and "lead_up" not in item.row.fields:
-                self._places[self.size] = conversations.Place.of(sample)
+                self._places[self.size] = conversations.Place.of(sample, linked)
             self.size += 1
             for field, column in self._cells.items():
                 column.append(item.values.get(field, getattr(sample, field)))
-            linked = "conversation" in item.values and "history" not in self._chosen
-            self._turns.append(Turn(query=sample.query, answer=sample.answer) if linked else None)
-            self._models.append(sample.model)
             yield sample
 
     def _with_cells(self, sample: Sample, at: int, columns: dict[str, str]) -> Sample:
@@ -153,7 +145,7 @@ class Log:
         if field not in self._mapping:
             return False
         pairs = zip(self._cells[field], found, strict=True)
-        if unread := [cell for cell, value in pairs if cell not in (None, "") and value is None]:
+        if unread := [cell for cell, value in pairs if cell not in _BLANKS and value is None]:
             said.append(
                 f'In "{self._mapping[field]}", {len(unread):,} of the cells were not read as'
                 f' {what}, such as "{str(unread[0])[:40]}".'
@@ -167,9 +159,10 @@ class Log:
             None if cell is None else str(cell).strip() or None
             for cell in self._cells["conversation"]
         ]
-        given = list(filter(None, ids))
+        # Rows that bring their own history show that the id is a conversation's.
+        given = [(ids[at], x.model) for at, x in self._places.items() if ids[at] and not x.history]
         guessed = "conversation" in self._mapping.keys() - self._chosen.keys()
-        if guessed and len(given) > MAX_MEAN_TURNS * len(set(zip(ids, self._models, strict=True))):
+        if guessed and len(given) > MAX_MEAN_TURNS * len(set(given)):
             column = self._mapping.pop("conversation")
             said.append(
                 f'"{column}" was not read as the conversation, because so many rows share each'
@@ -187,12 +180,6 @@ class Log:
             if all(moments[at] for at in group):
                 group.sort(key=lambda at: moments[at] or datetime.min)
         return list(groups.values())
-
-    def _earlier_turns(self, group: list[int], place: int) -> list[Turn]:
-        """Give the turns before this one, leaving out what another model answered."""
-        model = self._models[group[place]]
-        before = group[max(0, place - EARLIER_TURNS) : place] if self._turns[group[place]] else []
-        return [turn for at in before if self._models[at] == model and (turn := self._turns[at])]
 
     def _within_dates(
         self, groups: list[list[int]], moments: list[datetime | None]
@@ -221,6 +208,7 @@ class Log:
 
 def read_feedback(cells: Sequence[Any]) -> tuple[list[Feedback | None], str | None]:
     """Give each row's feedback, and the rule that was followed if there are numbers."""
+    cells = [_rating(cell) for cell in cells]
     numbers = [_number(cell) for cell in cells]
     words = [_word(cell) for cell in cells]
     if not (given := [rating for rating in numbers if rating is not None]):
@@ -237,6 +225,14 @@ def read_feedback(cells: Sequence[Any]) -> tuple[list[Feedback | None], str | No
     return found, f"On a scale from {low:g} to {high:g}, {rule}"
 
 
+def _rating(cell: Any) -> Any:
+    """Take a rating out of the object that a chat product keeps it in."""
+    with suppress(LimitExceeded):
+        found = paths.first(cell, "rating [-1].rating")
+        return cell if found is None else found
+    return cell
+
+
 def _scale(least: float, most: float) -> tuple[float, float]:
     if least < 0:
         return -max(most, -least), max(most, -least)
@@ -251,7 +247,7 @@ def _word(cell: Any) -> Feedback | None:
 
 def _number(cell: Any) -> float | None:
     try:
-        several = decoded(cell)
+        several = paths.decoded(cell)
     except LimitExceeded:  # It is reported with the other cells that hold no rating.
         return None
     if isinstance(several, list):
@@ -296,6 +292,7 @@ def parse_time(text: str, day_first: bool = False) -> datetime | None:
             from dateutil.parser import parse
 
             day_first = day_first and bool(DAY_AND_MONTH.match(text))
+            text = _JAVASCRIPT_ZONE.sub(r"\1", text)
             text = re.sub(r"- (?=\d)", "-", text.translate(_ASIAN_UNITS))
             if len(text) > 60 or len(re.findall(r"[^\W_]+", text)) < 3:  # A part is missing.
                 return None

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
+from typing import Any
 
 import regex
 
@@ -134,7 +135,27 @@ class Mask:
         names = {x: pseudonym(getattr(sample, x) or "") or None for x in ("id", "conversation")}
         fields = sample.model_dump(exclude_defaults=True)
         texts = {name: fields[name] for name in fields if name not in {*NOT_TEXT, *names}}
-        return Sample.model_validate(fields | with_texts(texts, self.text) | names)
+        return Sample.model_validate(fields | self._value(texts, "") | names)
+
+    def _value(self, value: Any, key: str, is_argument: bool = False) -> Any:
+        """Mask a dump. In a call's arguments, a number or a key may be a detail too."""
+        if isinstance(value, dict):
+            return {
+                self.text(name) if is_argument else name: self._value(
+                    each, name, is_argument or name == "arguments"
+                )
+                for name, each in value.items()
+            }
+        if isinstance(value, list):
+            return [self._value(each, key, is_argument) for each in value]
+        if not is_argument:
+            # A result is also a passage, and must be masked as that is.
+            label = "text" if key in ("result", "error") else key
+            return self.text(value, label) if isinstance(value, str) else value
+        text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        # Bare digits are a phone's under any key, if the conversation has shown them to be.
+        known = any((x.kind, x.value) in self._known for x in details_in(text, "phone"))
+        return value if (masked := self.text(text, "phone" if known else key)) == text else masked
 
     def text(self, text: str, label: str = "") -> str:
         own = [
@@ -184,6 +205,8 @@ def pseudonym(name: str) -> str:
 
 
 def _has_details(sample: Sample) -> bool:
+    if sample.tool_calls or sample.expected_tool_calls:  # Their numbers need a closer look.
+        return True
     rest = sample.model_dump_json(exclude=SCANNED_APART, exclude_none=True)
     if details_in(sample.query, "query") or details_in(rest):
         return True

@@ -11,7 +11,10 @@ _TEXT_KEYS = (
     *("text", "content", "page_content", "passage", "chunk", "document", "body"),
     *("pagecontent", "document.content", "chunk_text", "snippet"),
 )
-_NAME_KEYS = ("name", "title", "source", "doc_uri", "id", "document.id", "doc_id", "chunk_id")
+_NAME_KEYS = (
+    *("name", "title", "document_name", "source", "doc_uri"),
+    *("id", "document.id", "doc_id", "chunk_id"),
+)
 
 # Prose has a space after its semicolons, and a Markdown table has spaces or a rule.
 _DIVIDING_MARK = re.compile(r"[|;](?<=[^\s|;].)(?=[^\s|;])")

@@ -181,7 +181,7 @@ class _Part:
         if not isinstance(cells := storable(record.source), dict):
             raise BadRow('is not a JSON object. Write it as {"query": "..."}, or skip it.')
         check_width(len(cells))
-        row = RawRow(record.number, cells, "", cells)
+        row = RawRow(record.number, cells, "", cells, shape=record.shape)
         rows = next(filter(None, (reader.split(row) for reader in self._readers)), [row])
         return [row if row.shape else with_own_fields(row) for row in rows]
 
@@ -279,6 +279,12 @@ class DatasetReader:
         self._suspects_separator = not self._file.options.separator and first.unit == "Row"
         self._finished = False
         self._require_mapped()
+        is_log = any(row.shape for row in self._head)
+        if "answer" not in self.mapping | self._file.chosen and (self.unused or is_log):
+            advice = f" If they are under {quoted_list(self.unused)}, map that to the answer."
+            self.notes.append(
+                f"No answers were found in {self._file.name}.{advice * bool(self.unused)}"
+            )
 
     @cached_property
     def examples(self) -> dict[str, str]:

@@ -27,6 +27,9 @@ FIELDS = (
     "citations",
     "id",
     "history",
+    "tool_calls",
+    "expected_tool_calls",
+    "next_message",
 )
 SKIP = "skip_bad_rows=True"
 
@@ -81,13 +84,13 @@ def of_run(run: Run, rows: Iterable[Row]) -> pd.DataFrame:
     metrics = run.metrics
 
     def cells(row: Row) -> dict[str, Any]:
-        found = plain_fields(row.sample)
+        found = plain_fields(row.sample) | row.sample.model_dump(include={"lead_up"})
         found |= {name: cell for name, cell in row.sample.columns.items() if name not in found}
         for metric in metrics:
             found |= exports.score_values(metric, row.scores.get(metric.name))
         return found | {"history": found["history"] or None}
 
     frame = pd.DataFrame(map(cells, rows))
-    unused = [name for name in FIELDS if frame[name].isna().all()]
+    unused = [name for name in (*FIELDS, "lead_up") if frame[name].isna().all()]
     numbers = {metric.name + part: float for metric in metrics for part in ("", "_level")}
     return frame.drop(columns=unused).astype(numbers)

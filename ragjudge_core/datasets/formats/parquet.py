@@ -32,7 +32,7 @@ def read(file: InputFile) -> Records:
             total = parquet.metadata.num_rows
             for batch in parquet.iter_batches(_BATCH, columns=names, use_threads=False):
                 for record in batch.select(names).to_pylist(maps_as_pydicts="lossy"):
-                    yield RawRow(done := done + 1, record)
+                    yield RawRow(done := done + 1, {x: _unpadded(record[x]) for x in record})
         except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
             raise UserError(
                 f"{file.name} is damaged or cut off, and cannot be read as parquet."
@@ -40,6 +40,13 @@ def read(file: InputFile) -> Records:
             ) from error
 
     return Records(file.name, "Parquet", "Record", rows(), lambda: done / max(done, total, 1))
+
+
+def _unpadded(value: Any) -> Any:
+    """Drop the nulls with which parquet gives each object of a column the keys of all."""
+    if isinstance(value, dict):
+        return {key: _unpadded(each) for key, each in value.items() if each is not None}
+    return list(map(_unpadded, value)) if isinstance(value, list) else value
 
 
 def _sizes(file: InputFile, metadata: Any) -> Iterator[int]:

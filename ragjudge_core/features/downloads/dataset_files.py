@@ -24,6 +24,7 @@ _COLUMNS = {
     "category": ("category", 16),
     "reference_contexts": ("reference_contexts", 50),
     "history": ("history", 50),
+    **{field: (field, 40) for field in ("next_message", "tool_calls", "expected_tool_calls")},
     **{field: (name, 22) for field, name in OWN_NAMES.items()},
     "model": ("model", 18),
     "knowledge_base": ("knowledge_base", 18),
@@ -65,7 +66,9 @@ def _cell_value(sample: Sample, field: str) -> Any:
         turns = [turn.model_dump() for turn in sample.history]
         return json.dumps(turns, ensure_ascii=False) if turns else None
     value = getattr(sample, field)
-    if field.endswith("_ids") and value is not None:
+    if field.endswith("tool_calls") and value is not None:
+        value = [call.model_dump(exclude_defaults=True) for call in value]
+    if field.endswith(("_ids", "tool_calls")) and value is not None:
         return json.dumps(value, ensure_ascii=False)
     if isinstance(value, datetime):
         return value.isoformat()

@@ -9,6 +9,7 @@ from ragjudge_core.datasets.limits import LimitExceeded, check_width
 from ragjudge_core.datasets.records import BadRow, RawRow
 from ragjudge_core.features.exchange import evaluators
 from ragjudge_core.features.logs import chats
+from ragjudge_core.features.logs.chat_exports import product_of
 from ragjudge_core.features.logs.spans import tool_of
 
 MAX_DEPTH = 6
@@ -30,7 +31,7 @@ def contents(value: Any, chosen: dict[str, str], alone: bool) -> Contents | None
         if chats.turn_rows(RawRow(0, None, cells={"messages": value})):
             return Contents("conversations", [{"messages": value}])
         return Contents("lists of records", value) if _has_rows(value, chosen) else None
-    if not isinstance(value, dict) or tool_of(value):
+    if not isinstance(value, dict) or tool_of(value) or product_of(value):
         return None
     if table := _table(value, chosen):
         return table
@@ -135,7 +136,7 @@ def _fields(record: Any, chosen: dict[str, str]) -> set[str]:
 
 
 def _is_record(value: dict[str, Any], chosen: dict[str, str]) -> bool:
-    if tool_of(value) or not _BEDROCK.isdisjoint(map(lookup_name, value)):
+    if tool_of(value) or product_of(value) or not _BEDROCK.isdisjoint(map(lookup_name, value)):
         return True
     try:
         row = RawRow(0, value, cells=chats.flattened(value))

@@ -54,10 +54,11 @@ def rows_of(row: RawRow, turns: list[dict[str, Any]], name: Any = None) -> list[
         for turn, answer in zip(turns, answers, strict=True)
     ]
     fields = {"conversation": str(row.number if name is None else name)}
+    is_conversation = turns[1:] or "tool_calls" in turns[0]
     return [
         row._replace(
             cells=row.cells | turn,
-            fields={**row.fields, **(fields | {"history": history[:n]} if history[1:] else {})},
+            fields={**row.fields, **(fields | {"history": history[:n]} if is_conversation else {})},
             shape=row.shape or SHAPE,
         )
         for n, turn in enumerate(turns)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -34,7 +35,9 @@ _BODY_KEYS = (
 _RESULT_KEYS = ("artifact", "content", "response", "result", "output", "results", "tool_result")
 # An item, or a part of a message, has such a type, or holds a call or a result under such a key.
 _CALL = re.compile(r"\w*(?:tooluse|toolinvocation|(?:tool|function|search|mcp)call)")
-_RESULT = re.compile(r"\w*(?:tool|function)(?:call)?(?:result|response|return|output)|retryprompt")
+_RESULT = re.compile(
+    r"(?:mcp|custom)?(?:tool|function)(?:call)?(?:result|response|return|output)|retryprompt"
+)
 _CALL_KEYS = ("tool_calls", "toolCalls", "toolInvocations", "function_call")
 _CALL_LISTS = (*_CALL_KEYS, *(f"additional_kwargs.{key}" for key in _CALL_KEYS))
 _CALL_ID = "tool_call_id tool_use_id toolUseId toolCallId call_id tool_call.id id"
@@ -114,7 +117,7 @@ def text_of(value: Any, side: Side) -> str | None:
     if any(x.side for x in _listed(value)):
         return _last(_listed(value), side)
     if any(isinstance(x, dict) and isinstance(x.get("text"), str) for x in value):
-        return _spoken(value) or None
+        return spoken(value) or None
     return next((text for x in value if (text := text_of(x, side))), None)
 
 
@@ -158,9 +161,11 @@ def read(item: Any, exchanges: bool = True) -> list[Message] | None:
     if role is None:
         if _CALL.fullmatch(normalize(str(item.get("from")))):  # ShareGPT spells it as text.
             return [_call(call) for call in _items(item.get(body))]
-        return _tool_parts([item]) or ([Message("")] if roles else None)
+        # What an unknown speaker said becomes a column, which the user can map.
+        unknown = [(item[x], spoken(item.get(body))) for x in roles[:1] if x != "type"]
+        return _tool_parts([item]) or ([Message("", cells=(*unknown,))] if roles else None)
     side = _side(item[role])
-    text, parts = _spoken(item.get(body)), _tool_parts(item.get(body))
+    text, parts = spoken(item.get(body)), _tool_parts(item.get(body))
     results = [part for part in parts if part.side == "tool"]
     if side == "tool":
         return results or [_result(item)]
@@ -175,8 +180,13 @@ def read(item: Any, exchanges: bool = True) -> list[Message] | None:
         if not (calls and key in ("additional_kwargs", "tool_call_chunks"))
     )
     # Anthropic and Gemini send a tool's result in the user's name.
-    said = [] if results and not text else [Message(side, text, (), cells)]
-    return [*results, *said] if side == "query" else [*said, *calls, *results]
+    if side == "query":
+        return results if results and not text else [*results, Message(side, text, (), cells)]
+    # A product may keep a whole turn in one message, whose answer follows its last tool.
+    given = item[body] if parts else []
+    end = max((at for at, part in enumerate(given, 1) if _tool_parts([part])), default=0)
+    before = Message(side, spoken(given[:end]) if parts else text, (), cells)
+    return [before, *calls, *results, *([Message(side, spoken(given[end:]))] if parts else [])]
 
 
 def _items(value: Any) -> list[Any]:
@@ -192,7 +202,7 @@ def _tool_parts(body: Any) -> list[Message]:
             kind, holder = next(((normalize(x), part[x]) for x in part if _is_tool(x)), ("", {}))
         elif str(part.get("type")).startswith("tool-") and not _is_tool(kind):  # Vercel's way.
             kind, holder = "toolcall", part | {"name": part["type"].removeprefix("tool-")}
-        elif kind.endswith(("searchcall", "searchtoolresult")):
+        elif kind.endswith("searchcall"):
             holder = {"name": part.get("type")} | part
         if isinstance(holder, dict) and _is_tool(kind):
             failed = {"is_error": True} if kind == "retryprompt" else {}
@@ -200,6 +210,7 @@ def _tool_parts(body: Any) -> list[Message]:
     return found
 
 
+@lru_cache(maxsize=256)
 def _is_tool(kind: str) -> bool:
     return bool(_CALL.fullmatch(kind := normalize(kind)) or _RESULT.fullmatch(kind))
 
@@ -264,7 +275,7 @@ def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
         ):
             return {x: value for x, value in item.items() if x != key} | inner
     if item.get("kind") in ("request", "response") and "parts" in item:
-        return item | {"role": "user" if item["kind"] == "request" else "assistant"}
+        return item | {"role": "user" if item["kind"] == "request" else "assistant", "kind": None}
     if item.keys() == {"parts"}:  # Gemini takes a message with no role as the user's.
         return item | {"role": "user"}
     if "message.role" in item:
@@ -294,16 +305,24 @@ def _kind(part: dict[str, Any]) -> str:
     return normalize(str(part.get("type") or part.get("part_kind") or ""))
 
 
-def _spoken(body: Any) -> str:
+def spoken(body: Any) -> str:
     """Give the text of a message's parts, without a model's reasoning or a tool's result."""
     if isinstance(body, list):
-        return "\n".join(filter(None, map(_spoken, body)))
+        return "\n".join(filter(None, map(spoken, body)))
     if not isinstance(body, dict):
         return "" if body is None else str(body)
     if body.get("thought") or _kind(body) in _UNSPOKEN_PARTS or _is_tool(_kind(body)):
         return ""
-    keys = ("content", "text", "parts", "value", "refusal", "message_content.text")
-    return _spoken(next((body[key] for key in keys if body.get(key) is not None), None))
+    keys = (
+        "content",
+        "text",
+        "parts",
+        "value",
+        "refusal",
+        "message_content.text",
+        "message_content",
+    )
+    return spoken(next((body[key] for key in keys if body.get(key) is not None), None))
 
 
 def _listed(value: Any, exchanges: bool = False) -> list[Message]:
@@ -326,7 +345,7 @@ def _turns(said: list[Message]) -> list[dict[str, Any]]:
     for message in said:
         if message.side == "query" and (not groups or groups[-1][-1].side != "query"):
             groups.append([])
-        if groups and message.side in ("query", "answer", "call", "tool", "end"):
+        if groups and message.side != "system" and (message.side or message.cells):
             groups[-1].append(message)
     check_turns(len(groups))
     return [_cells(group) for group in groups]

@@ -7,7 +7,8 @@ from typing import Any
 from ragjudge_core.datasets import paths
 from ragjudge_core.datasets.limits import LimitExceeded
 from ragjudge_core.datasets.records import BadRow, RawRow, Reader, Records
-from ragjudge_core.features.logs import chats, messages, traces
+from ragjudge_core.features.logs import chat_exports, chats, messages, traces
+from ragjudge_core.features.logs.products import PRODUCTS
 from ragjudge_core.features.logs.tools import TOOLS
 from ragjudge_core.records import Turn
 
@@ -15,9 +16,11 @@ _SPEAKERS = "|".join((*messages.ASKERS, *messages.ANSWERERS))
 _SPEAKER = re.compile(rf"^\s*({_SPEAKERS})\s*[:：]", re.IGNORECASE | re.MULTILINE)
 
 
-def _regroup(files: list[Records], _chosen: dict[str, str], hasty: bool) -> list[Records]:
+def _regroup(files: list[Records], chosen: dict[str, str], hasty: bool) -> list[Records]:
     files = traces.regroup(files, hasty)
     for records in files:
+        if not chosen.get("query"):
+            chat_exports.regroup(records)
         if records.columns and any(map(_has_messages, records.peek_objects(3))):
             records.columns, records.rows = None, map(_without_blanks, records.rows)
     return files
@@ -80,6 +83,5 @@ def as_turns(cell: Any) -> Any:
     return turns
 
 
-READER = Reader(
-    _regroup, chats.split, [*(tool.title for tool in TOOLS.values()), chats.SHAPE], _unwrap
-)
+_SHAPES = [*(x.title for x in TOOLS.values()), *(x.title for x in PRODUCTS), chats.SHAPE]
+READER = Reader(_regroup, chat_exports.split, _SHAPES, _unwrap)

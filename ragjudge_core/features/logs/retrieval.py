@@ -89,6 +89,8 @@ def _joined(spans: list[Span]) -> Documents:
     settled, reranked = 0, False  # A reranker is not offered what was kept for an earlier search.
     for span in sorted(spans, key=lambda x: (x.start, _reranks(x))):
         found = _documents(_output(span))
+        if span.kind == "tool" and span.tool_name:
+            found = [{"name": span.tool_name} | x for x in found]
         settled = len(batches) if reranked and not _reranks(span) else settled
         if reranked := _reranks(span):
             recent = [x for batch in batches[settled:] for x in batch]

@@ -93,6 +93,10 @@ class Span:
     def name(self) -> str:
         return str(self.record.get("name") or self.record.get("operationName") or "")
 
+    @property
+    def tool_name(self) -> str:
+        return str(self.find("tool") or "").removeprefix("execute_tool ")
+
 
 def tool_of(record: Record) -> str | None:
     """Give the format's title, if the record is a span, a trace or an envelope of them."""
@@ -267,5 +271,7 @@ def _from_events(events: Any) -> dict[str, Any]:
         content = paths.get(fields, "message.content") or fields.get("message")
         content = content or fields.get("content")
         side = "gen_ai.input.messages" if match[1] else "gen_ai.output.messages"
-        said[side].append({"role": match[1] or "assistant", "content": objects(content) or content})
+        calls = paths.first(fields, "tool_calls message.tool_calls")
+        message = {"role": match[1] or "assistant", "content": objects(content) or content}
+        said[side].append(message | {"tool_calls": calls, "tool_call_id": fields.get("id")})
     return found | said

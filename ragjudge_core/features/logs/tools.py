@@ -30,6 +30,7 @@ class Tool(NamedTuple):
     children: str = ""
     status: str = ""
     error: str = ""
+    tool: str = "name"
 
     def find(self, record: Record, field: str) -> Any:
         return next(self.find_all(record, field), None)
@@ -106,7 +107,8 @@ OTLP = Tool(
         """llm.input_messages input.value mlflow.spanInputs gen_ai.input.messages gen_ai.prompt
         gen_ai.retrieval.query.text traceloop.entity.input gcp.vertex.agent.llm_request
         langfuse.trace.input langfuse.observation.input ai.prompt.messages ai.prompt
-        llm.prompts pydantic_ai.all_messages inputs input""",
+        llm.prompts pydantic_ai.all_messages gen_ai.tool.call.arguments ai.toolCall.args
+        ai.toolCall.input gcp.vertex.agent.tool_call_args tool_arguments inputs input""",
     )
     + "inputs",
     output=_under(
@@ -115,7 +117,7 @@ OTLP = Tool(
         gen_ai.completion gen_ai.tool.call.result traceloop.entity.output
         gcp.vertex.agent.tool_response gcp.vertex.agent.llm_response langfuse.trace.output
         langfuse.observation.output ai.response.text ai.toolCall.result llm.completions
-        final_result tool_response output""",
+        ai.toolCall.output final_result tool_response output""",
     )
     + "outputs",
     documents=_under(
@@ -132,6 +134,8 @@ OTLP = Tool(
     status="status.code status.status_code status_code attributes.otel.status_code",
     error="status.message status.description status_message attributes.exception.message"
     " attributes.otel.status_description attributes.error.type",
+    tool=_under("attributes", "tool.name gen_ai.tool.name ai.toolCall.name traceloop.entity.name")
+    + "name operationName",
 )
 PHOENIX = OTLP._replace(
     title="Phoenix spans",

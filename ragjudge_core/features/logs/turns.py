@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from ragjudge_core.datasets import paths
+from ragjudge_core.datasets import paths, tool_calls
 from ragjudge_core.datasets.column_names import field_of
-from ragjudge_core.datasets.log_fields import EARLIER_TURNS
+from ragjudge_core.datasets.conversations import EARLIER_TURNS
 from ragjudge_core.features.logs import chats, messages, retrieval
 from ragjudge_core.features.logs.spans import Span, is_printed_object, objects, topmost, walk
+from ragjudge_core.records.datasets import ToolCall
 
 # A column that someone added to an export is kept if it is named as one of these.
-_ADDED = ("contexts", "reference", "reference_contexts", "category", "should_decline")
+_ADDED = (
+    *("contexts", "reference", "reference_contexts", "category", "should_decline"),
+    *("expected_tool_calls", "next_message"),
+)
 _NAMED_AS_ANSWER = re.compile(r"answer|generat|respon|reply|synthes|llm", re.IGNORECASE)
 _NOT_ASKED = ("tool", "judge", "helper", "reranker")
 _BY_USERS = re.compile(
@@ -63,8 +67,10 @@ def read(spans: list[Span]) -> Iterator[Turn]:
             "trace_link": _link(reached),
             "feedback": _feedback(reached if number == len(groups) else own),
         }
+        said = {} if (calls := _calls(scope)) else _from_messages(own, scope)
+        cells["tool_calls"] = calls or said.get("tool_calls")
         if cells.get("contexts") is None:
-            cells["contexts"] = _from_messages(own)
+            cells["contexts"] = said.get("contexts") or None
         # A step that failed and was tried again is no failure of the whole.
         failed = reached if cells["answer"] is None else [*scope, *own]
         cells["error"] = next((span.error for span in failed if span.error), None)
@@ -140,13 +146,45 @@ def _answers(span: Span) -> bool:
     return not (span.above and span.above.id) or bool(_NAMED_AS_ANSWER.search(span.name))
 
 
-def _from_messages(own: list[Span]) -> Any:
-    """Give the tools' results in the messages of a span that has none recorded below it."""
-    values = (
-        x for span in own[::-1] for side in ("output", "input") for x in _contents(span, side)
-    )
-    found = (turn.get("contexts") for value in values for turn in messages.turns(value)[-1:])
-    return next(filter(None, found), None)
+def _calls(tops: list[Span]) -> list[dict[str, Any]]:
+    """Give the calls that have spans. One just inside another is the same, recorded twice."""
+    tools = (span for span in walk(tops, lambda x: x.kind == "judge") if span.kind == "tool")
+    outer = (span for span in tools if not (span.above and span.above.kind == "tool"))
+    return [_call(span).model_dump() for span in sorted(outer, key=lambda x: x.start)]
+
+
+def _call(span: Span) -> ToolCall:
+    given, result = tool_calls.parsed(span.find("input")), span.find("output")
+    if isinstance(given, dict) and given.keys() & {"args", "kwargs"}:
+        given = next(filter(None, map(given.get, ("inputs", "kwargs", "args"))), {})
+    elif isinstance(given, dict) and given.keys() == {"input"}:  # LangSmith's wrapper.
+        given = inner if isinstance(inner := paths.decoded(given["input"]), dict) else given
+    if isinstance(made := paths.decoded(result), dict) and made.keys() == {"output"}:
+        result = made["output"]
+    call = ToolCall(name=span.tool_name or tool_calls.UNNAMED, arguments=given)
+    # A framework's tool may give its result as a message.
+    for message in messages.read(paths.decoded(result), False) or ():
+        if message.side == "tool" and message.call:
+            return tool_calls.with_result(
+                call, message.call.result, span.error or message.call.error
+            )
+    return tool_calls.with_result(call, result, span.error)
+
+
+def _from_messages(own: list[Span], tops: list[Span]) -> dict[str, Any]:
+    """Give the turn as the messages of a span show it, where its tools have no spans."""
+    models = [x for x in walk(tops, lambda x: x.kind == "judge") if x.kind == "model"]
+    found = []
+    for span in dict.fromkeys([*own[::-1], *models[-1:]]):
+        given, made = (
+            next((x[-1] for value in _contents(span, side) if (x := messages.turns(value))), {})
+            for side in ("input", "output")
+        )
+        reply = next(filter(None, map(messages.reply, _contents(span, "output"))), {})
+        if not made and "tool_calls" in reply:
+            made = given | reply | {"tool_calls": given.get("tool_calls", []) + reply["tool_calls"]}
+        found += [made, given]
+    return max(found, key=lambda x: (len(x.get("tool_calls", ())), "contexts" in x), default={})
 
 
 def _text(span: Span, field: str, side: messages.Side) -> str | None:
@@ -160,8 +198,6 @@ def _contents(span: Span, field: str) -> Iterator[Any]:
         inner = paths.decoded(value)
         if isinstance(inner, dict) and inner.keys() & {"args", "kwargs"} and "lc" not in inner:
             yield from _arguments(inner)
-        elif (said := objects(inner)) and paths.get(said[0], "message.role"):
-            yield [_message(x) for x in said]
         else:
             yield value
 
@@ -173,13 +209,6 @@ def _arguments(call: dict[str, Any]) -> list[Any]:
     named = {key: x for key, x in call.items() if key not in ("args", "kwargs")}
     unnamed = call["args"] if isinstance(call.get("args"), list) else []
     return [named, call.get("kwargs"), *(x for x in unnamed if not is_printed_object(x))]
-
-
-def _message(item: dict[str, Any]) -> dict[str, Any]:
-    """Read one of OpenInference's messages."""
-    parts = paths.get(item, "message.contents[*].message_content.text") or []
-    content = paths.get(item, "message.content") or "\n".join(map(str, parts))
-    return {"role": paths.get(item, "message.role"), "content": content}
 
 
 def _link(spans: list[Span]) -> str | None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -10,8 +10,9 @@ from unicodedata import normalize
 from ragjudge_core.datasets.masking import pseudonym
 from ragjudge_core.errors import Invalid
 from ragjudge_core.features.privacy.rewriting import Holder, change_column, holders, rewrite
-from ragjudge_core.records import Row, Sample, Turn
+from ragjudge_core.records import Row, Run, Sample, Turn
 from ragjudge_core.records.base import with_texts
+from ragjudge_core.records.datasets import ToolCall
 from ragjudge_core.results.wording import counted
 from ragjudge_core.store.database import wipe
 from ragjudge_core.store.tables import new_id
@@ -61,7 +62,7 @@ class Wanted:
 class Found(NamedTuple):
     holder: Holder
     rows: dict[int, Sample]
-    followers: set[int]  # Later turns, which have one of those rows or the text in their history.
+    followers: set[int]  # Other turns, which quote one of those rows or the text.
 
 
 class Erasure(NamedTuple):
@@ -118,35 +119,25 @@ class Erasing(Feature):
             for row in self._store.results.each_row(run)
             if wanted.is_in(_own(row.sample))
         }
-        found, turns = Found(holder, {}, set()), set()
-        for at, sample in enumerate(holder.samples(self._store)):
-            if at in answered or wanted.is_in(_own(sample)):
-                found.rows[at] = sample
-                turns.add((sample.conversation, sample.query))
-            elif any(
-                (sample.conversation and (sample.conversation, turn.query) in turns)
-                or wanted.is_in(turn.model_dump())
-                for turn in sample.history
-            ):
-                found.followers.add(at)
-        return found
+        rows = {
+            at: sample
+            for at, sample in enumerate(holder.samples(self._store))
+            if at in answered or wanted.is_in(_own(sample))
+        }
+        shorter, samples = _forgetter(rows.values(), wanted), holder.samples(self._store)
+        followers = {at for at, x in enumerate(samples) if at not in rows and shorter(x) != x}
+        return Found(holder, rows, followers)
 
     def _remove(self, found: Found, wanted: Wanted) -> None:
         store, (dataset, runs) = self._store, found.holder
-        turns = {(each.conversation, each.query) for each in found.rows.values()}
+        shorter = _forgetter(found.rows.values(), wanted)
 
-        def without(history: list[Turn], conversation: str | None) -> list[Turn]:
-            others = (
-                x for x in history if not conversation or (conversation, x.query) not in turns
-            )
-            return [turn for turn in others if not wanted.is_in(turn.model_dump())]
-
-        def shorter(sample: Sample) -> Sample:
-            return sample.replace(history=without(sample.history, sample.conversation))
-
-        def forgetting(row: Row) -> Row:
+        def forgetting(run: Run, row: Row) -> Row:
             """The scores stay, but their prompts quoted the turns that are gone."""
             scores = {name: x.replace(prompt=None, reply=None) for name, x in row.scores.items()}
+            if shorter(row.sample).next_message != row.sample.next_message:
+                quoting = {x.name for x in run.metrics if "next_message" in x.needs} & {*scores}
+                scores |= {name: scores[name].replace(rationale=ERASED) for name in quoting}
             if output := row.output:
                 history, asked = shorter(row.sample).history, output.asked and shorter(output.asked)
                 output = output.replace(history=history, turns_before=0, asked=asked)
@@ -164,7 +155,7 @@ class Erasing(Feature):
             store.runs.delete_with_jobs(run.id)
             store.trash.restore("run", run.id)
         later = sorted(found.followers)
-        changed = {x.id: list(map(forgetting, store.results.each_row(x, later))) for x in left}
+        changed = {x.id: [forgetting(x, y) for y in store.results.each_row(x, later)] for x in left}
         rewrite(store, Holder(dataset, left), kept(), changed, sorted(found.rows))
         if size == dataset.size:
             store.datasets.delete_version(dataset.id)
@@ -213,5 +204,30 @@ class Erasing(Feature):
         )
 
 
-def _own(sample: Sample) -> dict[str, Any]:
-    return sample.model_dump(exclude={"history", "time", "feedback"})
+def _forgetter(gone: Iterable[Sample], wanted: Wanted) -> Callable[[Sample], Sample]:
+    """Make a function that takes those rows, and the text, out of what a row quotes of others."""
+    erased = {(each.conversation, each.query) for each in gone if each.conversation}
+
+    def shorter(sample: Sample) -> Sample:
+        def stays(turn: Turn) -> bool:
+            texts = [turn.model_dump(), _arguments(turn.tool_calls)]
+            return (sample.conversation, turn.query) not in erased and not wanted.is_in(texts)
+
+        following = sample.next_message
+        return sample.replace(
+            history=list(filter(stays, sample.history)),
+            lead_up=sample.lead_up and list(filter(stays, sample.lead_up)),
+            next_message=following if following and stays(Turn(query=following)) else None,
+        )
+
+    return shorter
+
+
+def _own(sample: Sample) -> list[Any]:
+    texts = sample.model_dump(exclude={"history", "lead_up", "next_message", "time", "feedback"})
+    return [texts, _arguments(sample.tool_calls), _arguments(sample.expected_tool_calls)]
+
+
+def _arguments(calls: list[ToolCall] | None) -> list[str]:
+    """Spell the arguments out, since a customer's id may be a number or a key."""
+    return [json.dumps(x.arguments, ensure_ascii=False) for x in calls or () if x.arguments]

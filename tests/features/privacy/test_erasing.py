@@ -14,6 +14,7 @@ from ragjudge_core.features.topics.store import StoredTopic, TopicStore
 from ragjudge_core.records import CODE, Sample, Turn
 from ragjudge_core.store import backup, revisions
 from tests.support.comparisons import rows, scored
+from tests.support.dataset_files import jsonl, samples
 from tests.support.privacy import holds
 from tests.support.product import evaluate, in_process, queue_run
 
@@ -68,6 +69,19 @@ def test_a_customer_goes_from_everything_and_the_rest_stays_whole(workspace, hom
     assert [x.size for x in workspace.datasets.all()] == [latest.size - 2]
     assert alone.id not in [each.id for each in workspace.runs.newest()]
     assert b"What to fix" in ResultFiles(workspace).report(run)
+
+
+def test_the_text_goes_from_calls_and_from_what_other_turns_quote(workspace, home):
+    def turn(query, **arguments):
+        calls = [{"name": "find", "arguments": arguments}]
+        return {"query": query, "answer": "a", "session_id": "c", "tool_calls": calls}
+
+    turns = [turn("Hello"), turn("From Xanadu", customer=770123), turn("Bye")]
+    run = evaluate(workspace, samples(jsonl(*turns)), ["exact_match"], CODE)
+    Erasing(workspace).erase("770123")
+    first, last = (row.sample for row in workspace.results.each_row(workspace.runs.get(run.id)))
+    assert (first.next_message, [each.query for each in last.lead_up]) == (None, ["Hello"])
+    assert not holds(home, "770123") and not holds(home, "Xanadu")
 
 
 def test_rows_that_are_being_scored_are_not_erased(workspace):
