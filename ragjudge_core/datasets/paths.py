@@ -58,6 +58,8 @@ def get(value: Any, path: str) -> Any:
             return [found for item in value if (found := get(item, rest)) is not None]
         return get(value[int(index)], rest) if -len(value) <= int(index) < len(value) else None
     if isinstance(value, Mapping):
+        if path.isidentifier():  # Most paths are one word.
+            return value.get(path)
         for key, rest in _steps(value, path):
             if (found := get(value[key], rest)) is not None:
                 return found

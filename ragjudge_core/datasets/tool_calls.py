@@ -16,7 +16,7 @@ _ARGUMENTS = """function.arguments tool_call.function.arguments arguments args i
     input_parameters inputParameters parameters params queries action"""
 _RESULT = "result output response results tool_result observation content _content value text"
 _NO_REASON = "The log gives no reason."
-_OPENS_WITH_ERROR = re.compile(r"\s*error\b", re.IGNORECASE)
+_OPENS_WITH_ERROR = re.compile(r"\s*(?:error\b|\w{1,40} ?error:)", re.IGNORECASE)
 
 
 def from_cell(cell: Any) -> list[ToolCall] | None:

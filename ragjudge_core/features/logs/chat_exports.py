@@ -66,8 +66,10 @@ def _rows(rows: RawRows, product: Product, records: Records) -> RawRows:
             said = _messages(record, product) if product.messages else [_titled(row.source)]
             cells = _filled({name: _find(record, path) for name, path in product.cells.items()})
             if not said:
-                fault = f"{records.unit} {row.number} of {records.name} has no messages."
-                yield RowNotice(row=row.number, message=f"{fault} It was left out.")
+                fault = f"{records.unit} {row.number} of {records.name} has no message"
+                yield RowNotice(
+                    row=row.number, message=f"{fault} that can be read, so it was left out."
+                )
             elif product.holds == "conversation":
                 yield RawRow(row.number, cells | {"messages": said}, shape=product.title)
             else:
@@ -110,7 +112,7 @@ def _titled(record: Object) -> Object:
 
 def _messages(record: Object, product: Product) -> list[Object]:
     given = paths.decoded(_find(record, product.messages))
-    if isinstance(given, str):
+    if isinstance(given, str) and product.holds == "request":  # A bare prompt.
         return [{"role": "user", "content": given}]
     if isinstance(given, dict):
         given = [given] if product.holds != "conversation" else [*given.values()]

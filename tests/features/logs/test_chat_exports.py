@@ -155,3 +155,9 @@ def test_answers_that_were_not_found_are_never_passed_over():
         )
         assert gist(samples(data, mapping={"answer": "Helper"})) == [("a", "b"), ("c", "d")]
     assert opened("question,category\na,b").notes == []
+
+
+def test_a_damaged_message_is_named_and_is_no_question():
+    data = (FILES / "n8n_chat_histories.csv").read_text().replace('noon.""', "noon.")
+    assert gist(samples(data)) == [POOL, ("And the sauna?", None)]
+    assert "Row 5 of tickets.csv has no message" in problems(data)[0].message

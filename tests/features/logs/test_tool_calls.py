@@ -102,6 +102,7 @@ def test_results_go_to_their_calls_and_the_answer_follows_them():
         ({"content": "No.", "is_error": True}, "No."),
         ({"content": "No.", "status": "error"}, "No."),
         ({"content": "Error: no order"}, "Error: no order"),
+        ({"content": "SQL Error: no table"}, "SQL Error: no table"),
         ({"content": '{"error": "No."}'}, "No."),
         ({"content": '{"error": null}'}, None),
         ({"content": '{"error": "No.", "orders": [1]}'}, None),
