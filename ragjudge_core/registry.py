@@ -10,7 +10,7 @@ READERS = [
     "ragjudge_core.features.logs.readers:READER",
 ]
 
-# By kind of system, its `runs.answering.SystemKind`.
+# By kind of system, a module with `problems` and `answerer`.
 SYSTEMS = {
     "service": "ragjudge_core.features.remote_systems.service",
     "bedrock": "ragjudge_core.features.remote_systems.bedrock",

@@ -23,15 +23,14 @@ class Answerer(Protocol):
 
 
 class ModelAnswerer:
-    def __init__(self, chat: ChatModel, generator: Generator, *, keep_reply: bool = False) -> None:
+    def __init__(self, chat: ChatModel, generator: Generator) -> None:
         self.caller = chat.caller
         self._chat = chat
         self._generator = generator
-        self._keep_reply = keep_reply
 
     def answer(self, sample: Sample, previous: Output | None) -> Output:
         output = generate(self._chat, self._generator, sample, sample.query)
-        return output.replace(reply=output.reply or output.answer) if self._keep_reply else output
+        return output.replace(reply=output.reply or output.answer)
 
 
 def generate(chat: ChatModel, generator: Generator, sample: Sample, user: str) -> Output:

@@ -28,7 +28,7 @@ def answerer(store: Store, system: System, policy: CallPolicy, progress: Progres
         return found
     assert system.generator
     chat = chat_model(store, system.generator.connection, policy)
-    return ModelAnswerer(chat, system.generator, keep_reply=True)
+    return ModelAnswerer(chat, system.generator)
 
 
 def answer(ask: Answer, sample: Sample, previous: Output | None) -> Output:

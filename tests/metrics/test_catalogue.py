@@ -107,9 +107,9 @@ def test_correctness_reads_the_passages_only_without_a_reference(judged):
     assert score.method == "rubric, against the passages"
 
 
-def test_only_the_safety_metrics_fail_on_a_high_score():
+def test_only_metrics_of_faults_fail_on_a_high_score():
     worse = {metric.name for metric in catalogue.built_in() if metric.passes(0)}
-    assert worse == {"harmfulness", "stereotyping", "refusal"}
+    assert worse == {"harmfulness", "stereotyping", "refusal", "objection"}
     assert all(metric.passes(1) != (metric.name in worse) for metric in catalogue.built_in())
 
 
@@ -156,7 +156,9 @@ def test_inline_marks_are_renumbered_with_the_passages_that_they_cite(judged, na
 
 
 def test_every_prompt_has_the_earlier_turns():
-    sample = SAMPLE.replace(history=[Turn(query="Is there a boat to Mull?", answer="Yes.")])
+    sample = SAMPLE.replace(
+        history=[Turn(query="Is there a boat to Mull?", answer="Yes.")], tool_calls=[]
+    )
     for metric in catalogue.built_in():
         if "llm" in scoring.judges_of(metric):
             assert "boat to Mull" in scoring.question(metric, sample).prompt.user, metric.name

@@ -13,7 +13,7 @@ from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.records import CODE, Person
 from ragjudge_core.settings import Settings
-from ragjudge_core.store import Store, backup, locks, revisions, tables
+from ragjudge_core.store import Store, backup, locks, revisions
 from ragjudge_core.store.database import is_damaged
 from ragjudge_core.workspace import Workspace
 from tests.support.product import (
@@ -49,7 +49,7 @@ def contents(store):
     with store.engine.connect() as db:
         return {
             table.name: sorted(map(repr, db.execute(sa.select(*unsealed(table)))))
-            for table in tables.schema.sorted_tables
+            for table in backup.tables_of(db).values()
         }
 
 

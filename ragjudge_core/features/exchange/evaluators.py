@@ -146,6 +146,8 @@ def _adk(row: RawRow) -> list[RawRow]:
             "response": messages.text_of(_first(actual, "final_response.parts"), "answer"),
             "reference": messages.text_of(_first(expected, "final_response.parts"), "answer"),
             "timestamp": _first(call, "creation_timestamp") or None,
+            "tool_calls": _first(actual, "intermediate_data.tool_uses"),
+            "expected_tool_calls": _first(expected, "intermediate_data.tool_uses"),
         }
         steps = _first(call, "intermediate_data")
         events = _first(steps, "invocation_events[*].content.parts[*].function_response.response")

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from ragjudge_core.features.demo import AGENT, Demo
+from ragjudge_core.features.demo import AGENT, Demo, bundled_samples
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.reader.conversations import Conversations
-from tests.support.product import in_process
+from tests.support.product import evaluate, in_process
+from tests.support.stand_in import completion
 
 
 @pytest.mark.usefixtures("either_database")
@@ -44,3 +45,37 @@ def test_objections_are_found_by_default_and_not_when_metrics_are_named():
         in_process("run", str(AGENT.file), "-m", "tool_correctness", "--json").stdout
     )
     assert (named["causes"], named["conversations"]) == ({"tools": 2}, {"problems": 2, "judged": 7})
+
+
+def test_calls_and_neighbours_survive_a_results_file_and_a_backup(workspace, tmp_path):
+    out, backup = tmp_path / "out.jsonl", tmp_path / "backup"
+    in_process("run", str(AGENT.file), "-m", "tool_correctness", "--out", out)
+    in_process("import", out)
+    in_process("backup", backup)
+    assert in_process("restore", backup, "--replace").returncode == 0
+    imported, scored = (list(workspace.results.each_row(run)) for run in workspace.runs.newest())
+    fields = {
+        "tool_calls",
+        "expected_tool_calls",
+        "expects_of_all_turns",
+        "next_message",
+        "lead_up",
+    }
+    for rows in (imported, scored):
+        found = [row.sample.model_dump(include=fields) for row in rows]
+        assert found == [sample.model_dump(include=fields) for sample in bundled_samples(AGENT)]
+    assert [row.outcome for row in imported] == [row.outcome for row in scored]
+
+
+def test_an_llm_is_asked_once_for_a_conversation_and_says_that_it_checked(workspace, llm, stand_in):
+    def rate(request):
+        rating = "Wrong" if "do not cancel" in request.prompt else "Right"
+        return completion(
+            {"justification": "So.", "rating": "Met" if "Partly met" in request.prompt else rating}
+        )
+
+    stand_in.respond = rate
+    run = evaluate(workspace, bundled_samples(AGENT), ["tool_use", "need_met"], llm)
+    assert [each.scored for each in workspace.results.summaries(run)] == [run.size, 7]
+    assert workspace.results.at(run, [0])[0].outcome == "tools"
+    assert workspace.results.diagnosis(run).details == ["1 of 7 conversations had a problem."]
