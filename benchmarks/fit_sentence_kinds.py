@@ -72,11 +72,11 @@ def examples(suite: Suite | None, folder: Path) -> list[Example]:
 
 def expanded(written: list[Example], folder: Path) -> list[tuple[str, str]]:
     """Add each example's clauses, and sentences that mix a claim with a clause of another kind."""
-    if folder == CUSTOMER:
-        return [(text, kind) for text, kind, _ in written]
     claims = _claims(written)
-    filled = [each for example in written for each in _filled(example, claims)]
+    filled = [each for example in written for each in filled_in(example, claims)]
     found = [(text, kind) for text, kind, _ in filled]
+    if folder == CUSTOMER:  # A clause of an objection, such as "No,", need not object.
+        return found
     found += [(clause.marked, kind) for text, kind, _ in filled for clause in clauses(text)[1:]]
     # An opening such as "Sorry," has its own kind, whatever follows it.
     listed = {example.text for example in filled}
@@ -99,7 +99,7 @@ def _claims(written: list[Example]) -> dict[str, list[str]]:
     return claims
 
 
-def _filled(example: Example, claims: dict[str, list[str]]) -> Iterator[Example]:
+def filled_in(example: Example, claims: dict[str, list[str]]) -> Iterator[Example]:
     """Fill the gaps in several ways, so that a wording is learned apart from any topic."""
     chance = random.Random(example.text)
     if CLAIM_GAP in example.text:
@@ -189,7 +189,7 @@ def cross_validate(written: list[Example], suite: Suite | None) -> None:
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     for train, test in folds.split(written, [example.kind for example in written]):
         head = fit([written[index] for index in train], suite, FOLDER)
-        for text, kind, _ in (next(_filled(written[index], fillers)) for index in test):
+        for text, kind, _ in (next(filled_in(written[index], fillers)) for index in test):
             chances = head.probabilities(text, _vector_of(text, suite))
             results.append((kind, classifier.decide(chances)))
     exact = [found == kind for kind, found in results]

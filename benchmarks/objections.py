@@ -40,7 +40,7 @@ def cross_validated(language: str) -> Iterator[Result]:
     for train, test in folds.split(written, [example.kind for example in written]):
         head = fitting.fit([written[index] for index in train], suite, CUSTOMER)
         with patch.object(classifier, "head", return_value=head):
-            for text, kind, written_in in (written[index] for index in test):
+            for text, kind, written_in in (next(fitting.filled_in(written[i], {})) for i in test):
                 if written_in == language:
                     yield text, kind != "other", bool(objection(text, Models(suite=suite)))
 
