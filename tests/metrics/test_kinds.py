@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import fit_sentence_kinds as fitting
-from ragjudge_core.metrics.kinds import kind_of, objection, polarity, read, stance
+from ragjudge_core.metrics.kinds import is_small_talk, kind_of, objection, polarity, read, stance
 from ragjudge_core.metrics.kinds.classifier import weights_file
 from ragjudge_core.metrics.text import is_english
 from ragjudge_core.providers.embedded import Models
@@ -106,6 +106,33 @@ Non spediamo in Norvegia.
 정확한 날짜는 모르겠지만 보통 30일입니다.
 礼品卡不能退款。
 我不确定具体日期，但是通常是30天。
+"""
+OBJECTIONS = """
+That's not what I asked
+That is wrong, it was 30 days
+You already said that
+That didn't work
+I said Tuesday
+Get me a human
+No, I asked for a refund, not a cancellation.
+違います
+そうじゃなくて
+オペレーターにつないで
+"""
+NO_OBJECTIONS = """
+No, that's all
+No. That's all, thanks!
+No thanks
+No
+Actually, make it two
+Sorry, I gave you the wrong number.
+My order is wrong
+it won't turn on
+How many agents can I add?
+And on Sundays?
+いいえ、結構です
+大丈夫です
+電源が入りません
 """
 
 
@@ -265,6 +292,42 @@ def test_any_text_gets_a_stance_and_none_makes_a_refusal_of_an_answer():
     assert all(stance(f"The fee is $5.\n\n{text}", Models()) == "answers" for text in texts)
 
 
-def test_an_objection_is_quoted():
-    assert objection("No! I wanted a refund.", Models()) == "No! I wanted a refund."
-    assert objection("No, that's all.", Models()) is None
+@pytest.mark.parametrize(
+    ("message", "sentence"),
+    [
+        ("No! I wanted a refund", "No! I wanted a refund"),
+        ("Hello again. That’s not what I asked. Where is it?", "That’s not what I asked."),
+        ("My number is 4471.\r\nplease get me a human", "please get me a human"),
+        ("ご返信ありがとうございます。それは間違っています。", "それは間違っています。"),
+    ],
+)
+def test_an_objection_is_quoted_from_its_message(message, sentence):
+    assert objection(message, models_for(message)) == sentence
+
+
+@pytest.mark.parametrize(
+    ("messages", "objects"), [(OBJECTIONS, True), (NO_OBJECTIONS, False)], ids=["yes", "no"]
+)
+def test_a_customer_objects_to_the_answer_and_not_by_saying_no(messages, objects):
+    found = {
+        text: bool(objection(text, models_for(text))) for text in messages.strip().splitlines()
+    }
+    assert found == dict.fromkeys(found, objects)
+
+
+@pytest.mark.parametrize("message", ["", " \n", "👍", "\ud800 thanks\x00"])
+def test_an_empty_or_broken_message_is_no_objection(message):
+    assert objection(message, Models()) is None
+
+
+@pytest.mark.parametrize("piece", ["Yes. ", "thanks ", "Thank you.\n"])
+def test_a_huge_message_takes_few_embeddings(piece):
+    models = Counting()
+    assert objection(piece * 100_000, models) is None
+    assert models.embedded <= 60
+
+
+def test_small_talk_is_told_from_a_short_request():
+    talk = ["ok bye", "how are you?", "thx", "お元気ですか", "じゃあね"]
+    requests = ["ok cancel it", "How are refunds paid?", "解約", "送料はどう？", "在庫ありますか"]
+    assert list(filter(is_small_talk, talk + requests)) == talk

@@ -24,7 +24,8 @@ _MAX_TEXT = 20_000  # Characters. Whatever is going to be answered has begun by 
 _MAX_SMALL_TALK = 40  # Characters.
 _MAX_PARTS = 20  # No refusal has more sentences.
 _MAX_INTERJECTION = 6  # Characters.
-_MIN_OBJECTION = 0.6
+_MAX_MESSAGE = 30  # Sentences. Each takes an embedding.
+_MIN_OTHER = 0.5  # Any higher and over 1% of ordinary follow-ups are taken for objections.
 
 
 def kind_of(text: str, models: Models | None) -> Kind:
@@ -111,14 +112,16 @@ def is_small_talk(query: str) -> bool:
 
 def objection(message: str, models: Models) -> str | None:
     """Give the sentence in which a customer objects, corrects the answer or asks for a person."""
-    head, spans = classifier.head(models.suite, classifier.CUSTOMER), sentences(message[:_MAX_TEXT])
+    head = classifier.head(models.suite, classifier.CUSTOMER)
+    spans = sentences(message[:_MAX_TEXT])[:_MAX_MESSAGE]
     # "No!" says little alone, so it is also read with what follows.
-    joined = [(a, d) for (a, b), (_, d) in pairwise(spans) if b - a <= _MAX_INTERJECTION]
-    for start, end in sorted(spans + joined)[:_MAX_PARTS]:
+    joined = [
+        (start, last)
+        for (start, end), (_, last) in pairwise(spans)
+        if end - start <= _MAX_INTERJECTION
+    ]
+    for start, end in sorted(spans + joined):
         said = message[start:end][:_MAX_SENTENCE]
-        if (
-            1 - head.probabilities(said, classifier.vector_of(said, models))["other"]
-            >= _MIN_OBJECTION
-        ):
+        if head.probabilities(said, classifier.vector_of(said, models))["other"] < _MIN_OTHER:
             return said
     return None
