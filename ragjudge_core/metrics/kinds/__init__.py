@@ -25,7 +25,7 @@ _MAX_SMALL_TALK = 40  # Characters.
 _MAX_PARTS = 20  # No refusal has more sentences.
 _MAX_INTERJECTION = 6  # Characters.
 _MAX_MESSAGE = 30  # Sentences. Each takes an embedding.
-_MIN_OTHER = 0.5  # Any higher and over 1% of ordinary follow-ups are taken for objections.
+_MIN_OTHER = 0.5  # A sentence objects if it is less likely than this to do anything else.
 
 
 def kind_of(text: str, models: Models | None) -> Kind:
