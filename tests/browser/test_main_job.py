@@ -30,7 +30,7 @@ def test_upload_evaluate_read_and_download(page, url):
     rows = [json.loads(line) for line in download(page, "JSONL").splitlines()]
     mean = sum(row["scores"]["groundedness"]["value"] for row in rows) / 6
     expect(page.get_by_test_id("stMetricValue").first).to_have_text(f"{mean:.2f}")
-    assert download(page, "CSV").decode("utf-8-sig").startswith("row,id,query")
+    assert download(page, "CSV").decode("utf-8-sig").startswith('"row",id,query')
     page.keyboard.press("Escape")
 
     press(page, "Read the rows")

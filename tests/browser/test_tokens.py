@@ -25,5 +25,6 @@ def test_token_is_shown_once_and_works_until_it_is_revoked(page, url):
     press(page, "Close")
     press(page, "Revoke")
     press(page, "Revoke token")
-    expect(page.get_by_text("nightly-ci")).to_have_count(0)
+    see(page, "is revoked")
+    expect(page.get_by_role("button", name="Revoke")).to_have_count(0)
     assert status() == 403
