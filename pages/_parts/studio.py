@@ -258,7 +258,7 @@ class Attempt:
 
 
 def trial(workspace: Workspace, form: forms.Form, draft: Metric, *, sound: bool) -> None:
-    samples = _rows(workspace)
+    samples = _rows(workspace, draft)
     judge = CODE if draft.rule else _judge(workspace)
     check = Check(metric=draft, judge=judge or CODE)
     tries: list[Attempt] = form.first("tries", [])
@@ -294,7 +294,7 @@ def trial(workspace: Workspace, form: forms.Form, draft: Metric, *, sound: bool)
             _verdicts(tries[-1], tries[0] if len(tries) > 1 else None, check)
 
 
-def _rows(workspace: Workspace) -> list[Sample]:
+def _rows(workspace: Workspace, draft: Metric) -> list[Sample]:
     left, right = st.columns([3, 1])
     with left:
         if datasets := workspace.datasets.all():
@@ -304,7 +304,7 @@ def _rows(workspace: Workspace) -> list[Sample]:
     with right:
         number = forms.Form("studio-rows").whole_number("Start at row", placeholder="The first")
     if datasets:
-        return workspace.datasets.from_row(dataset, number or 0, TRIED_ROWS)
+        return workspace.metrics.rows_to_try(draft, dataset, number or 0)
     later = [sample for sample in bundled_samples() if sample.row >= (number or 0)]
     return later[:TRIED_ROWS] or bundled_samples()[-1:]
 

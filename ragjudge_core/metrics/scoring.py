@@ -121,11 +121,15 @@ def score_to_store(
     return shortened_prompt(score(check, sample, model, cached), sample)
 
 
+def is_last_turn(sample: Sample) -> bool:
+    return not sample.conversation or sample.lead_up is not None
+
+
 def _score_if_missing(metric: Metric, fields: list[str], sample: Sample) -> Score | None:
     seeks_reference = any(field.startswith("reference") for field in metric.needs)
     if sample.should_decline and metric.is_about_retrieval and seeks_reference:
         return Score.not_applicable("The question should be declined, so there is nothing to find.")
-    if metric.scope == "conversation" and sample.conversation and sample.lead_up is None:
+    if metric.scope == "conversation" and not is_last_turn(sample):
         return Score.not_applicable("It is scored once, on a logged conversation's last turn.")
     supplied = sample.supplied
     if "citations" in fields and inline_citations(sample):

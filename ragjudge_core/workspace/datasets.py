@@ -1,6 +1,5 @@
 """The use cases of stored datasets. `imports` brings them in."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
 from ragjudge_core.datasets.masking import Masker
@@ -27,12 +26,6 @@ class Datasets(UseCases):
         if dataset.personal_data == "as_typed" and dataset.masking:
             return list(map(Masker(dataset.masking).sample, found))
         return found
-
-    def from_row(self, dataset: Dataset, number: int, count: int) -> list[Sample]:
-        """Give rows from the one with this number in its file on, or else the last."""
-        places = range(dataset.size - 1)
-        start = bisect_left(places, number, key=lambda at: self.at(dataset, [at])[0].row)
-        return self.samples(dataset.id, start, count)
 
     def each_sample(self, dataset: Dataset) -> Iterator[Sample]:
         for start in range(0, dataset.size, PROGRESS_ROWS):

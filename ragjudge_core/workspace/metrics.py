@@ -1,3 +1,4 @@
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from difflib import get_close_matches
@@ -7,11 +8,22 @@ from itertools import count
 from ragjudge_core.errors import Conflict, Invalid, NotFound
 from ragjudge_core.metrics import catalogue, custom, scoring
 from ragjudge_core.providers.embedded import Models
-from ragjudge_core.records import Check, Judge, JudgeKind, Metric, Sample, Score, columns_in
+from ragjudge_core.records import (
+    Check,
+    Dataset,
+    Judge,
+    JudgeKind,
+    Metric,
+    Sample,
+    Score,
+    columns_in,
+)
 from ragjudge_core.runs.judges import chat_model
+from ragjudge_core.workspace.datasets import Datasets
 from ragjudge_core.workspace.use_cases import UseCases, needs
 
 TRIED_ROWS = 5
+SEARCHED_ROWS = 100  # For the last turns of conversations.
 COPIED_NAME = 55  # A copy keeps this much of the name.
 NOT_COPIED = {"aliases", "built_in", "computation", "embedded", "embedded_needs", "group"}
 NOT_COPIED |= {"creator", "version", *catalogue.ROLE_FIELDS}
@@ -80,6 +92,16 @@ class Metrics(UseCases):
         """Return the whole prompt that an LLM judge would get, or why it would get none."""
         asked = scoring.question(custom.with_needs(check.metric), sample, check.judge.language)
         return asked.rationale if isinstance(asked, Score) else asked.prompt.text
+
+    def rows_to_try(self, draft: Metric, dataset: Dataset, first: int) -> list[Sample]:
+        """Give rows from the one with this number in its file on, or else the last."""
+        rows = partial(Datasets(self._store, self._person).samples, dataset.id)
+        places = range(dataset.size - 1)
+        start = bisect_left(places, first, key=lambda at: rows(at, 1)[0].row)
+        found = rows(start, TRIED_ROWS)
+        if custom.with_needs(draft).scope == "conversation":
+            found = list(filter(scoring.is_last_turn, rows(start, SEARCHED_ROWS))) or found
+        return found[:TRIED_ROWS]
 
     @needs("editor")
     def try_out(self, check: Check, samples: list[Sample]) -> list[Score]:

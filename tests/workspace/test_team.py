@@ -28,11 +28,11 @@ READS = {
     Comparisons: "of paired unpaired could_go_either_way head_to_head outcome",
     Baselines: "previous usual",
     "connections": "all judges tuned judge key_source saved loses_key priced",
-    "datasets": "all get samples from_row each_sample at",
+    "datasets": "all get samples each_sample at",
     Jobs: "about estimate",
     Libraries: "all get caveat",
     "metrics": "all grouped get saved versions judges_of starters can_copy copy "
-    "columns problems finish prompt",
+    "columns problems finish prompt rows_to_try",
     Reviews: "agreement chosen labels sample",
     Tuner: "marked_rows trial",
     LabelSheets: "",

@@ -5,6 +5,7 @@ import pytest
 from ragjudge_core.features.demo import AGENT, Demo, bundled_samples
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.reader.conversations import Conversations
+from ragjudge_core.records import Metric
 from tests.support.product import evaluate, in_process
 from tests.support.stand_in import completion
 
@@ -79,3 +80,13 @@ def test_an_llm_is_asked_once_for_a_conversation_and_says_that_it_checked(worksp
     assert [each.scored for each in workspace.results.summaries(run)] == [run.size, 7]
     assert workspace.results.at(run, [0])[0].outcome == "tools"
     assert workspace.results.diagnosis(run).details == ["1 of 7 conversations had a problem."]
+
+
+def test_a_draft_is_tried_from_a_row_of_the_file_on_turns_that_it_can_score(workspace):
+    dataset = Demo(workspace).dataset(AGENT)
+    for instructions, rows in (
+        ("{{prompt}}", [2, 2, 2, 3, 3]),
+        ("{{whole_conversation}}", [2, 3, 4, 5, 6]),
+    ):
+        draft = Metric(name="mine", title="Mine", instructions=instructions)
+        assert [x.row for x in workspace.metrics.rows_to_try(draft, dataset, 2)] == rows

@@ -75,7 +75,6 @@ def test_each_change_is_a_version_and_no_edit_is_lost(either_database, workspace
     workspace.datasets.rename(latest, "Renamed")
     assert {x.name for x in editing.versions(seen.id)} == {"Renamed"}
     assert workspace.trash.runs_of(latest.id) == [run]
-    assert [x.row for x in workspace.datasets.from_row(latest, 2, 2)] == [3, 4]
 
     workspace.datasets.delete(editing.versions(seen.id)[0].id)
     with pytest.raises(UserError, match="deleted"):
