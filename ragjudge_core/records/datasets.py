@@ -120,7 +120,7 @@ def columns_in(fields: Iterable[str]) -> list[str]:
 
 def are_bare_questions(fields: Iterable[str]) -> bool:
     """Tell whether rows with these fields have nothing to judge until a system answers them."""
-    return {"answer", "contexts", "context_ids"}.isdisjoint(fields)
+    return {"answer", "contexts", "context_ids", "tool_calls"}.isdisjoint(fields)
 
 
 def title_of(field: str) -> str:

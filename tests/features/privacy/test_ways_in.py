@@ -8,6 +8,7 @@ from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.privacy.earlier_rows import EarlierRows
 from ragjudge_core.metrics.verdicts import text_of
 from ragjudge_core.records import EMBEDDED, Passage, Sample
+from ragjudge_core.workspace.imports import DatasetFile
 from tests.support.privacy import CARD, EMAIL, holds, write_rows
 from tests.support.product import evaluate, in_process
 
@@ -30,6 +31,13 @@ def test_nothing_reaches_the_judge_the_store_or_the_file(home, llm, stand_in):
     seen = f"{stand_in.requests} {Path('out.jsonl').read_text()} {in_process('read', log).stdout}"
     assert ("<email-1>" in seen, "help@acme.example" in seen) == (True, True)
     assert not (EMAIL in seen or CARD in seen or holds(home, EMAIL) or holds(home, CARD))
+
+
+def test_a_log_of_tool_calls_alone_is_masked_too():
+    call = {"name": "get_user", "arguments": {"email": EMAIL}}
+    log = Path(write_rows("log.jsonl", {"query": "Find me", "tool_calls": [call]}))
+    assert "<email-1>" in in_process("read", log).stdout
+    assert EMAIL not in str(list(DatasetFile(log.name, lambda: log.open("rb")).samples()))
 
 
 def test_keeping_is_a_choice_that_an_admin_can_forbid(home, monkeypatch):
