@@ -69,7 +69,7 @@ if run.active or not run.done:
 parts.people_found(workspace, run)
 columns = workspace.results.group_columns(run)
 paid = any(each.calls or each.cached for each in workspace.results.usage(run).values())
-has_calls = "tool_calls" in workspace.datasets.get(run.dataset_id).supplied and not run.system
+has_calls = workspace.results.diagnosis(run).has_calls
 sections = {
     "What to fix": partial(parts.what_to_fix, workspace, run),
     "Tools": has_calls and partial(parts.tools, workspace, run),

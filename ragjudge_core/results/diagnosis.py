@@ -178,10 +178,13 @@ class Diagnosis:
         return self._store.verdicts.conversations(self._run)
 
     @property
+    def has_calls(self) -> bool:
+        return "tool_calls" in self._dataset.supplied and not self._run.system
+
+    @property
     def _unchecked_actions(self) -> str:
         checks = [check for check in self._run.checks if check.metric.is_about_actions]
-        has_calls = "tool_calls" in self._dataset.supplied and not self._run.system
-        if not has_calls or any(check.judge.kind != "code" for check in checks):
+        if not self.has_calls or any(check.judge.kind != "code" for check in checks):
             return ""
         beyond = ", beyond the expected calls" if checks else ""
         return f"Nobody checked whether its actions were right{beyond}. Tool use does, with an LLM."

@@ -88,9 +88,10 @@ class Checks(Feature):
                 # People can fault an answer that the judge passes, and then it is not fixed.
                 if row.sample.answer and row.sample.answer == bad_answers.get(key):
                     state = RowState("fails", "It is the same answer that was kept as bad.")
-                history[key, _expected(row.sample)].append(state)
+                expected = _expected(row.sample)
+                history[key, expected].append(state)
                 if run is runs[0]:
-                    latest[key].setdefault(_expected(row.sample), row.position)
+                    latest[key].setdefault(expected, row.position)
 
         def standing(key: str, expected: str) -> Standing:
             if (position := latest[key].get(expected)) is None:
