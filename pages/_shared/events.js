@@ -1,20 +1,20 @@
 if (!window.ragjudgeListens) {
   window.ragjudgeListens = true
 
-  // A second click in a dialog can reach Streamlit after the page has changed, which blanks the
-  // window. So it is dropped while the first is being handled. Form.once guards the store itself.
+  // A second click can reach Streamlit as the page changes, which undoes the change or blanks a
+  // dialog. So it is dropped while the first is being handled. Form.once guards the store itself.
   let last = {}
   const drop = event => {
-    const button = event.target.closest('[role=dialog] .stButton button')
-    if (!button) return
+    const button = event.target.closest(':is([role=dialog] .stButton, [class*=-submit-]) button')
     const isBusy = !document.querySelector('[data-test-script-state=notRunning]')
-    if (button === last.button && (isBusy || 500 > event.timeStamp - last.time)) {
+    if (button && button === last.button && (isBusy || 500 > event.timeStamp - last.time)) {
       event.stopPropagation()
     } else {
       last = {button, time: event.timeStamp}
     }
   }
   document.addEventListener('click', drop, true)
+  document.addEventListener('input', () => { last = {} }, true)
 
   // Streamlit makes every change of the address a step of the history, even the next page's
   // parameters on the page being left. Here one click or key makes one step, if it leads elsewhere.
