@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ragjudge_core.datasets.masking import Masker
-from ragjudge_core.features.demo import is_sample
 from ragjudge_core.features.topics import clusters, naming
 from ragjudge_core.features.topics.clusters import OTHER, Labels, Vectors, unit
 from ragjudge_core.features.topics.store import StoredTopic, TopicStore
@@ -109,8 +108,7 @@ def group(store: Store, run: Run, progress: Progress) -> None:
     model = model_for(subjects)
     rows = embed(subjects, model, progress)
     progress("Finding topics", 1)
-    # The bundled samples keep to themselves, so that they never shape a team's own topics.
-    scope = " ".join([model.repo, *(run.tags if is_sample(run) else [])])
+    scope = model.repo
     saved = TopicStore(store.engine)
     # Two runs that were placed at once would each make their own topic of a new subject.
     with locked(store.engine, store.home / "topics.lock", wait=math.inf):
