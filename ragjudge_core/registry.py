@@ -30,6 +30,7 @@ MARKS = "ragjudge_core.features.review.marks:agreed"
 SWEEPS = [
     "ragjudge_core.features.topics.store:forget_unused",
     "ragjudge_core.features.review.store:forget_unused",
+    "ragjudge_core.features.projects.store:forget_unused",
 ]
 
 # By kind, what deletes a feature's own thing for good when the trash is emptied.
@@ -41,16 +42,22 @@ QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
 BACKGROUND = [
     "ragjudge_core.features.topics.topics:WaitingGroupings",
     "ragjudge_core.features.bedrock_jobs.life_cycle:ActiveJobs",
+    "ragjudge_core.features.projects.schedule:Schedule",
 ]
 
 # Lists of `api.endpoints.Endpoint`.
 ROUTES = [
     "ragjudge_core.features.exchange.routes:ENDPOINTS",
     "ragjudge_core.features.bedrock_jobs.routes:ENDPOINTS",
+    "ragjudge_core.features.projects.routes:ENDPOINTS",
 ]
 
 # Each command's function, and its line of help.
 COMMANDS = {
+    "trend": (
+        "ragjudge_core.features.projects.commands:trend",
+        "Show a project's share of rows with a problem, and whether it has changed.",
+    ),
     "compare": (
         "ragjudge_core.features.compare.commands:compare",
         "Compare two runs, as B minus A.",

@@ -28,24 +28,28 @@ class ApiToken(Record):
 
     name: str
     role: Role
+    project: str | None = None  # Such a token can only add rows to this project.
     creator: str
     created: datetime
 
+    @property
+    def holder(self) -> Person:
+        return Person(name=f"{self.name} (token)", role=self.role)
+
 
 class ApiTokens(Feature):
-    def holder(self, secret: str) -> Person | None:
-        found = self._select(tokens.c.digest == _digest(secret))
-        return Person(name=f"{found[0].name} (token)", role=found[0].role) if found else None
+    def find(self, secret: str) -> ApiToken | None:
+        return next(iter(self._select(tokens.c.digest == _digest(secret))), None)
 
     @needs("admin")
     def all(self) -> list[ApiToken]:
         return self._select(sa.true())
 
     @needs("admin")
-    def issue(self, name: str, role: Role) -> str:
+    def issue(self, name: str, role: Role, project: str | None = None) -> str:
         """Create a token and return its secret, which cannot be read again."""
         name, secret = checked_name(name, "token"), f"rj_{secrets.token_urlsafe(32)}"
-        token = ApiToken(name=name, role=role, creator=self._person.name, created=now())
+        token = ApiToken(name=name, role=role, project=project, creator=self._person.name, created=now())
         row = {"name": name, "digest": _digest(secret), "body": token.model_dump_json()}
         try:
             write(self._store.engine, tokens.insert().values(row))

@@ -74,7 +74,7 @@ def metrics(as_json: options.Json = False) -> None:
 
 def runs(as_json: options.Json = False) -> None:
     workspace = runner.open_workspace()
-    found = workspace.runs.newest()
+    found = workspace.runs.newest(wanted=RunFilter(every_project=True))
     if as_json:
         summaries = [Corrections(workspace).run_json(run) for run in found]
         console.print_json(json.dumps(summaries, ensure_ascii=False))

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 from statistics import fmean
 from typing import Any, Literal
 
@@ -38,7 +39,7 @@ BAD_UP_TO, GOOD_FROM = 0.35, 0.65
 DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-])(\d\d?)\2\d\d")
 _NUMBER = re.compile(r"\d{9,19}(\.\d*)?|\d\.\d{6,}[eE]\+?(0?9|1\d)")
 _DECIMAL = re.compile(r"\d+([.,]\d+)?([eE]\+?0?\d)?")
-_EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_EXCEL_EPOCH = datetime(1899, 12, 30)
 _EXCEL_DAYS = (36_526, 73_051)  # The years 2000 to 2099.
 _ASIAN_UNITS = str.maketrans(dict.fromkeys("年月년월", "-") | dict.fromkeys("日일", " "))
 _JAVASCRIPT_ZONE = re.compile(r"GMT([+-]\d{4})(?: \(.*\))?$")  # dateutil would turn its sign.
@@ -51,7 +52,7 @@ class Log:
 
     def __init__(self, file: InputFile, mapping: dict[str, str]) -> None:
         """Take the fields in `mapping`, which loses any that was guessed and proves wrong."""
-        self.size = 0
+        self.size, self.has_doubtful_dates = 0, False
         self._name, self._mapping, self._chosen, self._options = (
             file.name,
             mapping,
@@ -68,7 +69,8 @@ class Log:
             said: list[str] = []
             # A column under any other name is kept as text already.
             own = {x: OWN_NAMES[x] for x in FIELDS if self._mapping.get(x) == OWN_NAMES[x]}
-            moments, doubt = read_times(self._cells["time"], self._options.date_order)
+            zone = ZoneInfo(self._options.time_zone)
+            moments, doubt = read_times(self._cells["time"], self._options.date_order, zone)
             times, marks = self._times(moments, doubt, said), self._feedback(said)
             ids = self._conversations(said)
             misread = {field: column for field, column in own.items() if field not in self._mapping}
@@ -118,6 +120,7 @@ class Log:
         if doubt is None:
             self._holds("time", found, "dates", said)
             return found
+        self.has_doubtful_dates = True
         cause = (
             f'The dates under "{self._mapping.pop("time", "time")}" in {self._name}, such as'
             f' "{self._cells["time"][doubt]}", could be day first or month first'
@@ -258,9 +261,9 @@ def _number(cell: Any) -> float | None:
 
 
 def read_times(
-    cells: Sequence[Any], order: str | None = None
+    cells: Sequence[Any], order: str | None = None, zone: tzinfo = UTC
 ) -> tuple[list[datetime | None], int | None]:
-    """Give the times, as UTC unless they name a zone, and the place of one with two readings."""
+    """Give the times, in `zone` unless they name one, and the place of one with two readings."""
     texts = ["" if cell is None else str(cell).strip() for cell in cells]
     dates = {at: found for at, text in enumerate(texts) if (found := DAY_AND_MONTH.match(text))}
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
@@ -269,17 +272,16 @@ def read_times(
         day_first = order == "day first"
         either = (at for at, x in dates.items() if 12 >= int(x[1]) != int(x[3]) <= 12)
         doubt = None if order else next(either, None)
-    known = {text: parse_time(text, day_first) for text in set(texts)}
+    known = {text: parse_time(text, day_first, zone) for text in set(texts)}
     days = {text: float(text.replace(",", ".")) for text in known if _DECIMAL.fullmatch(text)}
     # Among other numbers, such as milliseconds taken, 46085 is no day.
     if all(_EXCEL_DAYS[0] <= day < _EXCEL_DAYS[1] for day in days.values()):
-        known |= {
-            x: _EXCEL_EPOCH + timedelta(seconds=round(day * 86_400)) for x, day in days.items()
-        }
+        epoch = _EXCEL_EPOCH.replace(tzinfo=zone)
+        known |= {x: epoch + timedelta(seconds=round(day * 86_400)) for x, day in days.items()}
     return [known[text] for text in texts], doubt
 
 
-def parse_time(text: str, day_first: bool = False) -> datetime | None:
+def parse_time(text: str, day_first: bool = False, zone: tzinfo = UTC) -> datetime | None:
     with suppress(ValueError, OverflowError, OSError):
         if _NUMBER.fullmatch(text):
             seconds = float(text)
@@ -303,5 +305,5 @@ def parse_time(text: str, day_first: bool = False) -> datetime | None:
                 tzinfos=lambda _, offset: offset or 0,
             )
         if 1970 < moment.year < 2200:
-            return moment if moment.utcoffset() is not None else moment.replace(tzinfo=UTC)
+            return moment if moment.utcoffset() is not None else moment.replace(tzinfo=zone)
     return None

@@ -47,13 +47,14 @@ class Masker:
 
     def __init__(self, options: ReadOptions = _USUAL) -> None:
         self._patterns = list(map(_compiled, options.mask_patterns))
-        self._columns = options.mask_columns
+        self._required = options.mask_columns
+        self._columns = options.mask_columns + options.mask_if_there
         self._conversations: dict[str, Mask] = {}
         self.counts: Counter[str] = Counter()  # Of different values, by kind.
 
     def each(self, samples: Iterable[Sample], columns: Collection[str] = ()) -> Iterator[Sample]:
         """Mask the rows. `columns` are the file's, which may be blank in every row."""
-        lacking = {name for name in self._columns if not find(name, columns)}
+        lacking = {name for name in self._required if not find(name, columns)}
         for sample in samples:
             lacking = {name for name in lacking if not find(name, sample.columns)}
             yield self.sample(sample)

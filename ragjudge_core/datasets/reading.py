@@ -249,6 +249,7 @@ class DatasetReader:
             if field in part.mapping
         }
         self.has_times = "time" in self.mapping  # The mapping loses a column that is not read.
+        self.has_doubtful_dates = False  # It is known once every row has been read.
         self.columns: list[str] = []
         self.notes = list(dict.fromkeys(note for part in parts for note in part.notes))
         for part in parts:
@@ -324,7 +325,9 @@ class DatasetReader:
         is_log = is_part or self.mapping.keys() & {*log_fields.FIELDS}
         for item in entries:
             if is_log or (isinstance(item, Entry) and item.sample.conversation):
-                yield from log_fields.Log(self._file, self.mapping).read(chain([item], entries))
+                log = log_fields.Log(self._file, self.mapping)
+                yield from log.read(chain([item], entries))
+                self.has_doubtful_dates = log.has_doubtful_dates
             else:
                 yield item.sample if isinstance(item, Entry) else item
 

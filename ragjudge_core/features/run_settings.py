@@ -1,6 +1,7 @@
 """The conversion of settings from a command, Python or a file into a run, and back."""
 
 import json
+from typing import Any
 from dataclasses import dataclass
 
 from pydantic import ValidationError
@@ -72,7 +73,7 @@ class FromSettings(Feature):
         )
 
     def start(
-        self, prepared: Prepared, dataset: Dataset, origin: Origin, trial: int | None = None
+        self, prepared: Prepared, dataset: Dataset, origin: Origin, trial: int | None = None, **fields: Any
     ) -> Run:
         settings = prepared.settings
         return self._workspace.runs.start(
@@ -86,6 +87,7 @@ class FromSettings(Feature):
             trial=trial,
             system=prepared.system,
             origin=origin,
+            **fields,
         )
 
     def _checks(self, prepared: Prepared, dataset: Dataset) -> list[Check]:

@@ -1,6 +1,6 @@
 """The frozen records that every layer shares. They are stored as JSON, so only add to them."""
 
-from ragjudge_core.records.base import Kind, Person, Record, Role, Trashed
+from ragjudge_core.records.base import FIRST_PROJECT, Kind, Person, Record, Role, Trashed
 from ragjudge_core.records.datasets import (
     COLUMN,
     FIELD_TITLES,

@@ -16,6 +16,7 @@ class Record(BaseModel):
 
 Role = Literal["viewer", "editor", "admin"]  # Each may do all that those before it may.
 ROLES: tuple[Role, ...] = get_args(Role)
+FIRST_PROJECT = "first"  # It always exists, and holds whatever names no other.
 Kind = Literal["dataset", "metric", "run", "system", "connection", "library"]
 
 

@@ -139,11 +139,12 @@ class RowNotice(Record):
 # Questions for a live system are stored as typed, and masked for the judge and in its runs.
 PersonalData = Literal["masked", "as_typed", "kept"]
 LAYOUT = ["sheet", "header_row", "separator", "date_order"]
-OWN_MASKS = {"mask_patterns", "mask_columns"}
+OWN_MASKS = {"mask_patterns", "mask_columns", "mask_if_there"}
 PLACEHOLDER = re.compile(r"<\w{1,40}-\d{1,6}>")
 
 
 class ReadOptions(Record):
+    time_zone: str = "UTC"  # Of times that name none.
     # Each field's column, or a path into one. An empty one leaves the field out.
     mapping: dict[str, str] = Field(default_factory=dict)
     sheet: str | None = None
@@ -161,6 +162,7 @@ class ReadOptions(Record):
     personal_data: PersonalData | None = None
     mask_patterns: list[str] = Field(default_factory=list)
     mask_columns: list[str] = Field(default_factory=list)  # Their values are masked in their rows.
+    mask_if_there: list[str] = Field(default_factory=list)  # Such columns, which a file may lack.
 
     @property
     def has_own_columns(self) -> bool:

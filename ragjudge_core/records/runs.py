@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ragjudge_core.records.base import Record
+from ragjudge_core.records.base import FIRST_PROJECT, Record
 from ragjudge_core.records.datasets import Sample
 from ragjudge_core.records.judges import Connection, Judge, Tuning
 from ragjudge_core.records.metrics import Metric
@@ -23,7 +23,8 @@ class Check(Record):
 
 RunStatus = Literal["queued", "running", "stopping", "stopped", "paused", "completed"]
 ACTIVE: tuple[RunStatus, ...] = ("queued", "running", "stopping")
-Origin = Literal["page", "command", "python", "api", "import"]
+OUT_OF_BUDGET = "What is left of the budget"  # The reason for such a pause starts so.
+Origin = Literal["page", "command", "python", "api", "import", "schedule"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class Run(Record):
     creator: str
     origin: Origin
     created: datetime
+    project: str = FIRST_PROJECT
+    is_traffic: bool = False  # Its rows are what the product's users asked, not an experiment.
     dataset_id: str
     size: int
     checks: list[Check]
@@ -129,6 +132,10 @@ class Run(Record):
         return self.status in ACTIVE
 
     @property
+    def is_out_of_budget(self) -> bool:
+        return self.status == "paused" and self.reason.startswith(OUT_OF_BUDGET)
+
+    @property
     def seconds_left(self) -> float | None:
         rate = self.heartbeat.per_second
         return (self.total - self.done) / rate if rate and self.status == "running" else None
@@ -136,6 +143,8 @@ class Run(Record):
 
 class RunFilter(Record):
     purpose: str | None = "evaluation"  # None takes jobs too.
+    every_project: bool = False  # Jobs are always taken from every project.
+    is_traffic: bool | None = None
     search: str = ""
     tag: str | None = None
     creator: str | None = None

@@ -1,6 +1,7 @@
 """A plan is what a run still lacks: one lane of tasks for its system, and one for each judge."""
 
 import threading
+from ragjudge_core.records.runs import OUT_OF_BUDGET
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby, islice
@@ -74,7 +75,7 @@ class Plan:
         self.budget = None
         if run.budget is not None:
             used_up = (
-                f"What is left of the budget of ${run.budget:g} does not cover another call. "
+                f"{OUT_OF_BUDGET} of ${run.budget:g} does not cover another call. "
                 "Raise the budget to go on."
             )
             draw, draw_rest = partial(store.runs.draw, run), partial(store.runs.draw_rest, run.id)

@@ -163,13 +163,14 @@ def _without_keys(table: sa.Table) -> sa.Select[Any]:
 
 
 def _remove_keys(db: sa.Connection) -> dict[str, list[str]]:
-    keyless = {}
-    for table in tables.schema.sorted_tables:
+    keyless: dict[str, list[str]] = {}
+    for table in tables_of(db).values():
         for column in filter(is_sealed, table.c):
-            if names := sorted(db.scalars(sa.select(table.c.name).where(column.is_not(None)))):
-                keyless[table.name] = names
+            if "name" in table.c:
+                had = db.scalars(sa.select(table.c.name).where(column.is_not(None)))
+                keyless[table.name] = sorted({*had, *keyless.get(table.name, ())})
             db.execute(table.update().values({column: None}))
-    return keyless
+    return {table: names for table, names in keyless.items() if names}
 
 
 def _require_replaceable(file: Path) -> None:

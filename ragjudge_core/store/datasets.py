@@ -38,9 +38,10 @@ class Keys(NamedTuple):
 class DatasetStore:
     """A dataset's samples never change, so a run freezes them by holding the dataset's id."""
 
-    def __init__(self, engine: sa.Engine, home: Path) -> None:
+    def __init__(self, engine: sa.Engine, home: Path, project: str) -> None:
         self._engine = engine
         self._home = home
+        self._project = project
 
     def add(self, name: str, creator: str, source: Iterable[Sample]) -> Dataset:
         """Store in batches, so runs can write in between. It is listed only once it is whole."""
@@ -59,7 +60,7 @@ class DatasetStore:
         supplied: Counter[str] = Counter()
         with self._importing(dataset.id):
             with self._engine.begin() as db:
-                db.execute(datasets.insert().values(**row, state="importing"))
+                db.execute(datasets.insert().values(**row, state="importing", project=self._project))
             for batch in _batches(dataset.id, source, supplied):
                 if any(each["conversation"] for each in batch):
                     dataset = dataset.replace(has_conversations=True)
@@ -104,9 +105,8 @@ class DatasetStore:
         return read_records(self._engine, query, Dataset)
 
     def listed(self) -> list[Dataset]:
-        query = sa.select(datasets.c.body).where(
-            datasets.c.state == "listed", kept("dataset", datasets.c.id)
-        )
+        query = sa.select(datasets.c.body).filter_by(state="listed", project=self._project)
+        query = query.where(kept("dataset", datasets.c.id))
         return read_records(self._engine, query.order_by(datasets.c.created.desc()), Dataset)
 
     def every(self) -> list[Dataset]:
@@ -121,6 +121,10 @@ class DatasetStore:
         if body is None:
             raise NotFound("That dataset is not here. It may have been deleted.")
         return Dataset.model_validate_json(body)
+
+    def project_of(self, dataset_id: str) -> str:
+        query = sa.select(datasets.c.project).where(datasets.c.id == dataset_id)
+        return str(next(iter(read_column(self._engine, query)), self._project))
 
     def samples(self, dataset_id: str, start: int, count: int) -> list[Sample]:
         return self.at(dataset_id, range(start, start + count))

@@ -1,17 +1,18 @@
 import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import ACTIVE, TOLERANCE, Heartbeat, Run, RunFilter, RunStatus
+from ragjudge_core.records import ACTIVE, FIRST_PROJECT, TOLERANCE, Heartbeat, Run, RunFilter, RunStatus
 from ragjudge_core.store.database import read_column, write
 from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, score_bodies, totals
 from ragjudge_core.store.trash import kept
 
-COLUMNS = {"size", "status", "reason", "background", "budget", "revision"}
+COLUMNS = {"size", "status", "reason", "background", "budget", "revision", "project", "is_traffic"}
 CHANGING = {*COLUMNS, "drawn", "heartbeat", "done", "failed", "outputs", "failed_outputs"}
 EVERY_RUN = RunFilter()
 DRAWS = 200  # A budget is drawn in about this many parts, not for each call.
@@ -35,7 +36,13 @@ ONE = WITH_TOTALS.where(runs.c.id == sa.bindparam("id"))
 class RunStore:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self._project = FIRST_PROJECT
         self._unwritten_pauses: dict[str, str] = {}
+
+    def within(self, project: str) -> "RunStore":
+        view = copy(self)
+        view._project = project
+        return view
 
     def add(self, id: str | None = None, **fields: Any) -> Run:
         run = Run(id=id or new_id(), created=now(), **fields)
@@ -68,14 +75,14 @@ class RunStore:
     def newest(
         self, limit: int | None = None, offset: int = 0, wanted: RunFilter = EVERY_RUN
     ) -> list[Run]:
-        return self._select(WITH_TOTALS.where(*_conditions(wanted)).limit(limit).offset(offset))
+        return self._select(WITH_TOTALS.where(*self._conditions(wanted)).limit(limit).offset(offset))
 
     def count(self, wanted: RunFilter = EVERY_RUN) -> int:
         with self._engine.connect() as db:
-            return db.scalar(sa.select(sa.func.count()).where(*_conditions(wanted))) or 0
+            return db.scalar(sa.select(sa.func.count()).where(*self._conditions(wanted))) or 0
 
     def tags_and_creators(self) -> tuple[list[str], list[str]]:
-        query = sa.select(runs.c.tags, runs.c.creator).where(*_conditions(EVERY_RUN)).distinct()
+        query = sa.select(runs.c.tags, runs.c.creator).where(*self._conditions(EVERY_RUN)).distinct()
         with self._engine.connect() as db:
             found = db.execute(query).all()
         tags = {tag for row in found for tag in row.tags.split("\n")}
@@ -186,6 +193,18 @@ class RunStore:
         change = runs.update().where(runs.c.id == run_id, *conditions).values(values)
         return write(self._engine, change)
 
+    def _conditions(self, wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
+        asked = [
+            (wanted.search, runs.c.search.contains(wanted.search.casefold(), autoescape=True)),
+            (wanted.purpose, runs.c.purpose == wanted.purpose),
+            (wanted.tag, runs.c.tags.contains(f"\n{wanted.tag}\n", autoescape=True)),
+            (wanted.creator, runs.c.creator == wanted.creator),
+            (wanted.status, runs.c.status == wanted.status),
+            (wanted.is_traffic is not None, runs.c.is_traffic == wanted.is_traffic),
+            (wanted.purpose == "evaluation" and not wanted.every_project, runs.c.project == self._project),
+        ]
+        return [kept("run", runs.c.id), *(condition for given, condition in asked if given)]
+
     def _select(self, query: sa.Select[Any], **parameters: str) -> list[Run]:
         with self._engine.connect() as db:
             found = db.execute(query, parameters).mappings().all()
@@ -206,12 +225,3 @@ def _described(run: Run) -> dict[str, str]:
     }
 
 
-def _conditions(wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
-    asked = [
-        (wanted.search, runs.c.search.contains(wanted.search.casefold(), autoescape=True)),
-        (wanted.purpose, runs.c.purpose == wanted.purpose),
-        (wanted.tag, runs.c.tags.contains(f"\n{wanted.tag}\n", autoescape=True)),
-        (wanted.creator, runs.c.creator == wanted.creator),
-        (wanted.status, runs.c.status == wanted.status),
-    ]
-    return [kept("run", runs.c.id), *(condition for given, condition in asked if given)]

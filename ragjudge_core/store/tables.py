@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from ragjudge_core.records import FIRST_PROJECT
+
 schema = sa.MetaData()
 
 
@@ -23,6 +25,7 @@ datasets = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("created", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),  # importing, listed, earlier, starting or hidden
+    sa.Column("project", sa.Text, nullable=False, server_default=FIRST_PROJECT),
     sa.Column("body", sa.Text, nullable=False),
 )
 
@@ -77,6 +80,8 @@ runs = sa.Table(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("background", sa.Boolean, nullable=False),
     sa.Column("purpose", sa.Text, nullable=False),
+    sa.Column("project", sa.Text, nullable=False, server_default=FIRST_PROJECT),
+    sa.Column("is_traffic", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("creator", sa.Text, nullable=False),
     sa.Column("search", sa.Text, nullable=False),
     sa.Column("tags", sa.Text, nullable=False),  # Each tag stands between line breaks.

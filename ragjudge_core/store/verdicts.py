@@ -94,6 +94,7 @@ class VerdictStore:
         is_orphan = verdicts.c.marked_in.not_in(sa.select(runs.alias().c.id))
         query = verdicts.select().join(runs).where(verdicts.c.answer_key.in_(keys))
         query = query.where(is_original | is_orphan, kept("run", runs.c.id))
+        query = query.where(runs.c.project == run.project)
         query = query.where(runs.c.created < run.created.isoformat()).order_by(runs.c.created)
         with self._engine.connect() as db:
             return {row.answer_key: mark for row in db.execute(query) if (mark := _mark(row))}

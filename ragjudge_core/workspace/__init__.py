@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from ragjudge_core.errors import UserError as UserError
-from ragjudge_core.records import Person
+from ragjudge_core.records import FIRST_PROJECT, Person
 from ragjudge_core.results.deciding import decide_old_runs
 from ragjudge_core.runs.background import every_kind, supervising
 from ragjudge_core.settings import Settings
@@ -25,15 +25,16 @@ from ragjudge_core.workspace.use_cases import UseCases
 
 
 class Workspace:
-    """The data folder, as one person uses it. It is cheap to make."""
+    """The data folder, as one person uses it, in one project. It is cheap to make."""
 
-    def __init__(self, person: Person | str = "", settings: Settings | None = None) -> None:
+    def __init__(self, person: Person | str = "", settings: Settings | None = None, project: str = FIRST_PROJECT) -> None:
         """Open the data folder. A bare name is an admin, since that person can open it anyway."""
         if isinstance(person, str):
             person = Person(name=person, role="admin")
         self.person = person
         self.settings = settings = settings or Settings()
-        self.store = store = _open(settings.home.expanduser().resolve(), settings.database_url)
+        store = _open(settings.home.expanduser().resolve(), settings.database_url)
+        self.store = store = store.within(project)
         self.datasets = Datasets(store, person)
         self.imports = Imports(store, person)
         self.metrics = Metrics(store, person)
@@ -42,6 +43,9 @@ class Workspace:
         self.runs = Runs(store, person)
         self.results = Results(store)
         self.trash = Trash(store, person)
+
+    def within(self, project: str) -> "Workspace":
+        return Workspace(self.person, self.settings, project)
 
     @contextmanager
     def working_in_background(self) -> Iterator[None]:

@@ -133,6 +133,7 @@ class Runs(UseCases):
             id=run_id,
             **_description(name, description, tags),
             creator=self._person.name,
+            project=self._store.datasets.project_of(dataset.id),
             origin=origin,
             status="stopped" if origin == "import" else "queued",
             background=origin in ("page", "api"),

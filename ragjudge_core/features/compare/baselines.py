@@ -22,7 +22,7 @@ class Baselines(Feature):
         dataset = self._store.datasets.get
         earlier = (
             other
-            for other in self._workspace.runs.newest(MAX_PICKER_RUNS)
+            for other in self._workspace.within(run.project).runs.newest(MAX_PICKER_RUNS)
             if other.created < run.created
             and other.status == "completed"
             and comparable(other, run)
@@ -39,13 +39,15 @@ class Baselines(Feature):
                 other.status == "completed" and other.failed < other.total,
                 other.created < run.created,
                 not other.trial_of,
+                other.is_traffic == run.is_traffic,
                 self._store.datasets.get(other.dataset_id).part == part,
                 bool({*other.tags} & {*run.tags}),
                 _instruments(other) == _instruments(run),
                 other.created,
             )
 
-        others = (other for other in among if other.id != run.id and shared_checks(other, run))
+        own = (other for other in among if other.project == run.project and other.id != run.id)
+        others = (other for other in own if shared_checks(other, run))
         ranked = sorted(others, key=fit, reverse=True)
         return next((other for other in ranked if _are_related(self._store, other, run)), None)
 
@@ -57,6 +59,8 @@ def _instruments(run: Run) -> list[tuple[object, ...]]:
 
 def _are_related(store: Store, baseline: Run, run: Run) -> bool:
     before, now = (store.datasets.get(each.dataset_id) for each in (baseline, run))
+    if baseline.is_traffic and run.is_traffic:
+        return True
     if (kind := _kind(run, now)) != _kind(baseline, before):
         return False
     if _lineage(baseline, before) & _lineage(run, now):

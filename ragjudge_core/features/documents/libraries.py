@@ -56,7 +56,7 @@ class Libraries(Feature):
                 f"The system {system.name} uses {name}, and can still be restored from the trash. "
                 "Have an admin empty the trash first."
             )
-        for run in self._store.runs.newest():
+        for run in self._store.runs.newest(wanted=RunFilter(every_project=True)):
             if run.status != "completed" and searches(run.system):
                 raise UserError(f"The run {run.name} still needs {name}. Finish or delete it.")
         self._store.trash.put("library", library_id, name, self._person.name)

@@ -108,7 +108,7 @@ def group(store: Store, run: Run, progress: Progress) -> None:
     model = model_for(subjects)
     rows = embed(subjects, model, progress)
     progress("Finding topics", 1)
-    scope = model.repo
+    scope = model.repo if run.project == FIRST_PROJECT else f"{model.repo} {run.project}"
     saved = TopicStore(store.engine)
     # Two runs that were placed at once would each make their own topic of a new subject.
     with locked(store.engine, store.home / "topics.lock", wait=math.inf):
@@ -171,7 +171,7 @@ def _place(
         )
         placings.append(Placed(family, old, centres, labels))
     best = max(placings, key=lambda placed: placed.joined, default=None)
-    if best and best.joined >= clusters.RELATED:
+    if best and (run.is_traffic or best.joined >= clusters.RELATED):
         return best
     labels, centres = clusters.join(rows, rows[:0])
     return Placed(new_id(), [], centres, labels)

@@ -1,6 +1,7 @@
 """Stored topics. A topic's rows and centre belong to runs, and go when they go."""
 
 from collections import defaultdict
+from ragjudge_core.records import ACTIVE
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -106,6 +107,12 @@ class TopicStore:
         query = sa.select(runs.c.id).join(groupings).where(groupings.c.state == "waiting")
         return read_column(self._engine, query.where(kept("run", runs.c.id)).order_by("created"))
 
+    def ungrouped_traffic(self, project: str) -> list[str]:
+        query = sa.select(runs.c.id).filter_by(project=project, is_traffic=True)
+        query = query.where(runs.c.status.not_in(ACTIVE), kept("run", runs.c.id))
+        query = query.where(runs.c.id.not_in(sa.select(groupings.c.run_id)))
+        return read_column(self._engine, query.order_by(runs.c.created.desc()))
+
     def of(self, run: Run) -> list[Topic]:
         """List a run's topics, the largest first and the other questions last."""
         rows = sa.select(topics.c.shown_as, topic_rows.c.position).join(topics)
@@ -150,6 +157,7 @@ class TopicStore:
         """Give the topics that each recent run gave to this run's questions, the latest first."""
         done = sa.select(runs.c.id, runs.c.dataset_id).join(groupings)
         done = done.where(groupings.c.state == "done", kept("run", runs.c.id))
+        done = done.where(runs.c.project == run.project)
         latest = done.order_by(runs.c.created.desc()).limit(MAX_RUNS_RECALLED)
         ours = samples.alias()
         asked = sa.select(ours.c.question).where(ours.c.dataset_id == run.dataset_id)

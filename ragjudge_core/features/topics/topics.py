@@ -48,7 +48,8 @@ class Topics(Feature):
         return self._saved.grouping(run.id)
 
     def obstacle(self, run: Run) -> str | None:
-        return TOO_FEW if run.size < MIN_ROWS else None
+        # A quiet day's few questions can still join the topics of other days.
+        return TOO_FEW if run.size < MIN_ROWS and not run.is_traffic else None
 
     @needs("editor")
     def start(self, run: Run) -> None:
@@ -61,6 +62,13 @@ class Topics(Feature):
         is_due = run.status == "completed" and _is_small_job(run)
         if is_due and self._person.may("editor") and not self.progress(run):
             self.start(run)
+
+    @needs("editor")
+    def start_for_traffic(self) -> None:
+        """Start on the project's latest traffic that is scored, one run at a time."""
+        if not self._saved.waiting():
+            for run_id in self._saved.ungrouped_traffic(self._store.project)[:1]:
+                self._saved.request(run_id)
 
     @needs("editor")
     def group(self, run: Run, progress: Progress = lambda line, fraction: None) -> list[Topic]:
@@ -128,7 +136,7 @@ def _group(store: Store, run: Run, progress: Progress) -> None:
     saved = TopicStore(store.engine)
     if saved.is_grouped(run):
         return
-    earlier = (each for each in store.runs.newest() if each.created < run.created)
+    earlier = (x for x in store.within(run.project).runs.newest() if x.created < run.created)
     alike = (each for each in earlier if {*each.tags} == {*run.tags} and _is_small_job(each))
     for each in [*islice(alike, 1), run]:
         with lease(store, f"topics-{each.id}", wait=math.inf):

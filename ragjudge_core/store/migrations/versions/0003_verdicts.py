@@ -1,4 +1,4 @@
-"""Stored verdicts, runs without one feature's fields, and one label for each reviewer."""
+"""Stored verdicts, projects, runs without one feature's fields, and one label for each reviewer."""
 
 import json
 from collections.abc import Callable
@@ -42,6 +42,64 @@ def upgrade() -> None:
         sa.Column("tools", sa.Text),
         sa.Index("ix_verdicts_outcome", "run_id", "outcome", "shortfall", "position"),
         sqlite_with_rowid=False,
+    )
+    _add_projects()
+
+
+def _add_projects() -> None:
+    def text(name: str, nullable: bool = False, **options: Any) -> sa.Column[str]:
+        return sa.Column(name, sa.Text, nullable=nullable, **options)
+
+    for table in ("runs", "datasets"):
+        op.add_column(table, text("project", server_default="first"))
+    op.add_column(
+        "runs", sa.Column("is_traffic", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.create_table(
+        "projects",
+        text("id", primary_key=True),
+        text("name", unique=True),
+        text("sealed_key", nullable=True),
+        text("sealed_webhook", nullable=True),
+        text("body"),
+    )
+    op.create_table(
+        "project_states",
+        text("project", primary_key=True),
+        text("subject", primary_key=True),
+        text("body"),
+    )
+    op.create_table(
+        "spans",
+        text("id", primary_key=True),
+        text("project"),
+        text("trace"),
+        text("source"),
+        sa.Column("arrived", sa.Float, nullable=False),
+        sa.Column("has_root", sa.Boolean, nullable=False),
+        text("sealed_records", nullable=True),
+        sa.Index("ix_spans_trace", "project", "trace"),
+    )
+    op.create_table(
+        "arrivals",
+        text("project", primary_key=True),
+        text("key", primary_key=True),
+        text("day"),
+        text("conversation"),
+        sa.Column("arrived", sa.Float, nullable=False),
+        sa.Column("place", sa.Integer, nullable=False),
+        text("state"),
+        text("drawn_for", nullable=True, index=True),
+        text("body", nullable=True),
+        sa.Index("ix_arrivals_state", "project", "state", "day"),
+    )
+    op.create_table(
+        "tallies",
+        text("id", primary_key=True),
+        text("project", index=True),
+        sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), index=True),
+        text("stamp"),
+        text("body"),
     )
 
 

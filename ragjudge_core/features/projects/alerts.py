@@ -1,0 +1,110 @@
+"""Telling of a drop, a silent source or stalled scoring, once each, and with no row's text."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from ragjudge_core.errors import UserError
+from ragjudge_core.features.projects import webhooks
+from ragjudge_core.features.projects.inbox import Arrivals
+from ragjudge_core.features.projects.projects import Projects
+from ragjudge_core.features.projects.records import SOURCES, Project, Status
+from ragjudge_core.features.projects.scoring import TRAFFIC
+from ragjudge_core.features.projects.store import ProjectStore
+from ragjudge_core.features.projects.trend import Trend, start_of
+from ragjudge_core.features.projects.webhooks import Message
+from ragjudge_core.features.topics.store import TopicStore
+from ragjudge_core.records import ACTIVE, Record
+from ragjudge_core.store.tables import now
+from ragjudge_core.workspace import Feature
+from ragjudge_core.workspace.use_cases import needs
+
+RETRY = timedelta(minutes=5)
+NEWS = timedelta(days=14)  # A drop in older rows that are added now is history.
+
+
+class Told(Record):
+    about: dict[str, str] = {}  # By subject, what was last told of it.
+    error: str = ""
+    failed: datetime | None = None
+
+
+class Alerts(Feature):
+    def error(self) -> str:
+        return self._saved.state("told", Told).error
+
+    @needs("admin")
+    def test(self) -> None:
+        project = self._saved.get()
+        lines = ["Drops in quality and silent sources will be told here."]
+        self._send(project, Message("test", f"{project.name}: a test from ragjudge", lines, "", {}))
+
+    @needs("admin")
+    def tell(self) -> None:
+        """Send what is new. It is recorded first, so that a crash never has it sent twice."""
+        project, told = self._saved.get(), self._saved.state("told", Told)
+        if not project.webhook or (told.failed and now() < told.failed + RETRY):
+            return
+        for subject, about, message in (*self._drop(project, told), *self._stalls(project)):
+            if told.about.get(subject) != about:
+                self._saved.set_state("told", sent := Told(about=told.about | {subject: about}))
+                try:
+                    self._send(project, message)
+                except UserError as error:
+                    self._saved.set_state("told", told.replace(error=str(error), failed=now()))
+                    return
+                told = sent
+
+    def _drop(self, project: Project, told: Told) -> Iterator[tuple[str, str, Message]]:
+        """Test the last whole period. Once a drop is told, it is what later ones are tested against."""
+        is_busy = any(self._store.runs.count(TRAFFIC.replace(status=x)) for x in ACTIVE)
+        is_due = Arrivals(self._store, project).days(project.today - timedelta(1))
+        topics = TopicStore(self._store.engine)
+        if is_busy or is_due or topics.waiting() or topics.ungrouped_traffic(project.id):
+            return
+        every = Trend.of_traffic(self._workspace)
+        since = date.fromisoformat(told.about.get("drop", str(date.min)))
+        days = [x for x in every.days if since <= x.day < start_of(project.today, every.by)]
+        if not days or days[-1].day < project.today - NEWS:
+            return
+        if (trend := Trend(self._workspace, days, every.by)).change.verdict == "worse":
+            latest, before = trend.change.latest, trend.change.before
+            risen = [each for each in trend.moved() if each.is_worse]
+            lines = [trend.sentence, *(f"Topic “{x.name}”: {x.evidence}." for x in risen)]
+            figures = {
+                "period": str(trend.points[-1].start),
+                "rows": latest.rows,
+                "problems": latest.problems,
+                "share": round(latest.share, 4),
+                "share_before": round(before.share, 4),
+                "topic": risen[0].name if risen else None,
+            }
+            title = f"{project.name}: more answers have a problem"
+            yield "drop", str(trend.latest[0].day), Message("drop", title, lines, "", figures)
+
+    def _stalls(self, project: Project) -> Iterator[tuple[str, str, Message]]:
+        for source, status in Projects(self._workspace).statuses().items():
+            since = status.last_rows
+            if source != "upload" and since and now() - since > timedelta(hours=project.silent_hours):
+                line = f"{SOURCES[source]} has given no row since {since.astimezone(project.zone):%d %b %Y, %H:%M %Z}."
+                figures: dict[str, object] = {"source": source, "last_rows": since.isoformat()}
+                title = f"{project.name}: no rows are arriving"
+                yield source, str(since), Message("silence", title, [line], "", figures)
+        last = self._store.runs.newest(1, wanted=TRAFFIC)
+        # A reason can quote a model, so it is left for the page.
+        is_paused = any(x.status == "paused" and not x.is_out_of_budget for x in last)
+        if is_paused or self._saved.state("schedule", Status).error:
+            worked = self._store.runs.newest(1, wanted=TRAFFIC.replace(status="completed"))
+            title, lines = f"{project.name}: scoring has stopped", ["The dashboard says why."]
+            yield "schedule", "".join(x.id for x in worked), Message("stalled", title, lines, "", {})
+
+    def _send(self, project: Project, message: Message) -> None:
+        site = self._workspace.settings.site or project.link
+        link = site and f"{site}/?project={project.id}"
+        if not (project.webhook and (url := self._saved.secret("webhook"))):
+            raise UserError("There is no address to send to. Enter the webhook's URL again.")
+        figures = {"project": project.name} | message.figures
+        webhooks.send(url, project.webhook, message._replace(link=link, figures=figures))
+
+    @property
+    def _saved(self) -> ProjectStore:
+        return ProjectStore(self._store)
