@@ -7,7 +7,6 @@ from pages._shared import choices, forms, layout, links, pickers, sign_in, text
 from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.paired import PairedComparison
-from ragjudge_core.features.compare.trends import Trends
 from ragjudge_core.features.exchange.result_files import ResultFiles
 
 MAX_CANDIDATES = 9
@@ -20,8 +19,6 @@ runs = workspace.runs.recent_with(linked)
 if len(runs) < 2:
     st.info("A comparison needs two runs: two versions, two systems or two weeks of logs.")
     links.to("home", "Go to Home")
-    if runs and runs[0].status == "completed" and Trends(workspace).is_dated(runs[0]):
-        parts.trend(workspace, runs, runs)
     st.stop()
 
 left, middle, right = st.columns([3, 4, 2])
@@ -80,8 +77,6 @@ comparison = None
 with text.errors_shown():
     comparison = comparisons.of(baseline, candidate, margin)
 if not comparison:
-    st.header("Trend", anchor=False)
-    parts.trend(workspace, runs, [baseline])
     st.stop()
 
 answer = st.container()
@@ -114,5 +109,4 @@ if isinstance(comparison, PairedComparison):
     sections = by_group | by_topic
     sections["Rows that got worse"] = partial(parts.worse_rows, workspace, comparison)
     sections["Head to head"] = partial(parts.head_to_head, workspace, comparison)
-sections["Trend"] = partial(parts.trend, workspace, runs, [candidate, baseline])
 layout.tabs(sections)

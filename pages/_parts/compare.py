@@ -1,6 +1,5 @@
 """The parts of the Compare page: the verdicts, and the tabs that say where runs differ."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from math import ceil
@@ -20,14 +19,13 @@ from pages._shared import (
     run_view,
     text,
 )
-from ragjudge_core.features.compare import conclusions, moves, rescoring, trends
+from ragjudge_core.features.compare import conclusions, moves, rescoring
 from ragjudge_core.features.compare.changes import PROBLEMS, Change
 from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.head_to_head import CRITERION
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.compare.ranking import METHOD, Cell, Rankings
-from ragjudge_core.features.compare.trends import Trends
 from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.reader import highlights
 from ragjudge_core.features.review.corrections import Corrections
@@ -48,7 +46,6 @@ BADGES = {"Worse": "orange", "Better": "blue", "No worse": "blue", "New topic": 
 BADGES |= dict.fromkeys([moves.WORSE_TOGETHER, moves.DECLINED], "orange")
 PAGE = 5
 USUAL_ROWS, MAX_ROWS, LOSSES_SHOWN = 200, 5000, 20
-PERIODS: dict[str, trends.Period] = {"Days": "day", "Weeks": "week", "Months": "month"}
 
 
 def wait_until_ready(workspace: Workspace, baseline: Run, candidates: list[Run]) -> None:
@@ -57,8 +54,8 @@ def wait_until_ready(workspace: Workspace, baseline: Run, candidates: list[Run])
     if any(run.active for run in runs):
         st.info("The comparison appears here as soon as these runs are scored.")
         for run in runs:
-            if Trends(workspace).is_dated(run):  # Logs will be compared by topic.
-                Topics(workspace).start_unasked(run)
+            if "time" in workspace.datasets.get(run.dataset_id).supplied:
+                Topics(workspace).start_unasked(run)  # Logs will be compared by topic.
             with st.container(border=True, gap="xsmall"):
                 st.markdown(f"**{text.plain(run.name)}**")
                 if run.active:
@@ -340,49 +337,3 @@ def _outcome(workspace: Workspace, comparison: PairedComparison, job: Run) -> No
                 ):
                     column.text(f"{side.capitalize()}: {answer}")
                 text.facts(f"With the baseline first: {row.scores['baseline_first'].rationale}")
-
-
-def trend(workspace: Workspace, runs: list[Run], shown: list[Run]) -> None:
-    """Draw the trend that the first of the `shown` runs is part of."""
-    found, groups = trends.Trends(workspace), _trend_groups(workspace, runs, shown)
-    key = "-".join(run.id for run in shown)
-    with st.container(horizontal=True):
-        name = choices.one("Runs", list(groups), f"trend-{key}", next(iter(groups)), width=400)
-        if not (chosen := groups.get(name or "")):
-            return
-        metrics = [check.metric for run in chosen for check in run.checks if check.metric.can_pass]
-        dated = found.is_dated(chosen[0])
-        metrics.insert(0 if dated else len(metrics), PROBLEMS)
-        metric = _choose_metric(metrics, "trend")
-        axes = ["Runs", *PERIODS]
-        first = "Runs" if chosen[1:] else "Days"
-        over = choices.one("Over", axes, f"over-{key}", first, width=160) if dated else "Runs"
-    if not (metric and over):
-        return
-    if over == "Runs":
-        points = found.over_runs(chosen, metric)
-    else:
-        points = found.over_dates(chosen, metric, PERIODS[over])
-    if len(points) < 2:
-        st.info("A trend needs two points. Choose other runs or a shorter period.")
-        return
-    st.markdown(text.plain(trends.sentence(points)), help=trends.METHOD)
-    charts.trend(metric, points, f"{over}, oldest first")
-    if found.mixes_judges(chosen, metric):
-        effect = "Those steps are not tested" if over == "Runs" else "Those are left out"
-        st.warning(f"Some runs were judged in another way, which alone moves scores. {effect}.")
-
-
-def _trend_groups(workspace: Workspace, runs: list[Run], shown: list[Run]) -> dict[str, list[Run]]:
-    """Offer the runs of each tag and dataset. Uploads of one name are versions of one file."""
-    names = {key: workspace.datasets.get(key).name for key in {run.dataset_id for run in runs}}
-    groups: dict[str, list[Run]] = defaultdict(list)
-    for run in sorted(runs, key=lambda run: run.id != shown[0].id):
-        for group in (*(f"Tag: {tag}" for tag in run.tags), f"Dataset: {names[run.dataset_id]}"):
-            groups[group].append(run)
-    several = {name: members for name, members in groups.items() if members[1:]}
-    own = {name: members for name, members in several.items() if members[0].id == shown[0].id}
-    series = trends.Trends(workspace).series(runs, shown[0])
-    if series[1:]:
-        own["This run and the earlier ones that it repeats"] = series
-    return own | {"The runs being compared" if shown[1:] else "This run": shown} | several

@@ -6,9 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from ragjudge_core.features.compare.changes import PROBLEMS, Change
-from ragjudge_core.features.compare.trends import Point
-from ragjudge_core.records import Metric, Summary
+from ragjudge_core.features.compare.changes import Change
+from ragjudge_core.records import Summary
 from ragjudge_core.results.summary import passing_by_bin
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
@@ -95,21 +94,6 @@ def differences(key: str, changes: dict[str, Change]) -> None:
     xaxis = {"title": "Change in score, and likely range", "range": [-reach, reach]}
     lines = {"zeroline": True, "zerolinecolor": "gray", "showgrid": True}
     _draw(key, points, 95 + 35 * len(tests), xaxis=xaxis | lines, yaxis=_named_rows(list(changes)))
-
-
-def trend(metric: Metric, points: list[Point], title: str) -> None:
-    """Draw each figure with its likely range, and mark those that really changed."""
-    trace = _ranges([point.level[:3] for point in points], "gray")
-    style = ".0%" if metric is PROBLEMS else ".2f"
-    trace |= {"mode": "lines+markers+text", "x": trace["y"], "y": trace["x"]}
-    trace |= {"error_y": trace.pop("error_x"), "line": {"color": "gray", "width": 1}}
-    trace["marker"] = _markers([point.change for point in points])
-    trace["text"] = [f"  {each.change.verdict}" if each.change.is_real else "" for each in points]
-    trace |= {"textposition": "middle right", "hovertemplate": f"%{{y:{style}}}<extra></extra>"}
-    xaxis = _named_rows([point.label for point in points])
-    xaxis |= {"title": title, "range": [-0.5, len(points) - 0.5]}
-    yaxis = {"title": html.escape(metric.title, quote=False), "range": [-0.03, 1.03]}
-    _draw("trend-chart", trace, 340, xaxis=xaxis, yaxis=yaxis | {"tickformat": style})
 
 
 def _markers(changes: list[Change]) -> dict[str, object]:

@@ -2,7 +2,7 @@ from tests.support.browser import press, see, visit
 from tests.support.comparisons import compared, rows, scored, week
 
 
-def test_verdict_regressions_head_to_head_and_trend(page, url, workspace, llm):
+def test_verdict_regressions_and_head_to_head(page, url, workspace, llm):
     topic = {"category": lambda n: "billing" if n < 15 else "other"}
     ours, theirs = rows("1" * 15 + "0" * 45, **topic), rows("0" * 15 + "1" * 45, **topic)
     ours, theirs = compared(workspace, ours, theirs).runs
@@ -14,8 +14,6 @@ def test_verdict_regressions_head_to_head_and_trend(page, url, workspace, llm):
     page.get_by_role("tab", name="Head to head").click()
     press(page, "Start head to head")
     see(page, "It won 0, lost 0 and tied 60")
-    page.get_by_role("tab", name="Trend").click()
-    see(page, "Runs, oldest first")
     page.get_by_role("tab", name="Rows that got worse").click()
     see(page, "15 rows got worse")
     page.get_by_role("button", name="Page 3").click()

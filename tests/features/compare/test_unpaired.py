@@ -1,11 +1,10 @@
 import json
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 
 import ragjudge_core
-from ragjudge_core.features.compare import conclusions, trends
+from ragjudge_core.features.compare import conclusions
 from ragjudge_core.features.compare.changes import PROBLEMS
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.moves import TopicMoves
@@ -17,11 +16,6 @@ from tests.support.planted import plant
 from tests.support.product import in_process
 
 GOOD, BAD = week("one", "1" * 45 + "0" * 5), week("two", "1" * 30 + "0" * 30)
-MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
-
-
-def dated(name, passes, first_day):
-    return week(name, passes, time=lambda n: MONDAY + timedelta(first_day + n % 5))
 
 
 @pytest.mark.usefixtures("either_database")
@@ -174,17 +168,3 @@ def test_a_topic_that_is_now_declined_is_no_improvement(workspace):
     found = TopicMoves(workspace).of(Comparisons(workspace).of(*runs), PROBLEMS)
     assert found.table[-1][::4] == ["tax", "Mostly declined"]
     assert found.sentence.endswith("It declines most questions on “tax”.")
-
-
-def test_trend_marks_only_real_changes_over_runs_and_over_dates(workspace):
-    marks = ["1" * 45 + "0" * 5, "1" * 43 + "0" * 7, "1" * 20 + "0" * 30]
-    runs = scored(workspace, *(dated(n, its, 7 * n) for n, its in enumerate(marks)))
-    found, metric = trends.Trends(workspace), runs[0].checks[0].metric
-    by_week = found.over_dates([*runs, runs[0]], metric, "week")
-    for points in (found.over_runs(runs[::-1], metric), found.over_runs(runs, PROBLEMS), by_week):
-        assert [point.change.verdict for point in points] == [None, "cannot_tell", "worse"]
-        assert all(
-            x.level.low < x.level.value < x.level.high and x.level.rows == 50 for x in points
-        )
-    assert trends.sentence(by_week) == "It got worse at “Week of 16 Mar 2026”, from 0.86 to 0.40."
-    assert len(found.over_dates(runs, metric, "day")) == 15
