@@ -4,6 +4,7 @@ UserError
 ├── NotFound            a dataset, metric, connection or run that is not there
 ├── Forbidden           the person's role does not allow it
 ├── Conflict            someone else changed it first
+├── TooLarge            a request over the limit on size
 ├── Invalid             a form with problems, each tied to its field
 ├── JudgeFailed         one score could not be had; the run goes on
 ├── JudgeUnavailable    no score can be had from this judge; the run pauses
@@ -27,6 +28,10 @@ class Forbidden(UserError):
 
 
 class Conflict(UserError):
+    pass
+
+
+class TooLarge(UserError):
     pass
 
 

@@ -13,15 +13,17 @@ from starlette.routing import Route
 
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.datasets.limits import MB
-from ragjudge_core.errors import Conflict, Forbidden, NotFound, StoreUnavailable, UserError
+from ragjudge_core.errors import (
+    Conflict,
+    Forbidden,
+    NotFound,
+    StoreUnavailable,
+    TooLarge,
+    UserError,
+)
 from ragjudge_core.features.json_file import MAX_BYTES
 from ragjudge_core.settings import Settings
 from ragjudge_core.workspace import Workspace
-
-
-class TooLarge(UserError):
-    pass
-
 
 KINDS: list[tuple[type[Exception], int, str]] = [
     (NotFound, 404, "ResourceNotFoundException"),

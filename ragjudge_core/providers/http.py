@@ -63,8 +63,8 @@ class Denied(JudgeUnavailable):
 
 
 class ReplyTooLarge(JudgeFailed):
-    def __init__(self, received: str) -> None:
-        super().__init__(f"The reply is larger than {MAX_MEGABYTES} MB.")
+    def __init__(self, received: str, megabytes: int) -> None:
+        super().__init__(f"The reply is larger than {megabytes} MB.")
         self.received = received
 
 
@@ -76,12 +76,15 @@ def post(
     *,
     method: str = "POST",
     redact: Callable[[str], str] = str,
+    megabytes: int | None = None,
 ) -> Response:
     """Send a request, or raise Transient if no reply comes. `redact` hides secrets in its cause."""
     import httpx
 
     try:
-        response = _send(method, url, HEADERS | headers, content, timeout)
+        response = _send(
+            method, url, HEADERS | headers, content, timeout, megabytes or MAX_MEGABYTES
+        )
     except httpx.ReadTimeout:
         raise Transient(f"(timed out after {timeout:g} s)", slow=True) from None
     except (httpx.RequestError, httpx.InvalidURL, UnicodeError) as error:
@@ -133,7 +136,7 @@ def _seconds(duration: str) -> float:
 
 
 def _send(
-    method: str, url: str, headers: dict[str, str], content: bytes, timeout: float
+    method: str, url: str, headers: dict[str, str], content: bytes, timeout: float, megabytes: int
 ) -> Response:
     import httpx
 
@@ -148,8 +151,8 @@ def _send(
     with closing(transports[origin].handle_request(request)) as response:
         for chunk in response.iter_text():
             text += chunk
-            if max(len(text), response.num_bytes_downloaded) > MAX_MEGABYTES * 2**20:
-                raise ReplyTooLarge(text)
+            if max(len(text), response.num_bytes_downloaded) > megabytes * 2**20:
+                raise ReplyTooLarge(text, megabytes)
             if time.monotonic() > began + timeout:
                 raise httpx.ReadTimeout("timed out")
     seconds = time.monotonic() - began
