@@ -1,13 +1,15 @@
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from pages._parts import compare as parts
-from pages._shared import choices, forms, layout, links, pickers, sign_in, text
+from pages._shared import choices, forms, layout, links, pickers, sign_in, text, trend
 from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.projects.trend import Trend
 
 MAX_CANDIDATES = 9
 workspace = sign_in.workspace()
@@ -102,11 +104,18 @@ with heading:
         icon=":material/download:",
     )
 
-by_topic = {"Topics": partial(parts.by_topic, workspace, comparison)}
+by_topic: dict[str, Callable[[], object]] = {
+    "Topics": partial(parts.by_topic, workspace, comparison)
+}
 by_group = {"Where it differs": partial(parts.breakdown, workspace, comparison)}
 sections = by_topic | by_group
 if isinstance(comparison, PairedComparison):
     sections = by_group | by_topic
     sections["Rows that got worse"] = partial(parts.worse_rows, workspace, comparison)
     sections["Head to head"] = partial(parts.head_to_head, workspace, comparison)
+dated = [
+    x for x in (candidate, baseline) if "time" in workspace.datasets.get(x.dataset_id).supplied
+]
+if len(dated) == 2 and not comparison.is_paired:
+    sections["Trend"] = partial(trend.show, partial(Trend.of_runs, workspace, dated))
 layout.tabs(sections)

@@ -28,7 +28,7 @@ def show_tokens() -> None:
     st.markdown("A token lets a script run Amazon Bedrock's evaluation jobs here, under `/api`.")
     for token in ApiTokens(workspace).all():
         by = token.creator and f"by {token.creator}"
-        with layout.entry(token.name, token.role.capitalize(), text.when(token.created), by):
+        with layout.entry(token.name, token.power.capitalize(), text.when(token.created), by):
             if st.button("Revoke", key=f"revoke-{token.name}"):
                 forms.confirm(
                     "Revoke this token?",

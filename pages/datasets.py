@@ -3,7 +3,7 @@ from io import BytesIO
 
 import streamlit as st
 
-from pages._shared import forms, layout, links, sign_in, text, upload
+from pages._shared import forms, layout, links, projects, sign_in, text, upload
 from ragjudge_core.features.downloads.dataset_files import template
 from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.records import FIELD_TITLES, Dataset
@@ -59,10 +59,10 @@ def offer_upload() -> None:
             )
     with text.errors_shown():
         if files:
-            upload.show(workspace, *upload.as_one(files))
+            upload.show(projects.own(workspace), *upload.as_one(files))
         elif pasted.strip():
             file = DatasetFile.of_stream("The pasted text", BytesIO(pasted.encode()))
-            upload.show(workspace, file, f"paste-{hash(pasted)}")
+            upload.show(projects.own(workspace), file, f"paste-{hash(pasted)}")
     if not (files or pasted.strip()):
         with layout.row():
             st.caption("Templates hold a few example rows:", width="content")

@@ -1,11 +1,14 @@
 import streamlit as st
 
-from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text
-from ragjudge_core.features.demo import Demo, is_sample
+from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text, traffic
+from ragjudge_core.features import demo
+from ragjudge_core.features.demo import Demo
+from ragjudge_core.features.projects.projects import Projects
+from ragjudge_core.features.projects.store import FIRST
 from ragjudge_core.features.reader import Reader
 from ragjudge_core.features.regressions.checks import Checks, tally
 from ragjudge_core.features.regressions.editing import is_regression_set
-from ragjudge_core.records import Run
+from ragjudge_core.records import FIRST_PROJECT, Run
 from ragjudge_core.results import wording
 
 SHOWN = 3
@@ -14,7 +17,7 @@ RECENT = 20
 workspace = sign_in.workspace()
 
 
-def welcome(samples: list[Run]) -> None:
+def welcome() -> None:
     layout.heading("How good are your application's answers?")
     st.markdown(
         "ragjudge scores the answers of a RAG or LLM application, and gives the reason for each "
@@ -32,49 +35,59 @@ def welcome(samples: list[Run]) -> None:
         with layout.row():
             if forms.button("Upload a file", icon=":material/upload:"):
                 links.go("datasets")
-            links.to("metrics", "See the metrics")
+            links.to("project", "Or connect a source")
         st.caption(run_controls.EMBEDDED_NOTE)
-    for run in samples[:5]:
-        with layout.row():
-            links.to("results", text.plain(run.name), run=run.id)
-            run_controls.badge(run)
 
 
 def offer_sample() -> None:
     st.header("See it work", anchor=False)
     st.markdown(
-        "Score two weeks of a support bot's logs, and find out what went wrong in the second. "
+        "Score eight weeks of a support bot's logs, and find out what went wrong in the last. "
         "No API key is needed."
     )
     with layout.row():
-        forms.once(
-            "Evaluate the sample",
-            Demo(workspace).both_weeks,
-            lambda runs: links.open_run(runs[1]),
-            type="primary",
-        )
-        forms.once(
-            "Compare two versions",
-            Demo(workspace).both_versions,
-            links.compare,
-            help="Two versions of the bot answer the same 40 test questions.",
-        )
-        forms.once(
-            "Judge an agent",
-            Demo(workspace).agent,
-            links.open_run,
-            help="Seven conversations in which the bot calls tools.",
-        )
+        forms.once("Evaluate the sample", Demo(workspace).weeks, open_sample, type="primary")
+        other_samples()
     st.caption(
         "The sample is model-written, about an invented product. The first run downloads about "
         "400 MB of models."
     )
 
 
+def open_sample(_runs: list[Run]) -> None:
+    links.go("home", project=demo.PROJECT.id)
+
+
+def other_samples() -> None:
+    forms.once(
+        "Compare two versions",
+        Demo(workspace).both_versions,
+        links.compare,
+        help="Two versions of the bot answer the same 40 test questions.",
+    )
+    forms.once(
+        "Judge an agent",
+        Demo(workspace).agent,
+        links.open_run,
+        help="Seven conversations in which the bot calls tools.",
+    )
+
+
+def show_traffic() -> None:
+    with layout.heading(title):
+        if project.id == demo.PROJECT.id:
+            other_samples()
+            if forms.button("Use your own data", type="primary"):
+                links.go("datasets", project=FIRST_PROJECT)
+    traffic.show(workspace)
+
+
 def show_latest(runs: list[Run]) -> None:
-    with layout.heading("Where things stand"):
+    with layout.heading(title):
+        links.to("project", "Connect a source, to follow each day")
         if forms.button("Upload a file", icon=":material/upload:", type="primary"):
             links.go("datasets")
+    traffic.troubles(workspace)
     for run in run_controls.unfinished(runs)[:SHOWN]:
         with st.container(border=True, gap="xsmall"):
             run_controls.status(workspace, run)
@@ -118,8 +131,11 @@ def waiting_rows(runs: list[Run]) -> None:
         links.to("dataset", f"{text.plain(cases.name)}: {standing}", id=cases.series)
 
 
-runs = workspace.runs.newest(RECENT)
-if own := [run for run in runs if not is_sample(run)]:
-    show_latest(own)
+project = Projects(workspace).current()
+title = "Where things stand" if project.name == FIRST.name else text.plain(project.name)
+if Projects(workspace).has_traffic():
+    show_traffic()
+elif project.id != demo.PROJECT.id and (runs := workspace.runs.newest(RECENT)):
+    show_latest(runs)
 else:
-    welcome(runs)
+    welcome()

@@ -99,7 +99,7 @@ if not (datasets := workspace.datasets.all()):
     links.dead_end("A run needs a dataset, and there is none yet.", "datasets", "Upload a dataset")
 
 asked = st.query_params.get_all("metric")
-form = forms.Form("-".join(["new-run", *asked]))
+form = forms.Form("-".join(["new-run", workspace.store.project, *asked]))
 last = form.first("last", workspace.runs.latest_own())
 embedded, *llms = workspace.connections.judges()
 judges = [embedded, *workspace.connections.tuned(), *llms]

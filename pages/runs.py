@@ -6,13 +6,15 @@ import pandas as pd
 import streamlit as st
 
 from pages._shared import choices, forms, layout, links, run_controls, sign_in, text
+from ragjudge_core.features.projects.scoring import TRAFFIC
 from ragjudge_core.records import Run, RunFilter, RunStatus
 from ragjudge_core.results import wording
 
 MAX_METRICS = 6
 ROWS_IN_VIEW = 12
 MAX_COMPARED = 10
-MAX_LISTED = 200
+LISTED = 30  # More are listed on request, so that a year of daily runs costs what a month does.
+KINDS = {"traffic": "Traffic", "experiments": "Experiments"}
 workspace = sign_in.workspace()
 run_count = workspace.runs.count()
 
@@ -148,7 +150,12 @@ with layout.row():
         creator=layout.filter_box("Owner", creators),
         status=layout.filter_box("Status", get_args(RunStatus)),
     )
-runs = workspace.runs.newest(MAX_LISTED, 0, wanted)
+    if workspace.runs.count(TRAFFIC) and (
+        kind := choices.in_line("Kind", KINDS, "kind", "Any kind", 165)
+    ):
+        wanted = wanted.replace(is_traffic=kind == "traffic")
+listed = st.session_state.get("runs-listed", LISTED)
+runs = workspace.runs.newest(listed, 0, wanted)
 with st.container():
     for run in run_controls.unfinished(runs):
         with st.container(border=True, gap="xsmall", key=f"run-{run.id}"):
@@ -160,6 +167,7 @@ if runs:
         ticked_buttons(ticked)
 else:
     st.info("No run matches. Clear the search or a filter.")
-if len(runs) == MAX_LISTED:
-    st.caption(f"These are the newest {MAX_LISTED}. Search or filter to reach older runs.")
+if older := workspace.runs.count(wanted) - len(runs):
+    more = partial(st.session_state.update, {"runs-listed": listed + 3 * LISTED})
+    st.button(f"List older runs ({older:,})", on_click=more, type="tertiary")
 watch_for_runs_by_others()

@@ -24,7 +24,7 @@ from ragjudge_core.results.wording import counted
 from ragjudge_core.workspace import Workspace
 
 ROW = ("row", "at")
-IN_VIEW = {"search", "problem", "people", "topic", "document", "tool"}
+IN_VIEW = {"search", "problem", "people", "topic", "document", "tool", "during"}
 PAGE = 9
 MAX_QUESTION_LENGTH = 80
 NEW = "new"
@@ -46,7 +46,7 @@ def filters(workspace: Workspace, run: Run) -> Selection:
     )
     in_line = partial(choices.in_line, clears=ROW)
     problems = Reader(workspace).problems(run, wanted)
-    width = 190 if wanted.topic or wanted.document or wanted.tool else 300
+    width = 190 if wanted.topic or wanted.document or wanted.tool or wanted.during else 300
     in_line("Problem", problems, "problem", "Good and bad rows", width)
     # A filter that a link has set stays in view, so that the list is not taken for the whole run.
     if wanted.topic:
@@ -54,6 +54,8 @@ def filters(workspace: Workspace, run: Run) -> Selection:
     for param, name in ("document", wanted.document), ("tool", wanted.tool):
         if name:
             in_line(param.capitalize(), [name], param, "Any", 160)
+    if wanted.during:
+        in_line("When", {wanted.during: f"From {wanted.during[:10]}"}, "during", "Any time", 190)
     in_line("What people said", PEOPLE, "people", "Read or not", 150)
     in_use = len(wanted.model_dump(exclude_defaults=True, exclude={*IN_VIEW, "column"}))
     if not st.session_state.get("more"):  # A menu closes when its label changes.

@@ -18,7 +18,7 @@ if (!window.ragjudgeListens) {
 
   // Streamlit makes every change of the address a step of the history, even the next page's
   // parameters on the page being left. Here one click or key makes one step, if it leads elsewhere.
-  const subject = ({pathname, searchParams: query}) => [pathname, query.get('run'), query.get('id')]
+  const subject = ({pathname, searchParams: query}) => [pathname, ...['run', 'id', 'project'].map(x => query.get(x))]
   const push = history.pushState.bind(history)
   let start = new URL(location)
   for (const name of ['click', 'keydown', 'popstate']) {

@@ -21,6 +21,7 @@ MENUS = {
         "review": "Review",
     },
     "Setup": {
+        "project": "Project",
         "connections": "Connections",
         "systems": "Systems",
         "privacy": "Privacy",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages._shared import forms, links, sign_in, text
+from pages._shared import forms, links, projects, sign_in, text
 
 ICON = str(Path(__file__).with_name("icon.svg"))
 
@@ -24,4 +24,5 @@ text.run_script(Path(__file__).with_name("events.js").read_text())
 sign_in.require()
 forms.begin_page()
 with text.errors_shown():
+    projects.enter(page.url_path)
     page.run()

@@ -309,4 +309,7 @@ def _priced(form: forms.Form, run: Run, expected: Estimate) -> NewBudget:
 def unfinished(runs: list[Run]) -> list[Run]:
     """Choose the runs that are going, or wait to go on. Those stopped long ago were given up."""
     stopped = [run for run in runs if run.status == "stopped" and run.repeatable][:MAX_STOPPED]
-    return [run for run in runs if run.active or run.status == "paused" or run in stopped]
+    # A day that waits its turn, or has used its budget, needs no one.
+    tended = [x for x in runs if x.is_traffic and (x.is_out_of_budget or x.status == "queued")]
+    going = (run for run in runs if run.active or run.status == "paused" or run in stopped)
+    return [run for run in going if run not in tended]

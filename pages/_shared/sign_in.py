@@ -9,7 +9,7 @@ import streamlit as st
 from pages._shared import text
 from ragjudge_core.auth.access import COOKIE, TICKET_SECONDS, Access
 from ragjudge_core.errors import Forbidden
-from ragjudge_core.records import Role
+from ragjudge_core.records import FIRST_PROJECT, Role
 from ragjudge_core.workspace import Workspace
 from ragjudge_core.workspace.use_cases import MAX_NAME_LENGTH
 
@@ -25,13 +25,13 @@ REVIEWER_COOKIE = "ragjudge-reviewer"  # It outlasts a reload, and goes when the
 
 def workspace() -> Workspace:
     """Check sign-in on each call, since fragments, dialogs and callbacks skip the router."""
-    local = Workspace()
+    local = Workspace(project=st.session_state.get("project", FIRST_PROJECT))
     if not Access(local).needs_sign_in:
         return local
     person = Access(local).holder(_ticket())
     if person is None:
         raise Forbidden("You are signed out. Reload the page to sign in.")
-    return Workspace(person)
+    return Workspace(person, project=local.store.project)
 
 
 def require() -> None:

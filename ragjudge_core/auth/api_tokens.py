@@ -33,6 +33,10 @@ class ApiToken(Record):
     created: datetime
 
     @property
+    def power(self) -> str:
+        return "adds rows" if self.project else self.role
+
+    @property
     def holder(self) -> Person:
         return Person(name=f"{self.name} (token)", role=self.role)
 
@@ -49,7 +53,9 @@ class ApiTokens(Feature):
     def issue(self, name: str, role: Role, project: str | None = None) -> str:
         """Create a token and return its secret, which cannot be read again."""
         name, secret = checked_name(name, "token"), f"rj_{secrets.token_urlsafe(32)}"
-        token = ApiToken(name=name, role=role, project=project, creator=self._person.name, created=now())
+        token = ApiToken(
+            name=name, role=role, project=project, creator=self._person.name, created=now()
+        )
         row = {"name": name, "digest": _digest(secret), "body": token.model_dump_json()}
         try:
             write(self._store.engine, tokens.insert().values(row))

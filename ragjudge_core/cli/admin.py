@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.features.backups import Backups, place, require_store, set_damage_aside
+from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.providers.embedded import fetch
+from ragjudge_core.records import RunFilter
 from ragjudge_core.results.wording import counted
 from ragjudge_core.settings import Settings
 from ragjudge_core.terminal import console, runner
@@ -41,7 +43,8 @@ def restore(
 
 
 def _contents(workspace: Workspace) -> str:
-    datasets, runs = len(workspace.datasets.all()), workspace.runs.count()
+    datasets = sum(len(workspace.within(x.id).datasets.all()) for x in Projects(workspace).all())
+    runs = workspace.runs.count(RunFilter(every_project=True))
     return f"{counted(datasets, 'dataset')} and {counted(runs, 'run')}"
 
 
@@ -54,16 +57,23 @@ Name = Annotated[str, Argument(help="What uses the token, such as nightly-ci.")]
 def create(
     name: Name,
     role: Annotated[Literal["viewer", "editor", "admin"], Option(help="Its role.")] = "editor",
+    project: Annotated[
+        str | None, Option(help="Let it only add rows to this project, which is made if new.")
+    ] = None,
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    print(ApiTokens(runner.open_workspace()).issue(name, role))
+    projects = Projects(workspace := runner.open_workspace())
+    if project is None:
+        print(ApiTokens(workspace).issue(name, role))
+    else:
+        print(projects.issue_token(projects.draft(project), name))
 
 
 @tokens.command("list")
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
     rows = [
-        [token.name, token.role, f"{token.created.astimezone():%Y-%m-%d %H:%M}", token.creator]
+        [token.name, token.power, f"{token.created.astimezone():%Y-%m-%d %H:%M}", token.creator]
         for token in ApiTokens(runner.open_workspace()).all()
     ]
     console.table(["Token", "Role", "Issued", "By"], rows)

@@ -9,6 +9,7 @@ from typer import Argument
 from ragjudge_core.cli import arguments, options
 from ragjudge_core.datasets import UnmappedColumns
 from ragjudge_core.features.review.corrections import Corrections
+from ragjudge_core.records import RunFilter
 from ragjudge_core.results import wording
 from ragjudge_core.terminal import console, runner
 from ragjudge_core.terminal.files import remembering

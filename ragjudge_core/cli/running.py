@@ -1,5 +1,6 @@
 """The commands that evaluate."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,14 +13,26 @@ from ragjudge_core.cli import arguments, options
 from ragjudge_core.cli.outcome import Outcome, print_estimate
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare.commands import print_ranking
-from ragjudge_core.features.run_settings import FromSettings
+from ragjudge_core.features.projects.projects import Projects
+from ragjudge_core.features.projects.records import Project
+from ragjudge_core.features.projects.scoring import Scoring
+from ragjudge_core.features.run_settings import FromSettings, Prepared
+from ragjudge_core.records import FIRST_PROJECT
 from ragjudge_core.terminal import console, files, runner
 from ragjudge_core.terminal.files import find_metric, remembering, store
+from ragjudge_core.workspace import Workspace
+from ragjudge_core.workspace.imports import DatasetFile
 from ragjudge_core.workspace.splitting import part_name
 
 
 def run(
     file: Annotated[list[Path] | None, Argument(help=options.FILES)] = None,
+    project: Annotated[
+        str | None,
+        Option(
+            help="Add the rows to this project's traffic, unless it has them. It is made if new."
+        ),
+    ] = None,
     settings: Annotated[
         Path | None, Option(help="A run's settings, saved from its page. Options override them.")
     ] = None,
@@ -113,6 +126,9 @@ def run(
     files.check_output_path(out, [*(file or []), *filter(None, [answers])])
     outcome = Outcome(as_json, fail_under, fail_over, max_failed, markdown, junit)
     saved = arguments.settings(settings)
+    if within := None if project is None else Projects(workspace).draft(project):
+        workspace = workspace.within(within.id)
+        saved = saved if settings else Scoring(workspace).settings(within)
     how_read = arguments.read_options(
         mapping,
         since,
@@ -127,6 +143,7 @@ def run(
         mask_patterns=mask_pattern or [],
         mask_columns=mask_column or [],
     )
+    how_read = (within or Projects(workspace).current()).options(how_read)
     source = arguments.source(file, how_read, skip_bad_rows) if file else None
     if answers:
         source = arguments.with_answers(workspace, source, answers)
@@ -159,6 +176,13 @@ def run(
         raise UserError("--answers and a system both give the answers. Leave one out.")
     outcome.set_bounds(prepared.checks)
     source = source and source.treating("as_typed" if prepared.system else "masked")
+    if within and source and not (prepared.system or answers or trial or split_by or estimate):
+        _add_traffic(workspace, within, source, prepared, outcome, out)
+        return
+    if within and not estimate:
+        console.tell("This is an experiment, so it is kept in the project, and not in its trend.")
+        if not within.version:
+            Projects(workspace).save(within)
     datasets = store(workspace, source, split_by) if source else stored
     completed = []
     for number, dataset in enumerate(datasets, 1):
@@ -184,6 +208,28 @@ def run(
     ):
         print_ranking(workspace, completed)
     outcome.exit()
+
+
+def _add_traffic(
+    workspace: Workspace,
+    project: Project,
+    source: DatasetFile,
+    prepared: Prepared,
+    outcome: Outcome,
+    out: Path | None,
+) -> None:
+    project = (
+        project
+        if project.version or project.id == FIRST_PROJECT
+        else project.like(prepared.settings, source.options)
+    )
+    receipt, started = Scoring(workspace).score_file(project, source, prepared, "command")
+    console.tell(f"{project.name}: {receipt.sentence}")
+    if started:
+        outcome.run_to_end(workspace, started, out)
+        outcome.exit()
+    elif outcome.as_json:
+        console.print_json(json.dumps({"run": None, "rows": 0, "repeated": receipt.repeated}))
 
 
 def resume(

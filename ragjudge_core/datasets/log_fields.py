@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 from statistics import fmean
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from ragjudge_core.datasets import conversations, paths
 from ragjudge_core.datasets.cells import Entry

@@ -1,8 +1,8 @@
 """The conversion of settings from a command, Python or a file into a run, and back."""
 
 import json
-from typing import Any
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -73,7 +73,12 @@ class FromSettings(Feature):
         )
 
     def start(
-        self, prepared: Prepared, dataset: Dataset, origin: Origin, trial: int | None = None, **fields: Any
+        self,
+        prepared: Prepared,
+        dataset: Dataset,
+        origin: Origin,
+        trial: int | None = None,
+        **fields: Any,
     ) -> Run:
         settings = prepared.settings
         return self._workspace.runs.start(

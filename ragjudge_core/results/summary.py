@@ -67,6 +67,7 @@ def as_json(run: Run, summaries: list[Summary], usage: dict[str, Usage]) -> dict
     return {
         "run": run.id,
         **run.model_dump(mode="json", include={"name", "status", "reason", "created", "tags"}),
+        "traffic": run.is_traffic,
         "rows": run.size,
         "system": run.system and {"name": run.system.name, **outputs},
         "usage": spent.model_dump() | {"cost": None if spent.unpriced else spent.cost},

@@ -1,7 +1,6 @@
 """A plan is what a run still lacks: one lane of tasks for its system, and one for each judge."""
 
 import threading
-from ragjudge_core.records.runs import OUT_OF_BUDGET
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby, islice
@@ -16,6 +15,7 @@ from ragjudge_core.providers.chat import ChatModel
 from ragjudge_core.providers.embedded import Models
 from ragjudge_core.providers.pacing import PATIENCE, Budget, Caller, CallPolicy
 from ragjudge_core.records import Functions, Judge, Output, Run, Sample, Score, System
+from ragjudge_core.records.runs import OUT_OF_BUDGET
 from ragjudge_core.runs import answering
 from ragjudge_core.runs.judges import chat_model
 from ragjudge_core.runs.lane import Lane, Task

@@ -60,7 +60,9 @@ class DatasetStore:
         supplied: Counter[str] = Counter()
         with self._importing(dataset.id):
             with self._engine.begin() as db:
-                db.execute(datasets.insert().values(**row, state="importing", project=self._project))
+                db.execute(
+                    datasets.insert().values(**row, state="importing", project=self._project)
+                )
             for batch in _batches(dataset.id, source, supplied):
                 if any(each["conversation"] for each in batch):
                     dataset = dataset.replace(has_conversations=True)

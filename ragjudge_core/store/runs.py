@@ -7,7 +7,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from ragjudge_core.errors import NotFound
-from ragjudge_core.records import ACTIVE, FIRST_PROJECT, TOLERANCE, Heartbeat, Run, RunFilter, RunStatus
+from ragjudge_core.records import (
+    ACTIVE,
+    FIRST_PROJECT,
+    TOLERANCE,
+    Heartbeat,
+    Run,
+    RunFilter,
+    RunStatus,
+)
 from ragjudge_core.store.database import read_column, write
 from ragjudge_core.store.tables import SYSTEM, new_id, now, runs, score_bodies, totals
 from ragjudge_core.store.trash import kept
@@ -75,14 +83,18 @@ class RunStore:
     def newest(
         self, limit: int | None = None, offset: int = 0, wanted: RunFilter = EVERY_RUN
     ) -> list[Run]:
-        return self._select(WITH_TOTALS.where(*self._conditions(wanted)).limit(limit).offset(offset))
+        return self._select(
+            WITH_TOTALS.where(*self._conditions(wanted)).limit(limit).offset(offset)
+        )
 
     def count(self, wanted: RunFilter = EVERY_RUN) -> int:
         with self._engine.connect() as db:
             return db.scalar(sa.select(sa.func.count()).where(*self._conditions(wanted))) or 0
 
     def tags_and_creators(self) -> tuple[list[str], list[str]]:
-        query = sa.select(runs.c.tags, runs.c.creator).where(*self._conditions(EVERY_RUN)).distinct()
+        query = (
+            sa.select(runs.c.tags, runs.c.creator).where(*self._conditions(EVERY_RUN)).distinct()
+        )
         with self._engine.connect() as db:
             found = db.execute(query).all()
         tags = {tag for row in found for tag in row.tags.split("\n")}
@@ -201,7 +213,10 @@ class RunStore:
             (wanted.creator, runs.c.creator == wanted.creator),
             (wanted.status, runs.c.status == wanted.status),
             (wanted.is_traffic is not None, runs.c.is_traffic == wanted.is_traffic),
-            (wanted.purpose == "evaluation" and not wanted.every_project, runs.c.project == self._project),
+            (
+                wanted.purpose == "evaluation" and not wanted.every_project,
+                runs.c.project == self._project,
+            ),
         ]
         return [kept("run", runs.c.id), *(condition for given, condition in asked if given)]
 
@@ -223,5 +238,3 @@ def _described(run: Run) -> dict[str, str]:
         "tags": "\n".join(["", *run.tags, ""]),
         "body": run.model_dump_json(exclude=CHANGING),
     }
-
-

@@ -27,7 +27,12 @@ from ragjudge_core.workspace.use_cases import UseCases
 class Workspace:
     """The data folder, as one person uses it, in one project. It is cheap to make."""
 
-    def __init__(self, person: Person | str = "", settings: Settings | None = None, project: str = FIRST_PROJECT) -> None:
+    def __init__(
+        self,
+        person: Person | str = "",
+        settings: Settings | None = None,
+        project: str = FIRST_PROJECT,
+    ) -> None:
         """Open the data folder. A bare name is an admin, since that person can open it anyway."""
         if isinstance(person, str):
             person = Person(name=person, role="admin")

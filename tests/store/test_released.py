@@ -70,7 +70,7 @@ def test_data_folder_opens_with_its_keys_and_its_runs_go_on(
     (connection,) = workspace.connections.all()
     assert store.connections.key(connection) == KEY
     assert store.systems.secret_headers(workspace.systems.get("Help desk")) == SECRETS
-    assert ApiTokens(workspace).holder(expected["token"]) == Person(
+    assert ApiTokens(workspace).find(expected["token"]).holder == Person(
         name="nightly (token)", role="editor"
     )
     (library,) = Libraries(workspace).all()

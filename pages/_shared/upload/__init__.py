@@ -15,6 +15,7 @@ from ragjudge_core.datasets.columns import mapped_twice, quoted_list
 from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.records import Dataset, ReadOptions, Run
 from ragjudge_core.results import wording
 from ragjudge_core.workspace import Workspace
@@ -43,7 +44,8 @@ def show(workspace: Workspace, file: DatasetFile, key: str) -> None:
     """Preview a file and offer to save it. `key` must be unique to the file."""
     recalled = _recall(workspace, file, key)
     chosen = options.chosen(key)
-    file = replace(file, options=chosen.replace(fixes=fixes.made(key, chosen)))
+    fixed = chosen.replace(fixes=fixes.made(key, chosen))
+    file = replace(file, options=Projects(workspace).current().options(fixed))
     try:
         outline, preview = checked(workspace, file, key)
     except UnmappedColumns as error:
@@ -199,6 +201,8 @@ def _save(
 
     def stay(_saved: list[Dataset]) -> None:
         close()
+        st.session_state["project"] = workspace.store.project
+        links.keep(project=None)
         st.rerun()
 
     with line:

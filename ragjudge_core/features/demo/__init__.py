@@ -1,17 +1,34 @@
-"""Two weeks of sample logs and two versions of a sample test set, scored like any dataset."""
+"""The sample project: eight weeks of logs, and some experiments, scored like anything else."""
 
+import json
+from collections import defaultdict
+from datetime import date
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 from ragjudge_core import datasets
-from ragjudge_core.records import DEFAULT_METRICS, EMBEDDED, Check, Dataset, Run, Sample
-from ragjudge_core.workspace import Feature
-from ragjudge_core.workspace.datasets import Datasets as Datasets
+from ragjudge_core.features.projects.projects import Projects
+from ragjudge_core.features.projects.records import Project
+from ragjudge_core.features.projects.scoring import TRAFFIC, Scoring
+from ragjudge_core.features.projects.trend import start_of
+from ragjudge_core.features.run_settings import FromSettings
+from ragjudge_core.records import (
+    DEFAULT_METRICS,
+    EMBEDDED,
+    Check,
+    Dataset,
+    Run,
+    RunSettings,
+    Sample,
+)
+from ragjudge_core.workspace import Feature, Workspace
 from ragjudge_core.workspace.imports import DatasetFile
-from ragjudge_core.workspace.metrics import Metrics as Metrics
-from ragjudge_core.workspace.runs import Runs as Runs
 from ragjudge_core.workspace.runs import make_check
+
+PROJECT = Project(id="sample", name="Sample: a support bot")
+LOGS = [datasets.SAMPLE.with_stem(name) for name in ("earlier_weeks", "week_1", "week_2")]
 
 
 class Version(NamedTuple):
@@ -24,16 +41,6 @@ class Version(NamedTuple):
 
 A = Version(datasets.SAMPLE, "Sample: support questions", "Sample, version A")
 B = Version(datasets.SAMPLE_B, "Sample: support questions, version B", "Sample, version B")
-WEEKS = [
-    Version(
-        datasets.SAMPLE.with_stem(f"week_{n}"),
-        f"Sample: logs of week {n}",
-        f"Sample, week {n}",
-        tuple(DEFAULT_METRICS),
-        "sample weeks",
-    )
-    for n in (1, 2)
-]
 AGENT = Version(
     datasets.SAMPLE.with_stem("agent"),
     "Sample: an agent's conversations",
@@ -43,19 +50,38 @@ AGENT = Version(
 )
 
 
-def is_sample(run: Run) -> bool:
-    return run.name in {version.run_name for version in (A, B, AGENT, *WEEKS)}
-
-
 class Demo(Feature):
+    """Each use case starts or resumes only what is missing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace.within(PROJECT.id))
+
+    def weeks(self) -> list[Run]:
+        """Give a run of each week, the latest first, which is the order they are scored in."""
+        project, scoring, by_week = self._project(), Scoring(self._workspace), defaultdict(list)
+        for line in (line for file in LOGS for line in file.read_bytes().splitlines(keepends=True)):
+            day = date.fromisoformat(json.loads(line)["timestamp"][:10])
+            by_week[start_of(day, "week")].append(line)
+        for start, lines in sorted(by_week.items()):
+            name = f"Sample, week of {start.day} {start:%b}"
+            prepared = FromSettings(self._workspace).prepare(RunSettings(name=name))
+            file = DatasetFile.of_stream("week.jsonl", BytesIO(b"".join(lines)))
+            scoring.score_file(project, file, prepared, "schedule")
+        scoring.take_turns()
+        return list(map(self._resumed, self._workspace.runs.newest(wanted=TRAFFIC)))
+
+    def both_versions(self) -> tuple[Run, Run]:
+        return self._run_of(A), self._run_of(B)
+
+    def agent(self) -> Run:
+        return self._run_of(AGENT)
+
     def dataset(self, version: Version = A) -> Dataset:
-        known = (
-            each for each in self._workspace.datasets.all() if each.name == version.dataset_name
-        )
-        name = version.dataset_name
-        if found := next(known, None):
-            return found
-        added = self._workspace.datasets.add(name, bundled_samples(version))
+        self._project()
+        for known in self._workspace.datasets.all():
+            if known.name == version.dataset_name:
+                return known
+        added = self._workspace.datasets.add(version.dataset_name, bundled_samples(version.file))
         return self._store.datasets.describe(added.replace(personal_data="masked"))
 
     def evaluate(self, version: Version = A) -> Run:
@@ -63,29 +89,28 @@ class Demo(Feature):
             version.run_name, self.dataset(version), self._checks(version), tags=[version.tag]
         )
 
-    def both_versions(self) -> tuple[Run, Run]:
-        """Return a run of each version, and start or resume only what is missing."""
-        return self._run_of(A), self._run_of(B)
-
-    def both_weeks(self) -> tuple[Run, Run]:
-        return self._run_of(WEEKS[0]), self._run_of(WEEKS[1])
-
-    def agent(self) -> Run:
-        return self._run_of(AGENT)
+    def _project(self) -> Project:
+        projects = Projects(self._workspace)
+        return next((x for x in projects.all() if x.id == PROJECT.id), None) or projects.save(
+            PROJECT
+        )
 
     def _run_of(self, version: Version) -> Run:
         wanted = (version.run_name, self.dataset(version).id, self._checks(version))
         for run in self._workspace.runs.newest():
             if (run.name, run.dataset_id, run.checks) == wanted:
-                if run.status in ("stopped", "paused"):
-                    self._workspace.runs.resume(run.id)
-                return self._workspace.runs.get(run.id)
+                return self._resumed(run)
         return self.evaluate(version)
+
+    def _resumed(self, run: Run) -> Run:
+        if run.status in ("stopped", "paused"):
+            self._workspace.runs.resume(run.id)
+        return self._workspace.runs.get(run.id)
 
     def _checks(self, version: Version) -> list[Check]:
         return [make_check(self._workspace.metrics.get(name), EMBEDDED) for name in version.metrics]
 
 
 @cache
-def bundled_samples(version: Version = A) -> list[Sample]:
-    return list(DatasetFile(version.file.name, lambda: version.file.open("rb")).samples())
+def bundled_samples(file: Path = A.file) -> list[Sample]:
+    return list(DatasetFile(file.name, lambda: file.open("rb")).samples())

@@ -6,7 +6,7 @@ from ragjudge_core.errors import UserError
 from ragjudge_core.features.documents import index
 from ragjudge_core.features.documents.reading import Unreadable, read
 from ragjudge_core.features.documents.store import Library, LibraryStore
-from ragjudge_core.records import RowNotice, Search, System
+from ragjudge_core.records import RowNotice, RunFilter, Search, System
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import checked_name, needs
 

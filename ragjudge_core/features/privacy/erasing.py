@@ -9,7 +9,14 @@ from unicodedata import normalize
 
 from ragjudge_core.datasets.masking import pseudonym
 from ragjudge_core.errors import Invalid
-from ragjudge_core.features.privacy.rewriting import Holder, change_column, holders, rewrite
+from ragjudge_core.features.privacy.rewriting import (
+    Holder,
+    change_column,
+    change_waiting,
+    holders,
+    rewrite,
+    waiting_rows,
+)
 from ragjudge_core.records import Row, Run, Sample, Turn
 from ragjudge_core.records.base import with_texts
 from ragjudge_core.records.datasets import ToolCall
@@ -30,8 +37,17 @@ MAX_LENGTH = 200
 # What people and models write, outside the rows themselves. No other field is touched, since a
 # name could be the same as a status or an id.
 WRITTEN = {"description", "instructions", "text", "note", "rationale", "prompt", "reply", "reason"}
-WRITTEN |= {"last_error", "tags", "part", "pools"}
-BODIES = ("runs", "datasets", "trash", "metrics", "notes", "score_bodies", "outputs")
+WRITTEN |= {"last_error", "error", "tags", "part", "pools"}
+BODIES = (
+    "runs",
+    "datasets",
+    "trash",
+    "metrics",
+    "notes",
+    "score_bodies",
+    "outputs",
+    "project_states",
+)
 NAMED = ("runs", "datasets", "trash")
 COLUMNS = [("runs", x) for x in ("search", "tags", "reason")] + [("labels", "note")]
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -68,11 +84,12 @@ class Found(NamedTuple):
 class Erasure(NamedTuple):
     text: str
     found: list[Found]
+    waiting: list[Sample]  # They have arrived in a project, and are not scored yet.
 
     @property
     def lines(self) -> list[str]:
         """Say what will be removed, and from where."""
-        lines = []
+        lines = [f"Waiting to be scored: {counted(len(self.waiting), 'row')}"] * bool(self.waiting)
         for (dataset, runs), rows, followers in self.found:
             name = f"“{dataset.name}”" + f", version {dataset.version}" * (dataset.version > 1)
             line = f"{name}: {len(rows):,} of {counted(dataset.size, 'row')}"
@@ -91,21 +108,24 @@ class Erasing(Feature):
     def find(self, text: str) -> Erasure:
         wanted = Wanted(text)
         found = (self._find(holder, wanted) for holder in holders(self._store))
-        return Erasure(text, [each for each in found if each.rows or each.followers])
+        waiting = [each for _, each in waiting_rows(self._store) if wanted.is_in(_own(each))]
+        return Erasure(text, [each for each in found if each.rows or each.followers], waiting)
 
     @needs("admin")
     def erase(self, text: str) -> str:
         """Erase the text, and say what is beyond reach."""
-        wanted, found = Wanted(text), self.find(text).found
+        wanted, (_, found, waiting) = Wanted(text), self.find(text)
         for each in found:
             each.holder.require_idle()
         self._rename_topics(found)
+        shorter = _forgetter(waiting, wanted)
+        change_waiting(self._store, lambda x: None if wanted.is_in(_own(x)) else shorter(x))
         for each in found:
             self._remove(each, wanted)
         self._scrub(wanted)
         sweep(self._store)
         wipe(self._store.engine, self._store.home)
-        rows = counted(sum(len(each.rows) for each in found), "row")
+        rows = counted(sum(len(each.rows) for each in found) + len(waiting), "row")
         own = "".join(
             f", {x.name} in the data folder too" for x in self._store.home.glob("*.backup")
         )

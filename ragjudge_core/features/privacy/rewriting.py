@@ -16,6 +16,8 @@ from ragjudge_core.store.backup import tables_of
 from ragjudge_core.store.datasets import replace_samples
 from ragjudge_core.store.results import PAGE
 
+ARRIVALS = sa.table("arrivals", *map(sa.column, ("project", "key", "state", "body")))
+
 
 class Holder(NamedTuple):
     """A dataset, with the runs and jobs on its rows."""
@@ -59,6 +61,7 @@ def rewrite(
     for run in holder.runs:
         places = (row.position for row in changed.get(run.id, ()))
         decide(store, run, [at - bisect_left(gone, at) for at in places])
+        store.verdicts.save(run.id, [])  # Whatever was added up from the run then follows.
 
 
 def _save(db: sa.Connection, run: Run, row: Row) -> None:
@@ -120,3 +123,21 @@ def change_column(store: Store, name: str, column: str, change: Callable[[str], 
         for key, new in found:
             same = (part == value for part, value in zip(table.primary_key, key, strict=True))
             db.execute(table.update().where(*same).values({column: new}))
+
+
+def waiting_rows(store: Store) -> Iterator[tuple[tuple[str, str], Sample]]:
+    """Give the rows that have arrived in any project and are in no dataset yet, by their keys."""
+    query = sa.select(ARRIVALS).where(ARRIVALS.c.body.is_not(None))
+    with store.engine.connect() as db:
+        for project, key, _, body in db.execute(query.execution_options(yield_per=PAGE)):
+            yield (project, key), Sample.model_validate_json(body)
+
+
+def change_waiting(store: Store, change: Callable[[Sample], Sample | None]) -> None:
+    """Change those rows. One that becomes None is dropped, and is skipped if it comes again."""
+    found = [(key, new) for key, old in waiting_rows(store) if (new := change(old)) != old]
+    with store.engine.begin() as db:
+        for (project, key), new in found:
+            its = ARRIVALS.update().filter_by(project=project, key=key)
+            values = {"body": new.model_dump_json()} if new else {"body": None, "state": "done"}
+            db.execute(its.where(ARRIVALS.c.body.is_not(None)).values(values))

@@ -8,12 +8,11 @@ from ragjudge_core.features.projects import webhooks
 from ragjudge_core.features.projects.inbox import Arrivals
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import SOURCES, Project, Status
-from ragjudge_core.features.projects.scoring import TRAFFIC
+from ragjudge_core.features.projects.scoring import TRAFFIC, Scoring
 from ragjudge_core.features.projects.store import ProjectStore
 from ragjudge_core.features.projects.trend import Trend, start_of
 from ragjudge_core.features.projects.webhooks import Message
-from ragjudge_core.features.topics.store import TopicStore
-from ragjudge_core.records import ACTIVE, Record
+from ragjudge_core.records import Record
 from ragjudge_core.store.tables import now
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.use_cases import needs
@@ -55,11 +54,9 @@ class Alerts(Feature):
                 told = sent
 
     def _drop(self, project: Project, told: Told) -> Iterator[tuple[str, str, Message]]:
-        """Test the last whole period. Once a drop is told, it is what later ones are tested against."""
-        is_busy = any(self._store.runs.count(TRAFFIC.replace(status=x)) for x in ACTIVE)
+        """Test the last whole period. A drop that was told is the new level to test against."""
         is_due = Arrivals(self._store, project).days(project.today - timedelta(1))
-        topics = TopicStore(self._store.engine)
-        if is_busy or is_due or topics.waiting() or topics.ungrouped_traffic(project.id):
+        if is_due or Scoring(self._workspace).progress().is_busy:
             return
         every = Trend.of_traffic(self._workspace)
         since = date.fromisoformat(told.about.get("drop", str(date.min)))
@@ -84,18 +81,28 @@ class Alerts(Feature):
     def _stalls(self, project: Project) -> Iterator[tuple[str, str, Message]]:
         for source, status in Projects(self._workspace).statuses().items():
             since = status.last_rows
-            if source != "upload" and since and now() - since > timedelta(hours=project.silent_hours):
-                line = f"{SOURCES[source]} has given no row since {since.astimezone(project.zone):%d %b %Y, %H:%M %Z}."
+            if (
+                source != "upload"
+                and since
+                and now() - since > timedelta(hours=project.silent_hours)
+            ):
+                when = f"{since.astimezone(project.zone):%d %b %Y, %H:%M %Z}"
+                line = f"{SOURCES[source]}: no row has come since {when}."
                 figures: dict[str, object] = {"source": source, "last_rows": since.isoformat()}
                 title = f"{project.name}: no rows are arriving"
                 yield source, str(since), Message("silence", title, [line], "", figures)
-        last = self._store.runs.newest(1, wanted=TRAFFIC)
-        # A reason can quote a model, so it is left for the page.
-        is_paused = any(x.status == "paused" and not x.is_out_of_budget for x in last)
-        if is_paused or self._saved.state("schedule", Status).error:
+        # The reason can quote a model, so it is left for the page.
+        if (
+            Scoring(self._workspace).progress().paused
+            or self._saved.state("schedule", Status).error
+        ):
             worked = self._store.runs.newest(1, wanted=TRAFFIC.replace(status="completed"))
             title, lines = f"{project.name}: scoring has stopped", ["The dashboard says why."]
-            yield "schedule", "".join(x.id for x in worked), Message("stalled", title, lines, "", {})
+            yield (
+                "schedule",
+                "".join(x.id for x in worked),
+                Message("stalled", title, lines, "", {}),
+            )
 
     def _send(self, project: Project, message: Message) -> None:
         site = self._workspace.settings.site or project.link

@@ -26,14 +26,18 @@ def expire(store: Store, project: Project) -> None:
     every = store.runs.every()
     for run in (each for each in every if each.id in old):
         # Experiments on the same rows lose them too, and a trial's copy goes whole.
-        users = [x for x in every if run.dataset_id in (x.dataset_id, x.trial_of) or run.id in x.about]
+        users = [
+            x for x in every if run.dataset_id in (x.dataset_id, x.trial_of) or run.id in x.about
+        ]
         if any(each.active for each in users):
             continue
-        arrivals.outlast(run.id)
-        for day in old[run.id]:
-            tallies.outlast(store, day)
         by_day = tallies.positions_by_day(store, run, project)
-        _remove(store, run, users, {at for day, its in by_day.items() if day < oldest_kept for at in its})
+        gone = {at for day, positions in by_day.items() if day < oldest_kept for at in positions}
+        with tallies.changing(store):
+            arrivals.outlast(run.id)
+            for day in old[run.id]:
+                tallies.outlast(store, day)
+            _remove(store, run, users, gone)
     sweep(store)
 
 
@@ -48,5 +52,3 @@ def _remove(store: Store, run: Run, users: list[Run], gone: set[int]) -> None:
         holder = Holder(dataset, left)
         kept = (sample for at, sample in enumerate(holder.samples(store)) if at not in gone)
         rewrite(store, holder, kept, {}, sorted(gone))
-        for each in left:
-            store.verdicts.save(each.id, [])  # Whatever is cached of the run then follows.

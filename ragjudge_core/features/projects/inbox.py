@@ -1,4 +1,4 @@
-"""What has arrived for a project, and waits: spans for their trace, and rows for their day's end."""
+"""What waits in a project: spans for their trace, and rows for their day's end."""
 
 import hashlib
 import json
@@ -37,7 +37,9 @@ class Traces:
             }
             for part in parts
         ]
-        added = spans.insert().values(project=self._project, source=source, arrived=now().timestamp())
+        added = spans.insert().values(
+            project=self._project, source=source, arrived=now().timestamp()
+        )
         if rows:
             with self._engine.begin() as db:
                 db.execute(added, rows)
@@ -159,7 +161,10 @@ def _keyed(samples: Iterable[Sample]) -> Iterator[tuple[str, Sample]]:
     """Give each row a key that it has again if it comes again."""
     key, row, turn = "", 0, 0
     for sample in samples:
-        turn, row = turn + 1 if sample.row == row else 0, sample.row  # One record's turns share an id.
+        turn, row = (
+            turn + 1 if sample.row == row else 0,
+            sample.row,
+        )  # One record's turns share an id.
         if sample.id and sample.id != sample.conversation:
             key = _digest(sample.id, turn)
         else:

@@ -35,7 +35,11 @@ class Receipt(Record):
 
     @property
     def error(self) -> str:
-        return f"Left out: {counted(self.unusable, 'row')}. {self.problems[0]}" if self.unusable else ""
+        return (
+            f"Left out: {counted(self.unusable, 'row')}. {self.problems[0]}"
+            if self.unusable
+            else ""
+        )
 
     @property
     def sentence(self) -> str:
@@ -79,10 +83,14 @@ class Intake(Feature):
         file = as_traffic(project, replace(file, policy=partial(usable, on_problem=notices.append)))
         with spooled(file.samples()) as samples:
             if all(are_bare_questions(sample.supplied) for sample in samples()):
-                raise NoUsableRow(f"{file.name} has questions, but no answers or passages to judge.")
+                raise NoUsableRow(
+                    f"{file.name} has questions, but no answers or passages to judge."
+                )
             added, repeated = Arrivals(self._store, project).add(samples())
         problems = [notice.message for notice in notices if notice.blocking]
-        return Receipt(added=added, repeated=repeated, unusable=len(problems), problems=problems[:MAX_LISTED])
+        return Receipt(
+            added=added, repeated=repeated, unusable=len(problems), problems=problems[:MAX_LISTED]
+        )
 
     @needs("editor")
     def add_spans(self, parts: Sequence[Part], source: Source) -> None:

@@ -3,14 +3,17 @@
 from pathlib import Path
 from zoneinfo import available_timezones
 
+import sqlalchemy as sa
+
 from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import Invalid, NotFound, UserError
 from ragjudge_core.features.projects import pulls, webhooks
 from ragjudge_core.features.projects.records import SOURCES, Project, Source, Status
-from ragjudge_core.features.projects.store import ProjectStore
+from ragjudge_core.features.projects.store import ProjectStore, arrivals
 from ragjudge_core.features.run_settings import FromSettings
 from ragjudge_core.records import FIRST_PROJECT
+from ragjudge_core.store.database import read_column
 from ragjudge_core.store.tables import new_id
 from ragjudge_core.workspace import Feature
 from ragjudge_core.workspace.imports import require_may_keep
@@ -44,15 +47,32 @@ class Projects(Feature):
         except NotFound:
             return Project(id=new_id(), name=checked_name(name, "project"))
 
+    def has_traffic(self) -> bool:
+        """Tell whether any row has arrived, even if it has expired or is not scored yet."""
+        query = sa.select(arrivals.c.key).where(arrivals.c.project == self._store.project)
+        return bool(read_column(self._store.engine, query.limit(1)))
+
+    @needs("admin")
+    def is_connected(self) -> bool:
+        project, tokens = self.current(), ApiTokens(self._workspace).all()
+        return bool(
+            project.folder or project.server or any(x.project == project.id for x in tokens)
+        )
+
     def statuses(self) -> dict[Source, Status]:
         found = {source: self._saved.state(source, Status) for source in SOURCES}
         return {source: status for source, status in found.items() if status != Status()}
 
     @needs("editor")
+    def create(self, name: str) -> Project:
+        return self.save(Project(id=new_id(), name=name))
+
+    @needs("editor")
     def save(self, project: Project, **secrets: str) -> Project:
         """Save a project, unless someone has changed it since the version that it names."""
         project = project.replace(name=checked_name(project.name, "project"))
-        if (namesake := self.draft(project.name)).version and namesake.id != project.id:
+        namesake = self.draft(project.name)
+        if namesake.id != project.id and namesake in self._saved.all():
             raise Invalid({"name": f"There is a project “{namesake.name}” already."})
         blank = Project(id=project.id, name=project.name)
         before = next((each for each in self._saved.all() if each.id == project.id), blank)

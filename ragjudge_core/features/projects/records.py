@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from ragjudge_core.features.projects.pulls import Server
 from ragjudge_core.features.projects.webhooks import Format
-from ragjudge_core.records import ReadOptions, Record, RunSettings
+from ragjudge_core.records import Connection, Metric, ReadOptions, Record, RunSettings
 from ragjudge_core.store.tables import now
 
 Source = Literal["otlp", "route", "folder", "pull", "upload", "schedule"]
@@ -47,6 +47,24 @@ class Project(Record):
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.zone).date()
+
+    def like(self, settings: RunSettings, options: ReadOptions) -> "Project":
+        """Take over a first run's metrics, judge and masking. Keeping details is never taken."""
+        judge = settings.judge
+        own = settings.model_dump(include={"custom_judge", "language", "budget"})
+        metrics = settings.metrics and [
+            each.name if isinstance(each, Metric) and each.built_in else each
+            for each in settings.metrics
+        ]
+        judge = judge.name if isinstance(judge, Connection) and judge.id else judge
+        reading = ReadOptions(
+            date_order=options.date_order,
+            mask_patterns=options.mask_patterns,
+            mask_if_there=options.mask_columns,
+        )
+        return self.replace(
+            settings=RunSettings(**own, metrics=metrics, judge=judge), reading=reading
+        )
 
     def options(self, given: ReadOptions) -> ReadOptions:
         """Add the project's masking, and its way of reading dates, to a file's own options."""

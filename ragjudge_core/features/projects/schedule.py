@@ -1,6 +1,5 @@
 """What the server does for each project, over and over. One server at a time does it."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from ragjudge_core.features.projects.alerts import Alerts
 from ragjudge_core.features.projects.expiry import expire
 from ragjudge_core.features.projects.intake import Intake
 from ragjudge_core.features.projects.records import Project, Source
-from ragjudge_core.features.projects.scoring import TRAFFIC, Scoring
+from ragjudge_core.features.projects.scoring import Scoring
 from ragjudge_core.features.projects.store import ProjectStore
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.runs.background import Work
@@ -76,5 +75,7 @@ def tend(workspace: Workspace, shutdown: threading.Event) -> None:
 
 
 def _score(workspace: Workspace, project: Project) -> None:
-    Scoring(workspace).score_days(project.day_of(now() - AFTER_MIDNIGHT) - timedelta(1), QUIET_SECONDS)
+    Scoring(workspace).score_days(
+        project.day_of(now() - AFTER_MIDNIGHT) - timedelta(1), QUIET_SECONDS
+    )
     Intake(workspace).report("schedule")

@@ -1,12 +1,13 @@
-"""Making ordinary runs of a project's traffic. Rows are set aside first, so a crash repeats none."""
+"""Making ordinary runs of traffic. Rows are set aside first, so a crash repeats none."""
 
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 from ragjudge_core.datasets import conversations
 from ragjudge_core.datasets.files import spooled
@@ -16,6 +17,7 @@ from ragjudge_core.features.projects.intake import Intake, Receipt, as_traffic
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import Project
 from ragjudge_core.features.run_settings import FromSettings, Prepared
+from ragjudge_core.features.topics.store import TopicStore
 from ragjudge_core.records import Origin, ReadOptions, Run, RunFilter, RunSettings, Sample
 from ragjudge_core.runs.lifecycle import lease
 from ragjudge_core.store.tables import new_id
@@ -26,7 +28,33 @@ from ragjudge_core.workspace.use_cases import needs
 TRAFFIC = RunFilter(is_traffic=True)
 
 
+class Progress(NamedTuple):
+    runs: int
+    unfinished: list[Run]  # The one that is running comes first.
+    ungrouped: int
+    paused: Run | None  # The latest, if more than its day's budget has stopped it.
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.unfinished or self.ungrouped)
+
+    @property
+    def stage(self) -> tuple[int, int, int]:
+        return self.runs, len(self.unfinished), self.ungrouped
+
+
 class Scoring(Feature):
+    def progress(self) -> Progress:
+        runs, topics = self._workspace.runs, TopicStore(self._store.engine)
+        statuses = (TRAFFIC.replace(status=status) for status in ("running", "queued"))
+        latest = runs.newest(1, wanted=TRAFFIC)
+        return Progress(
+            runs.count(TRAFFIC),
+            [run for wanted in statuses for run in runs.newest(wanted=wanted)],
+            len(topics.ungrouped_traffic(self._store.project)),
+            next((x for x in latest if x.status == "paused" and not x.is_out_of_budget), None),
+        )
+
     def settings(self, project: Project) -> RunSettings:
         """Give the project's settings, with any tuning and pass marks of its latest traffic."""
         for run in self._store.runs.newest(1, wanted=TRAFFIC):
@@ -75,10 +103,9 @@ class Scoring(Feature):
     @needs("editor")
     def take_turns(self) -> None:
         """Let the server work on one scheduled run at a time, the latest first."""
-        queued = self._store.runs.newest(wanted=TRAFFIC.replace(status="queued"))
-        running = self._store.runs.newest(wanted=TRAFFIC.replace(status="running"))
-        if not any(run.background for run in queued + running):
-            for run in [each for each in queued if each.origin == "schedule"][:1]:
+        unfinished = self.progress().unfinished
+        if not any(run.background for run in unfinished):
+            for run in [each for each in unfinished if each.origin == "schedule"][:1]:
                 self._store.runs.move(run.id, "queued", only_from=["queued"], background=True)
 
     def _drawing(self) -> AbstractContextManager[object]:
@@ -133,7 +160,7 @@ class Scoring(Feature):
 
 
 def _in_conversations(rows: list[Sample]) -> Iterator[Sample]:
-    """Join turns that came apart. The order is random, so a run cut short is still a fair sample."""
+    """Join turns that came apart. The order is random, so a run cut short is a fair sample."""
     by_name: dict[str | int, list[Sample]] = defaultdict(list)
     for at, row in enumerate(sorted(rows, key=lambda row: row.time.timestamp() if row.time else 0)):
         by_name[row.conversation or at].append(row.replace(row=at + 1))

@@ -1,13 +1,12 @@
 """The sources that a project must go and look at: a folder, and a trace server."""
 
 import threading
-from stat import S_ISREG
-from ragjudge_core.datasets.limits import valid_text
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import partial
 from pathlib import Path
+from stat import S_ISREG
 
+from ragjudge_core.datasets.limits import valid_text
 from ragjudge_core.errors import Cancelled, StoreUnavailable, UserError
 from ragjudge_core.features.projects import pulls
 from ragjudge_core.features.projects.intake import Intake
@@ -19,7 +18,17 @@ from ragjudge_core.workspace.imports import DatasetFile
 
 STILL = timedelta(seconds=15)  # A file that has not changed for so long is whole.
 STILL_MID_LINE = timedelta(minutes=5)  # A table that is cut short would read as a shorter one.
-UNFINISHED = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".swp", ".ini", ".db")
+UNFINISHED = (
+    ".tmp",
+    ".temp",
+    ".part",
+    ".partial",
+    ".filepart",
+    ".crdownload",
+    ".swp",
+    ".ini",
+    ".db",
+)
 PULL_EVERY = timedelta(minutes=5)
 OVERLAP = timedelta(minutes=20)  # A span reaches its server only when it has ended.
 FIRST_PULL = timedelta(days=7)
@@ -53,7 +62,8 @@ def read_folder(workspace: Workspace, folder: Path) -> None:
             file = File(signature=signature, seen=now())
         try:
             if not file.is_read and now() - file.seen >= _time_to_settle(path):
-                receipt = intake.store(DatasetFile(name, partial(path.open, "rb")))
+                with path.open("rb") as stream:
+                    receipt = intake.store(DatasetFile.of_stream(name, stream))
                 file = file.replace(is_read=True, error=intake.masked(receipt.error))
                 added += receipt.added
         except OSError as error:  # It is tried again, since a change of rights is not seen.

@@ -95,13 +95,19 @@ class ProjectStore:
     def save(self, project: Project, **secrets: str) -> Project:
         """Store the next version, with any secrets that change. An empty one is removed."""
         saved = project.replace(version=project.version + 1)
-        row = {f"sealed_{x}": self._vault.seal(text) if text else None for x, text in secrets.items()}
+        row = {
+            f"sealed_{x}": self._vault.seal(text) if text else None for x, text in secrets.items()
+        }
         row |= {"id": saved.id, "name": saved.name, "body": saved.model_dump_json()}
         # Inside a JSON string these quotes would be escaped, so no one's text can match.
         seen = project.model_dump_json(include={"version"})[1:-1] + ',"settings"'
-        unchanged = projects.update().where(projects.c.id == saved.id, projects.c.body.contains(seen))
+        unchanged = projects.update().where(
+            projects.c.id == saved.id, projects.c.body.contains(seen)
+        )
         try:
-            is_saved = write(self._engine, (unchanged if project.version else projects.insert()).values(row))
+            is_saved = write(
+                self._engine, (unchanged if project.version else projects.insert()).values(row)
+            )
         except IntegrityError:
             if any(x.name == saved.name and x.id != saved.id for x in self.stored()):
                 raise Invalid({"name": f"There is a project “{saved.name}” already."}) from None
@@ -125,7 +131,10 @@ class ProjectStore:
     def set_state(self, subject: str, state: Record) -> None:
         body = state.model_dump_json()
         row = insert(self._engine, states).values(project=self._id, subject=subject, body=body)
-        write(self._engine, row.on_conflict_do_update(index_elements=states.primary_key, set_={"body": body}))
+        write(
+            self._engine,
+            row.on_conflict_do_update(index_elements=states.primary_key, set_={"body": body}),
+        )
 
     def forget(self, *subjects: str) -> None:
         its = states.delete().where(states.c.project == self._id)

@@ -1,16 +1,17 @@
-"""The figures of each day of a run. They are stored, so that a year costs little and outlasts text."""
+"""Each day's figures. They are stored, so that a year is quick to read and outlasts its text."""
 
 import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import date, datetime
 
 import sqlalchemy as sa
 
 from ragjudge_core.features.projects.drops import Tally
 from ragjudge_core.features.projects.records import Project
-from ragjudge_core.features.projects.store import insert, tallies
+from ragjudge_core.features.projects.store import tallies
 from ragjudge_core.features.topics.store import TopicStore, groupings
 from ragjudge_core.records import ACTIVE, DEFAULT_METRICS, Record, Run
 from ragjudge_core.records.verdicts import PROBLEMS
@@ -68,7 +69,7 @@ def days_of(store: Store, run: Run, project: Project) -> Iterator[Day]:
 
 
 def _judge(run: Run) -> str:
-    """Name all that decides a verdict. The default metrics add `objection` only where it applies."""
+    """Name what decides a verdict. The default metrics add `objection` only where it applies."""
     checks = {check.metric.name: check for check in run.checks}
     if checks.keys() == {*DEFAULT_METRICS, "objection"}:
         del checks["objection"]
@@ -81,13 +82,17 @@ def _judge(run: Run) -> str:
 def stored_days(store: Store, project: Project, *, with_trash: bool = False) -> list[Day]:
     """Give the days of the project's traffic, after adding up any run that has changed."""
     if _stale(store, project):
-        with lease(store, f"tallies-{project.id}", wait=math.inf):
+        with changing(store):
             for run_id, stamp in _stale(store, project):
                 _save(store, project, store.runs.get(run_id), stamp)
     query = sa.select(tallies.c.body).where(tallies.c.project == project.id)
     if not with_trash:
         query = query.where(tallies.c.run_id.is_(None) | kept("run", tallies.c.run_id))
     return read_records(store.engine, query, Day)
+
+
+def changing(store: Store) -> AbstractContextManager[object]:
+    return lease(store, f"tallies-{store.project}", wait=math.inf)
 
 
 def outlast(store: Store, day: Day) -> None:
@@ -108,10 +113,11 @@ def _stale(store: Store, project: Project) -> list[tuple[str, str]]:
 
 def _save(store: Store, project: Project, run: Run, stamp: str) -> None:
     rows = [{"id": _id(x), "body": x.model_dump_json()} for x in days_of(store, run, project)]
-    added = insert(store.engine, tallies).values(project=project.id, run_id=run.id, stamp=stamp)
+    # An expiry that was cut short may have let go of days that the run still has.
+    its = (tallies.c.run_id == run.id) | tallies.c.id.in_(row["id"] for row in rows)
     with store.engine.begin() as db:
-        db.execute(tallies.delete().where(tallies.c.run_id == run.id))
-        db.execute(added.on_conflict_do_nothing(), rows)  # An expired day's figures stand.
+        db.execute(tallies.delete().where(its))
+        db.execute(tallies.insert().values(project=project.id, run_id=run.id, stamp=stamp), rows)
 
 
 def _id(day: Day) -> str:

@@ -1,22 +1,21 @@
 """The share of rows with a problem over time, whether it has changed, and on which topics."""
 
 import math
-from itertools import pairwise
-from ragjudge_core.records.verdicts import PROBLEMS
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
 from ragjudge_core.features.projects import drops, tallies
 from ragjudge_core.features.projects.drops import By, Change, Tally
-from ragjudge_core.features.projects.records import Project
 from ragjudge_core.features.projects.store import ProjectStore
 from ragjudge_core.features.projects.tallies import Day
 from ragjudge_core.features.topics.store import StoredTopic, TopicStore
 from ragjudge_core.records import Row, Run
+from ragjudge_core.records.verdicts import PROBLEMS
 from ragjudge_core.results.wording import counted, share
 from ragjudge_core.workspace import Workspace
 
@@ -71,7 +70,8 @@ class Trend:
     @classmethod
     def of_runs(cls, workspace: Workspace, runs: Sequence[Run], by: By | None = None) -> "Trend":
         """Go by the rows' own dates. A day that several runs have is taken from the first."""
-        project, by_day = ProjectStore(workspace.store).get(), {}
+        project = ProjectStore(workspace.store).get()
+        by_day: dict[date, Day] = {}
         for run in reversed(runs):
             by_day |= {x.day: x for x in tallies.days_of(workspace.store, run, project)}
         return cls(workspace, list(by_day.values()), by)
@@ -90,9 +90,12 @@ class Trend:
         when = " and ".join(f"{x.start.day} {x.start:%b}" for x in points)
         lead = "On" if self.by == "day" else "In the weeks of" if points[1:] else "In the week of"
         rows = f"{change.latest.problems:,} of {change.latest.rows:,}"
-        said = f"{lead} {when} {points[-1].start:%Y}, {share(change.latest.share)} of rows had a problem ({rows})."
+        said = f"{lead} {when} {points[-1].start:%Y}, {share(change.latest.share)} of rows"
+        said += f" had a problem ({rows})."
         if change.earlier:
-            before = f"{share(change.before.share)} in the {counted(change.earlier, self.by)} before"
+            before = (
+                f"{share(change.before.share)} in the {counted(change.earlier, self.by)} before"
+            )
             return f"{said} {VERDICTS[change.verdict].format(before=before)}"
         if self.days[0].judge != self.days[-1].judge:
             return f"{said} The judge has changed, so there is nothing to compare that with yet."
@@ -116,10 +119,20 @@ class Trend:
         excess = {id: now[id] - scale * then[id] for id in now + then}
         found = []
         for id in sorted(excess, key=lambda id: -excess[id]):
-            if abs(excess[id]) >= max(MIN_ROWS - 0.5, MOVED * math.sqrt(scale * (now[id] + then[id]))):
-                was = f"{then[id]:,} of {was_asked[id]:,} before" if was_asked[id] else "never asked before"
+            if abs(excess[id]) >= max(
+                MIN_ROWS - 0.5, MOVED * math.sqrt(scale * (now[id] + then[id]))
+            ):
+                was = (
+                    f"{then[id]:,} of {was_asked[id]:,} before"
+                    if was_asked[id]
+                    else "never asked before"
+                )
                 evidence = f"{now[id]:,} of {asked[id]:,} with a problem; {was}"
-                found.append(self._finding(id, evidence, latest, "problems")._replace(is_worse=excess[id] > 0))
+                found.append(
+                    self._finding(id, evidence, latest, "problems")._replace(
+                        is_worse=excess[id] > 0
+                    )
+                )
         return found[:SHOWN]
 
     def to_write(self) -> list[Finding]:
@@ -140,8 +153,12 @@ class Trend:
             by_day = tallies.positions_by_day(self._store, run, self.project)
             wanted = {at for day in self.latest for at in by_day.get(day.day, ())}
             wanted -= self._store.verdicts.column(run_id, "marked_in").keys()
-            worst = [at for at in self._store.verdicts.worst_first(run_id, PROBLEMS) if at in wanted]
-            found += [(run, row) for row in self._store.results.rows(run, worst[: SHOWN - len(found)])]
+            worst = [
+                at for at in self._store.verdicts.worst_first(run_id, PROBLEMS) if at in wanted
+            ]
+            found += [
+                (run, row) for row in self._store.results.rows(run, worst[: SHOWN - len(found)])
+            ]
             if len(found) == SHOWN:
                 break
         return found

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Self
 
+from ragjudge_core.datasets.log_fields import parse_time
 from ragjudge_core.errors import NotFound
 from ragjudge_core.features.reader.conversations import Conversations
 from ragjudge_core.features.review.notes import Notes
@@ -43,6 +44,7 @@ class Selection(Record):
     topic: str | None = None  # An id too.
     document: str | None = None
     tool: str | None = None
+    during: str | None = None  # Two ISO times, with a slash between.
     column: str | None = None
     group: str | None = None
     metric: str | None = None  # `show`, `label` and `order` refer to it.
@@ -109,6 +111,10 @@ class Reader(Feature):
             yield {at for each in topics if each.id == wanted.topic for at in each.positions}
         if wanted.document:
             yield documents.retrieving(self._store, run).get(wanted.document, set())
+        if wanted.during:
+            start, _, end = map(parse_time, wanted.during.partition("/"))
+            times = (parse_time(x or "") for x in self._store.datasets.times(run.dataset_id))
+            yield {at for at, x in enumerate(times) if start and end and x and start <= x < end}
         if wanted.tool:
             tools = Conversations(self._workspace).tools(run)
             yield {at for each in tools if each.name == wanted.tool for at in each.rows}

@@ -57,7 +57,9 @@ class Trial(NamedTuple):
 class Tuner(Feature):
     def marked_rows(self, run: Run) -> list[Row]:
         """List the marked answers of this run, and then of recent runs like it, each once."""
-        recent = (x for x in self._store.within(run.project).runs.newest(MAX_RUNS) if _are_alike(x, run))
+        recent = (
+            x for x in self._store.within(run.project).runs.newest(MAX_RUNS) if _are_alike(x, run)
+        )
         found: dict[str, Row] = {}
         for each in (run, *recent):
             marked = sorted(self._store.verdicts.column(each.id, "opinion"))

@@ -20,7 +20,7 @@ from ragjudge_core.providers.embedded.catalog import (
     Model,
     Progress,
 )
-from ragjudge_core.records import Run, Sample
+from ragjudge_core.records import FIRST_PROJECT, Run, Sample
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 from ragjudge_core.store.datasets import question_key

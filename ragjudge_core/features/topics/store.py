@@ -1,7 +1,6 @@
 """Stored topics. A topic's rows and centre belong to runs, and go when they go."""
 
 from collections import defaultdict
-from ragjudge_core.records import ACTIVE
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -10,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.errors import Conflict
-from ragjudge_core.records import Record, Run
+from ragjudge_core.records import ACTIVE, Record, Run
 from ragjudge_core.store.database import many_rows, read_column, read_records, write
 from ragjudge_core.store.tables import owner_key, runs, samples, schema
 from ragjudge_core.store.trash import kept
@@ -110,7 +109,8 @@ class TopicStore:
     def ungrouped_traffic(self, project: str) -> list[str]:
         query = sa.select(runs.c.id).filter_by(project=project, is_traffic=True)
         query = query.where(runs.c.status.not_in(ACTIVE), kept("run", runs.c.id))
-        query = query.where(runs.c.id.not_in(sa.select(groupings.c.run_id)))
+        ended = sa.select(groupings.c.run_id).where(groupings.c.state != "waiting")
+        query = query.where(runs.c.id.not_in(ended))
         return read_column(self._engine, query.order_by(runs.c.created.desc()))
 
     def of(self, run: Run) -> list[Topic]:

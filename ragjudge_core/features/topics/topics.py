@@ -66,9 +66,9 @@ class Topics(Feature):
     @needs("editor")
     def start_for_traffic(self) -> None:
         """Start on the project's latest traffic that is scored, one run at a time."""
-        if not self._saved.waiting():
-            for run_id in self._saved.ungrouped_traffic(self._store.project)[:1]:
-                self._saved.request(run_id)
+        ungrouped = self._saved.ungrouped_traffic(self._store.project)
+        if ungrouped and not {*ungrouped} & {*self._saved.waiting()}:
+            self._saved.request(ungrouped[0])
 
     @needs("editor")
     def group(self, run: Run, progress: Progress = lambda line, fraction: None) -> list[Topic]:

@@ -102,12 +102,12 @@ def test_judges_failures_are_told(workspace, llm, stand_in, spoilt, reply, statu
 @pytest.mark.usefixtures("either_database")
 def test_token_is_stored_hashed_until_it_is_revoked(workspace, home):
     secret = ApiTokens(workspace).issue("ci", "viewer")
-    assert ApiTokens(workspace).holder(secret) == Person(name="ci (token)", role="viewer")
+    assert ApiTokens(workspace).find(secret).holder == Person(name="ci (token)", role="viewer")
     assert not any(secret.encode() in file.read_bytes() for file in home.glob("ragjudge.db*"))
     with pytest.raises(Invalid, match="already"):
         ApiTokens(workspace).issue("ci", "admin")
     ApiTokens(workspace).revoke("ci")
-    assert (ApiTokens(workspace).holder(secret), ApiTokens(workspace).all()) == (None, [])
+    assert (ApiTokens(workspace).find(secret), ApiTokens(workspace).all()) == (None, [])
     with pytest.raises(NotFound):
         ApiTokens(workspace).revoke("ci")
 
@@ -122,7 +122,7 @@ def test_restore_stops_active_jobs_and_brings_no_token_back(workspace, llm, tmp_
     Backups(workspace).restore(file, replace=True)
     restored = BedrockJobs(workspace).get(job.id)
     assert restored == job.replace(status="Stopped", modified=restored.modified)
-    assert ApiTokens(workspace).holder(secret) is None
+    assert ApiTokens(workspace).find(secret) is None
 
 
 def test_only_an_admin_runs_a_job_with_paths(home):
