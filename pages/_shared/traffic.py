@@ -17,19 +17,20 @@ from ragjudge_core.workspace import Workspace
 
 def show(workspace: Workspace) -> None:
     troubles(workspace)
-    _follow(workspace)
+    is_busy = _follow(workspace)
     found = trend.show(partial(Trend.of_traffic, workspace))
     if not found.points:
-        if not Scoring(workspace).progress().is_busy:
+        if not is_busy:
             waiting(workspace)
         return
+    pending = "The topics are not all known yet." * is_busy
     moved, to_write, to_read = st.columns(3, border=True)
     with moved:
         st.header("Topics that moved", anchor=False)
-        _topics(found.moved(), "any", "No topic has changed by more than chance.")
+        _topics(found.moved(), "any", pending or "No topic has changed by more than chance.")
     with to_write:
         st.header("What to write", anchor=False, help="No passage was found to hold these answers.")
-        _topics(found.to_write(), "not_found", "No topic stands out as lacking a page.")
+        _topics(found.to_write(), "not_found", pending or "No topic stands out as lacking a page.")
     with to_read:
         st.header("Rows to read", anchor=False)
         for run, row in (rows := found.to_read()):
@@ -81,7 +82,7 @@ def _topics(findings: list[Finding], problem: str, if_none: str) -> None:
         st.caption(if_none)
 
 
-def _follow(workspace: Workspace) -> None:
+def _follow(workspace: Workspace) -> bool:
     """Show what is being scored, and draw the page again when a run ends or gets its topics."""
     seen = Scoring(workspace).progress()
 
@@ -101,3 +102,4 @@ def _follow(workspace: Workspace) -> None:
     draw()
     if seen.paused:
         run_controls.status(workspace, seen.paused)
+    return seen.is_busy

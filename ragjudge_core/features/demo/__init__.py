@@ -1,6 +1,8 @@
 """The sample project: eight weeks of logs, and some experiments, scored like anything else."""
 
 import json
+import math
+from ragjudge_core.features.projects.schedule import in_charge
 from collections import defaultdict
 from datetime import date
 from functools import cache
@@ -62,12 +64,13 @@ class Demo(Feature):
         for line in (line for file in LOGS for line in file.read_bytes().splitlines(keepends=True)):
             day = date.fromisoformat(json.loads(line)["timestamp"][:10])
             by_week[start_of(day, "week")].append(line)
-        for start, lines in sorted(by_week.items()):
-            name = f"Sample, week of {start.day} {start:%b}"
-            prepared = FromSettings(self._workspace).prepare(RunSettings(name=name))
-            file = DatasetFile.of_stream("week.jsonl", BytesIO(b"".join(lines)))
-            scoring.score_file(project, file, prepared, "schedule")
-        scoring.take_turns()
+        with in_charge(self._workspace, wait=math.inf):  # Or the first to be added would go first.
+            for start, lines in sorted(by_week.items()):
+                name = f"Sample, week of {start.day} {start:%b}"
+                prepared = FromSettings(self._workspace).prepare(RunSettings(name=name))
+                file = DatasetFile.of_stream("week.jsonl", BytesIO(b"".join(lines)))
+                scoring.score_file(project, file, prepared, "schedule")
+            scoring.take_turns()
         return list(map(self._resumed, self._workspace.runs.newest(wanted=TRAFFIC)))
 
     def both_versions(self) -> tuple[Run, Run]:

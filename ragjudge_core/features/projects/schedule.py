@@ -1,6 +1,7 @@
 """What the server does for each project, over and over. One server at a time does it."""
 
 import threading
+from contextlib import AbstractContextManager
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -39,7 +40,7 @@ class Schedule(Work):
 
     def attend(self, id: str, shutdown: threading.Event) -> None:
         workspace = Workspace(project=id)
-        with lease(self._store, f"schedule-{id}") as held:
+        with in_charge(workspace) as held:
             if held and time.monotonic() >= self._due.get(id, 0):
                 tend(workspace, shutdown)
                 self._due[id] = time.monotonic() + ROUND_SECONDS
@@ -50,6 +51,10 @@ class Schedule(Work):
 
     def fail(self, id: str, reason: str) -> None:
         self._due[id] = time.monotonic() + ROUND_SECONDS
+
+
+def in_charge(workspace: Workspace, wait: float = 0) -> AbstractContextManager[object]:
+    return lease(workspace.store, f"schedule-{workspace.store.project}", wait)
 
 
 def tend(workspace: Workspace, shutdown: threading.Event) -> None:

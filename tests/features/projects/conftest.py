@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.projects import Clock, project
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.fixture
+def bot(workspace):
+    return project(workspace)
