@@ -254,7 +254,8 @@ def _marks(span: Span) -> Iterator[tuple[str, str, Any]]:
         yield name, "", mark.get("avg") if isinstance(mark, dict) else mark
     for mark in objects(marks):
         if mark.get("valid") is not False:
-            source = paths.first(mark, "source.source_type source annotator_kind") or ""
+            # Phoenix's "source" says only how a mark came, not who made it.
+            source = paths.first(mark, "annotator_kind source.source_type source") or ""
             value = paths.first(mark, "feedback.value stringValue value result.score result.label")
             yield _name(mark), str(source).upper(), value
 
