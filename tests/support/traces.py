@@ -3,12 +3,15 @@
 import json
 import os
 import random
+import socket
 import subprocess
 import time
 from base64 import b64decode, b64encode
 from contextlib import contextmanager
 from datetime import datetime
+from http.server import BaseHTTPRequestHandler
 from io import BytesIO
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from google.protobuf.json_format import MessageToDict
@@ -20,8 +23,9 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from ragjudge_core.features.projects import otlp
 from ragjudge_core.workspace.imports import DatasetFile
-from tests.support.product import answers, free_port, program, wait_until
+from tests.support.product import free_port, program, wait_until
 from tests.support.stand_in import Response, StandIn
 
 KIND = "openinference.span.kind"
@@ -145,6 +149,30 @@ def as_json(protobuf):
     return json.dumps(plain).encode()
 
 
+class Collector(StandIn):
+    """A server that keeps each export's body in `requests`, and what it read in `parts`."""
+
+    def __init__(self):
+        super().__init__()
+        self.RequestHandlerClass = _Collecting
+        self.url += "/traces"
+        self.parts = []
+
+
+class _Collecting(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        read = otlp.read(body, self.headers["content-type"])
+        self.server.requests.append(body)
+        self.server.parts += read.parts
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(otlp.reply(read, self.headers["content-type"]))
+
+    def log_message(self, *_):
+        pass
+
+
 class Langfuse(StandIn):
     """A stand-in for two of Langfuse's lists, written from its SDK. `add` gives it a trace."""
 
@@ -227,6 +255,19 @@ class Langfuse(StandIn):
 
 
 PHOENIX_KEY = "phoenix-test-key-0123456789abcdef0123"
+# Its gRPC port would be open on every interface, and no setting says otherwise.
+WITHOUT_GRPC = """
+import asyncio, gc
+gc.disable()  # It starts sooner.
+from phoenix.server import grpc_server, main
+grpc_server.GrpcServer.__aenter__ = lambda self: asyncio.sleep(0)
+main.main()
+"""
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
 
 
 @contextmanager
@@ -236,7 +277,6 @@ def phoenix(folder):
     settings = {
         "HOST": "127.0.0.1",
         "PORT": port,
-        "GRPC_PORT": free_port(),
         "WORKING_DIR": folder,
         "ENABLE_AUTH": True,
         "SECRET": PHOENIX_KEY[::-1],
@@ -249,15 +289,14 @@ def phoenix(folder):
     }
     env = {f"PHOENIX_{name}": str(value) for name, value in settings.items()}
     env |= {"PATH": os.defpath, "HOME": str(folder)}
-    command = [program("phoenix"), "serve"]
+    command = [Path(program("phoenix")).resolve().with_name("python"), "-c", WITHOUT_GRPC, "serve"]
     with (
         log.open("w") as output,
         subprocess.Popen(command, env=env, cwd=folder, stdout=output, stderr=output) as server,
     ):
         try:
-            url = f"http://127.0.0.1:{port}"
-            wait_until(lambda: server.poll() is not None or answers(f"{url}/healthz"), 180)
+            wait_until(lambda: server.poll() is not None or _listens(port), 300)
             assert server.poll() is None, log.read_text()
-            yield url
+            yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
