@@ -13,9 +13,11 @@ run: install
 # Files run in order, so the slow browser tests come early and share a server.
 test: MARKS := not programs
 test-programs: MARKS := programs
+# The slowest file is collected last, and would then run alone.
+test-programs: ORDER := -o 'testpaths=tests/test_container.py $(filter-out tests/test_container.py,$(wildcard tests/*/ tests/test_*.py))'
 test test-programs: .venv/installed-dev
 	$(BIN)/python -m compileall -q ragjudge_core pages
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(MARKS)' $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(MARKS)' $(ORDER) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
