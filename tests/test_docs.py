@@ -8,7 +8,7 @@ import pytest
 
 import ragjudge_core
 from docs import references
-from ragjudge_core.features.demo import WEEKS
+from ragjudge_core.features.demo import LOGS
 from tests.support.examples import commands, run_and_check
 from tests.support.product import FIXTURES, ROOT, in_process
 from tests.support.stand_in import Response, StandIn, obliging
@@ -74,7 +74,7 @@ def test_commands_in_the_manual_succeed(page, home, stand_in, tmp_path, monkeypa
     shutil.copy(FIXTURES / "bedrock_rag.jsonl", "answers.jsonl")
     reply = {"parts": [{"text": "Two years."}]}
     (tmp_path / "tickets.jsonl").write_text(json.dumps({"subject": "How long?", "reply": reply}))
-    shutil.copy(WEEKS[1].file, "logs.jsonl")
+    shutil.copy(LOGS[-1], "logs.jsonl")
     voice = {"name": "brand_voice", "instructions": "Is it warm? {{prediction}}"}
     (tmp_path / "brand_voice.json").write_text(json.dumps({"customMetricDefinition": voice}))
     manuals(tmp_path / "manuals")

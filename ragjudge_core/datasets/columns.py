@@ -121,7 +121,7 @@ def mapped_twice(mapping: dict[str, str]) -> str | None:
 
 
 def guess_ambiguous(
-    headers: Sequence[Sequence[str]], chosen: dict[str, str]
+    headers: Sequence[Sequence[str]], chosen: dict[str, str], *, is_traffic: bool = False
 ) -> dict[str, FieldGuess]:
     """Decide the names that differ in meaning between tools, by the columns beside them."""
     # A JSONL file has many headers, and only those with the name have a say.
@@ -129,7 +129,8 @@ def guess_ambiguous(
     choices: dict[str, FieldGuess] = {}
     for name, rule in _RULES.items():
         if together := [group for group in groups if name in group]:
-            titles = set[str]().union(*together) - {name}
+            # Traffic is read as a log is, even if it has no column of times.
+            titles = set[str]().union(*together, ["time"] * is_traffic) - {name}
             fields = {choices[x].field if x in choices else FIELD_OF.get(x, "") for x in titles}
             choice = rule(_Neighbours(titles, fields | {x for x in chosen if chosen[x]}))
             if choice and choice.field not in chosen:

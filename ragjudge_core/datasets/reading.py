@@ -117,7 +117,7 @@ class _Part:
         titles = [records.columns] if records.columns else [row.cells for row in self.head]
         headers = list(dict.fromkeys(map(tuple, titles)))
         self.columns = list(dict.fromkeys(chain.from_iterable(headers)))
-        guesses = columns.guess_ambiguous(headers, chosen)
+        guesses = columns.guess_ambiguous(headers, chosen, is_traffic=options.is_traffic)
         mapping = columns.match(self.columns, chosen, guesses)
         # A path that leads into no column may still lead somewhere in a row's source.
         self.mapping = mapping | {

@@ -144,6 +144,7 @@ PLACEHOLDER = re.compile(r"<\w{1,40}-\d{1,6}>")
 
 
 class ReadOptions(Record):
+    is_traffic: bool = False  # So a table of questions and answers is no answer key.
     time_zone: str = "UTC"  # Of times that name none.
     # Each field's column, or a path into one. An empty one leaves the field out.
     mapping: dict[str, str] = Field(default_factory=dict)

@@ -26,7 +26,7 @@ def _is_bad(sample):
 
 
 def test_both_versions_ask_the_same_questions_in_another_order():
-    ours, theirs = ([(s.id, s.query, s.reference) for s in bundled_samples(v)] for v in (A, B))
+    ours, theirs = ([(s.id, s.query, s.reference) for s in bundled_samples(v.file)] for v in (A, B))
     assert ours != theirs
     assert sorted(ours) == sorted(theirs)
 

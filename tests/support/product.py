@@ -53,7 +53,7 @@ def wait_until(condition, seconds=60):
 
 def answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(url).is_success
+        return httpx.get(url, verify=False).is_success
     return False
 
 

@@ -1,10 +1,9 @@
 """Projects with made-up traffic, on a clock that a test can move."""
 
 import json
-from http.server import BaseHTTPRequestHandler
-from tests.support.stand_in import StandIn
 import threading
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler
 from io import BytesIO
 
 from ragjudge_core.features.projects.intake import Intake
@@ -15,6 +14,7 @@ from ragjudge_core.features.topics.store import Grouping, TopicStore
 from ragjudge_core.records import ReadOptions, RunSettings
 from ragjudge_core.store import tables
 from ragjudge_core.workspace.imports import DatasetFile
+from tests.support.stand_in import StandIn
 
 MONDAY = datetime(2026, 3, 2, 12, tzinfo=UTC)
 

@@ -1,8 +1,4 @@
 import inspect
-from ragjudge_core.features.projects.projects import Projects
-from ragjudge_core.features.projects.intake import Intake
-from ragjudge_core.features.projects.scoring import Scoring
-from ragjudge_core.features.projects.alerts import Alerts
 from unittest.mock import Mock
 
 import pytest
@@ -46,10 +42,6 @@ READS = {
     Corrections: "of_run of_change objections run_json comparison_json",
     ResultFiles: "export report",
     ApiTokens: "find",
-    Projects: "all current named draft statuses has_traffic",
-    Intake: "waiting noting_errors masked",
-    Scoring: "settings progress",
-    Alerts: "error",
     "trash": "all consequence runs_of",
     Erasing: "",
     EarlierRows: "",

@@ -2,7 +2,6 @@
 
 import json
 import math
-from ragjudge_core.features.projects.schedule import in_charge
 from collections import defaultdict
 from datetime import date
 from functools import cache
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from ragjudge_core import datasets
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import Project
+from ragjudge_core.features.projects.schedule import in_charge
 from ragjudge_core.features.projects.scoring import TRAFFIC, Scoring
 from ragjudge_core.features.projects.trend import start_of
 from ragjudge_core.features.run_settings import FromSettings

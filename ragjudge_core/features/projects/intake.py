@@ -7,7 +7,7 @@ from functools import partial
 from io import BytesIO
 
 from ragjudge_core.datasets import DatasetReader, UnmappedColumns
-from ragjudge_core.datasets.files import spooled
+from ragjudge_core.datasets.files import Samples, spooled
 from ragjudge_core.datasets.masking import Masker
 from ragjudge_core.errors import StoreUnavailable, UserError
 from ragjudge_core.features.projects.inbox import AT_ONCE, Arrivals, Traces
@@ -47,8 +47,9 @@ class Receipt(Record):
         return f"Added {counted(self.added, 'row')}{repeated}. {self.error}".strip()
 
 
-def as_traffic(project: Project, file: DatasetFile) -> DatasetFile:
-    """Have a file read as the project says, and refused if its rows would land on wrong days."""
+@contextmanager
+def traffic_in(file: DatasetFile, project: Project) -> Iterator[Samples]:
+    """Read a whole file as the project says, so that nothing of a refused one is stored."""
 
     def policy(reader: DatasetReader) -> Iterator[Sample]:
         yield from file.policy(reader)
@@ -57,8 +58,14 @@ def as_traffic(project: Project, file: DatasetFile) -> DatasetFile:
                 f"The dates in {file.name} could be day first or month first. Write them as "
                 "year-month-day, or give their order in the project's settings."
             )
+        if are_bare_questions(reader.mapping):
+            raise NoUsableRow(f"{file.name} has questions, but no answers or passages to judge.")
 
-    return replace(file, options=project.options(file.options), policy=policy).treating("masked")
+    options = project.options(file.options).replace(is_traffic=True)
+    with spooled(
+        replace(file, options=options, policy=policy).treating("masked").samples()
+    ) as rows:
+        yield rows
 
 
 class Intake(Feature):
@@ -80,12 +87,8 @@ class Intake(Feature):
         if not (project := self._saved.get()).version:  # The schedule tends only stored ones.
             project = self._saved.save(project)
         file, _ = self._workspace.imports.as_remembered(file)
-        file = as_traffic(project, replace(file, policy=partial(usable, on_problem=notices.append)))
-        with spooled(file.samples()) as samples:
-            if all(are_bare_questions(sample.supplied) for sample in samples()):
-                raise NoUsableRow(
-                    f"{file.name} has questions, but no answers or passages to judge."
-                )
+        file = replace(file, policy=partial(usable, on_problem=notices.append))
+        with traffic_in(file, project) as samples:
             added, repeated = Arrivals(self._store, project).add(samples())
         problems = [notice.message for notice in notices if notice.blocking]
         return Receipt(

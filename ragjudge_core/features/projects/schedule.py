@@ -1,9 +1,9 @@
 """What the server does for each project, over and over. One server at a time does it."""
 
 import threading
-from contextlib import AbstractContextManager
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path

@@ -10,10 +10,9 @@ from datetime import date
 from typing import NamedTuple
 
 from ragjudge_core.datasets import conversations
-from ragjudge_core.datasets.files import spooled
 from ragjudge_core.errors import NotFound
 from ragjudge_core.features.projects.inbox import Arrivals
-from ragjudge_core.features.projects.intake import Intake, Receipt, as_traffic
+from ragjudge_core.features.projects.intake import Intake, Receipt, traffic_in
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import Project
 from ragjudge_core.features.run_settings import FromSettings, Prepared
@@ -67,8 +66,8 @@ class Scoring(Feature):
         self, project: Project, file: DatasetFile, prepared: Prepared, origin: Origin
     ) -> tuple[Receipt, Run | None]:
         """Start a run of all a file's rows that are new. A project that is a draft is saved."""
-        file, arrivals = as_traffic(project, file), Arrivals(self._store, project)
-        with spooled(file.samples()) as samples, self._drawing():
+        arrivals = Arrivals(self._store, project)
+        with traffic_in(file, project) as samples, self._drawing():
             if not project.version:
                 Projects(self._workspace).save(project)
             run_id = self._unstarted(arrivals) or new_id()

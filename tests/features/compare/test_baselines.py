@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ragjudge_core.features.compare.baselines import Baselines
-from ragjudge_core.features.demo import WEEKS, bundled_samples
+from ragjudge_core.features.demo import LOGS, bundled_samples
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.editing import Editing, Keeping
 from ragjudge_core.records import CODE, Passage
@@ -47,7 +47,7 @@ def test_traffic_is_compared_with_the_same_products_earlier_traffic(workspace):
     files = log(1, "shop"), log(1, "bank"), rows("11"), log(2, "shop"), log(0, "bank")
     runs = scored(workspace, *files)
     assert previous(workspace, *runs) == [None, None, None, runs[0], None]
-    first, second = scored(workspace, *map(bundled_samples, WEEKS))
+    first, second = scored(workspace, *map(bundled_samples, LOGS[1:]))
     assert previous(workspace, first, second) == [None, first]
 
 

@@ -10,9 +10,20 @@ from ragjudge_core.features.projects.intake import Intake
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.pulls import Server
 from ragjudge_core.features.projects.schedule import tend
+from ragjudge_core.features.projects.store import ProjectStore
 from ragjudge_core.features.projects.trend import Trend
 from ragjudge_core.records import ReadOptions
-from tests.support.projects import MONDAY, add, change, day, jsonl, project, samples, score, stored_bytes
+from tests.support.projects import (
+    MONDAY,
+    add,
+    change,
+    day,
+    jsonl,
+    project,
+    samples,
+    score,
+    stored_bytes,
+)
 from tests.support.traces import Langfuse, otlp_request
 
 PROTOBUF = "application/x-protobuf"
@@ -45,14 +56,22 @@ def test_rows_with_no_id_are_known_by_their_time_or_by_the_rows_before(bot):
 
 
 def test_a_conversation_that_has_grown_adds_only_its_new_turns(bot):
-    said = [{"role": role, "content": f"{role} {n}"} for n in range(3) for role in ("user", "assistant")]
+    said = [
+        {"role": role, "content": f"{role} {n}"} for n in range(3) for role in ("user", "assistant")
+    ]
     assert counts(add(bot, [{"id": "chat", "messages": said[:4]}])) == (2, 0)
     assert counts(add(bot, [{"id": "chat", "messages": said}])) == (1, 2)
 
 
 def test_turns_that_come_one_by_one_are_scored_as_one_file_of_them_is(workspace):
     turns = [
-        {"id": n, "session_id": "s", "time": f"2026-03-02 09:0{n}", "question": f"Q{n}?", "answer": f"A{n}."}
+        {
+            "id": n,
+            "session_id": "s",
+            "time": f"2026-03-02 09:0{n}",
+            "question": f"Q{n}?",
+            "answer": f"A{n}.",
+        }
         for n in range(1, 6)
     ]
     whole, apart = project(workspace, "Whole"), project(workspace, "Apart")
@@ -60,14 +79,20 @@ def test_turns_that_come_one_by_one_are_scored_as_one_file_of_them_is(workspace)
         add(apart, some)
     found = samples(apart, *score(apart))
     assert found == samples(whole, *score(whole, turns))
-    assert [(len(x.history), x.next_message) for x in found[2:]] == [(2, "Q4?"), (3, "Q5?"), (4, None)]
+    assert [(len(x.history), x.next_message) for x in found[2:]] == [
+        (2, "Q4?"),
+        (3, "Q5?"),
+        (4, None),
+    ]
     assert [x.lead_up and len(x.lead_up) for x in found] == [None] * 4 + [4]
 
 
 def test_nothing_is_stored_unmasked_at_any_step(bot, home):
     intake, address = Intake(bot), "ada.quill@example.com"
     add(bot, day(MONDAY, 1, question=f"Write to {address}."))
-    intake.add_spans(otlp.read(otlp_request(2, answer=f"Sent to {address}."), PROTOBUF).parts, "otlp")
+    intake.add_spans(
+        otlp.read(otlp_request(2, answer=f"Sent to {address}."), PROTOBUF).parts, "otlp"
+    )
     with pytest.raises(UserError):
         add(bot, f"{address},b\n1,2\n".encode(), "rows.csv")
     assert "<email-1>" in Projects(bot).statuses()["route"].error
@@ -111,7 +136,9 @@ def test_bad_rows_are_named_and_the_rest_are_taken(bot):
 @pytest.mark.usefixtures("either_database")
 def test_a_trace_is_read_when_it_has_its_top_span_and_is_quiet(bot, clock):
     [part] = otlp.read(otlp_request(1, at=MONDAY), PROTOBUF).parts
-    roots, others = ([x for x in part.records if bool(x.get("parentSpanId")) is below] for below in (False, True))
+    roots, others = (
+        [x for x in part.records if bool(x.get("parentSpanId")) is below] for below in (False, True)
+    )
     Intake(bot).add_spans([part._replace(has_root=False, records=others)], "otlp")
     clock.advance(minutes=2)
     assert look(bot) == 0
@@ -152,3 +179,20 @@ def test_a_file_in_the_folder_is_read_once_it_is_whole(bot, clock, tmp_path):
     assert after(table, 20) == 3 and "notes.txt" in Projects(bot).statuses()["folder"].error
     (folder / "notes.txt").unlink()
     assert look(bot) == 3 and not Projects(bot).statuses()["folder"].error
+
+
+def test_a_pull_takes_each_trace_once_and_says_what_is_wrong(bot, clock):
+    with Langfuse() as langfuse:
+        server = Server(kind="langfuse", url=langfuse.url, public_key=Langfuse.PUBLIC_KEY)
+        langfuse.add("old", MONDAY - timedelta(8), "Too old?", "Yes.")
+        langfuse.add("one", MONDAY - timedelta(minutes=1), "Price?", "Five dollars.", ["It is $5."])
+        Projects(bot).pull_from(Projects(bot).current(), server, "sk-lf-wrong")
+        assert look(bot) == 0 and "401" in Projects(bot).statuses()["pull"].error
+        Projects(bot).pull_from(Projects(bot).current(), server, Langfuse.SECRET_KEY)
+        assert look(bot) == 1 and not Projects(bot).statuses()["pull"].error
+        langfuse.add("late", MONDAY - timedelta(minutes=2), "Trial?", "Two weeks.")
+        assert look(bot) == 1
+        clock.advance(minutes=6)
+        assert look(bot) == 2
+    Projects(bot).pull_from(Projects(bot).current(), server.replace(url="http://127.0.0.1:9"))
+    assert ProjectStore(bot.store).secret("key") == ""

@@ -7,12 +7,12 @@ from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, UserError
 from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.compare.baselines import Baselines
+from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.projects.intake import Intake
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.scoring import Scoring
 from ragjudge_core.features.projects.trend import Trend
 from ragjudge_core.features.topics.topics import Topics
-from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.records import CODE, EMBEDDED, ReadOptions, RunSettings, Tuning
 from tests.support.product import evaluate, in_process, numbered_samples, queue_run
 from tests.support.projects import MONDAY, add, change, day, jsonl, project, samples, score
@@ -33,7 +33,9 @@ def test_the_first_project_needs_no_making_and_hides_while_unused(workspace):
 
 @pytest.mark.usefixtures("either_database")
 def test_datasets_runs_and_baselines_stay_within_their_project(workspace, bot):
-    theirs, ours, again = (evaluate(x, numbered_samples(4), ["exact_match"], CODE) for x in (workspace, bot, bot))
+    theirs, ours, again = (
+        evaluate(x, numbered_samples(4), ["exact_match"], CODE) for x in (workspace, bot, bot)
+    )
     assert (workspace.runs.newest(), bot.runs.newest()) == ([theirs], [again, ours])
     assert [len(x.datasets.all()) for x in (workspace, bot)] == [1, 2]
     assert Baselines(bot).previous(ours) is None
@@ -92,7 +94,9 @@ def test_deleting_a_project_puts_its_runs_in_the_trash_and_ends_its_tokens(works
 def test_a_backup_keeps_the_chart_and_the_waiting_rows_but_no_secret(bot, tmp_path):
     score(bot, day(MONDAY, 3, bad=1))
     add(bot, day(MONDAY + timedelta(1), 2))
-    Projects(bot).tell_to(Projects(bot).current().replace(webhook="json"), "http://127.0.0.1:9/s3cret")
+    Projects(bot).tell_to(
+        Projects(bot).current().replace(webhook="json"), "http://127.0.0.1:9/s3cret"
+    )
     before = Trend.of_traffic(bot).as_json()
     Backups(bot).write(tmp_path / "all.backup")
     assert Backups(bot).restore(tmp_path / "all.backup", replace=True) == {"projects": ["Bot"]}
@@ -107,19 +111,33 @@ def run_command(tmp_path, rows, *options):
 
 
 def test_the_commands_add_each_row_once_and_find_a_rise(workspace, tmp_path):
-    weeks = [day(MONDAY + timedelta(weeks=n), 42, bad) for n, bad in enumerate([4, 5, 4, 4, 5, 4, 4, 12])]
+    weeks = [
+        day(MONDAY + timedelta(weeks=n), 42, bad) for n, bad in enumerate([4, 5, 4, 4, 5, 4, 4, 12])
+    ]
     earlier = [row for week in weeks[:7] for row in week]
-    assert run_command(tmp_path, earlier, "-m", "exact_match", "--mask-pattern", "plan 1$")["rows"] == 294
-    assert json.loads(in_process("trend", "help desk", "--by", "week", "--json").stdout)["verdict"] == "steady"
+    assert (
+        run_command(tmp_path, earlier, "-m", "exact_match", "--mask-pattern", "plan 1$")["rows"]
+        == 294
+    )
+    assert (
+        json.loads(in_process("trend", "help desk", "--by", "week", "--json").stdout)["verdict"]
+        == "steady"
+    )
     assert run_command(tmp_path, weeks[6]) == {"run": None, "rows": 0, "repeated": 42}
     last = run_command(tmp_path, weeks[6] + weeks[7])
     assert (last["rows"], list(last["metrics"])) == (42, ["exact_match"])
-    assert not run_command(tmp_path, day(MONDAY + timedelta(weeks=7, hours=1), 9, 9), "--trial", "5")["traffic"]
+    assert not run_command(
+        tmp_path, day(MONDAY + timedelta(weeks=7, hours=1), 9, 9), "--trial", "5"
+    )["traffic"]
 
     found = json.loads(in_process("trend", "Help desk", "--by", "week", "--json").stdout)
     assert found["verdict"] == "worse"
     points = [(x["period"], x["rows"], x["problems"]) for x in found["points"]]
-    assert (len(points), points[0], points[-1]) == (8, ("2026-03-02", 42, 4), ("2026-04-20", 42, 12))
+    assert (len(points), points[0], points[-1]) == (
+        8,
+        ("2026-03-02", 42, 4),
+        ("2026-04-20", 42, 12),
+    )
     missing = in_process("trend", "Helpdesk")
     assert missing.returncode == 2 and "“Help desk”" in missing.stderr
 

@@ -1,3 +1,4 @@
+import threading
 from datetime import UTC, datetime, timedelta, timezone
 
 import httpx
@@ -5,9 +6,12 @@ import pytest
 
 from ragjudge_core.errors import Invalid, UserError
 from ragjudge_core.features.projects import otlp, pulls
+from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.pulls import Server
+from ragjudge_core.features.projects.schedule import tend
 from tests.support import traces
 from tests.support.product import wait_until
+from tests.support.projects import project, samples, score
 from tests.support.stand_in import DROP, Response, completion
 from tests.support.traces import PHOENIX_KEY, Langfuse, rows
 
@@ -51,6 +55,11 @@ def test_real_phoenix_gives_the_rows_that_were_sent_to_it(tmp_path, stand_in, mo
         for got, given in zip(rows(parts), rows(collector.parts), strict=True):
             assert abs(got.time - given.time) < timedelta(milliseconds=1)  # Phoenix rounds it.
             assert got.replace(time=given.time, extra=given.extra) == given
+
+        bot = project(workspace)
+        Projects(bot).pull_from(Projects(bot).current(), server, PHOENIX_KEY)
+        tend(bot, threading.Event())
+        assert {row.id for run in score(bot) for row in samples(bot, run)} > set(ids)
 
         call = collector.parts[0].records[2]["spanId"]
         for level, id_, kind, label in [

@@ -1,5 +1,4 @@
 import json
-from tests.support.projects import Webhook
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +10,28 @@ from ragjudge_core.features.projects.alerts import Alerts
 from ragjudge_core.features.projects.inbox import Arrivals
 from ragjudge_core.features.projects.intake import Intake
 from ragjudge_core.features.projects.projects import Projects
-from ragjudge_core.features.projects.schedule import Schedule, tend
+from ragjudge_core.features.projects.schedule import Schedule
 from ragjudge_core.features.projects.scoring import Scoring
 from ragjudge_core.features.projects.trend import Trend
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.regressions.editing import Keeping
 from ragjudge_core.features.run_settings import FromSettings
 from ragjudge_core.records import CODE, RunSettings
-from tests.support.product import evaluate, in_process, numbered_samples
-from tests.support.projects import MONDAY, add, change, day, finish, jsonl, project, round_of, samples, score, stored_bytes
+from tests.support.product import evaluate, in_process
+from tests.support.projects import (
+    MONDAY,
+    Webhook,
+    add,
+    change,
+    day,
+    finish,
+    jsonl,
+    project,
+    round_of,
+    samples,
+    score,
+    stored_bytes,
+)
 
 
 def figures(workspace, by="day"):
@@ -34,7 +46,9 @@ def test_a_day_is_scored_when_it_has_ended_in_the_projects_time_zone(workspace, 
     assert bot.runs.newest() == []
     clock.advance(hours=2)
     round_of(bot)
-    assert [(x.name, x.status) for x in bot.runs.newest()] == [("Traffic of 2 Mar 2026", "completed")]
+    assert [(x.name, x.status) for x in bot.runs.newest()] == [
+        ("Traffic of 2 Mar 2026", "completed")
+    ]
     assert figures(bot) == [(4, 1)]
 
 
@@ -42,7 +56,11 @@ def test_missed_days_are_caught_up_one_at_a_time_and_the_latest_first(bot, clock
     add(bot, [row for n in range(3) for row in day(MONDAY - timedelta(n), 2 + n)])
     clock.advance(days=2)
     Schedule(bot.store).attend(bot.store.project, threading.Event())
-    assert [(x.size, x.background) for x in bot.runs.newest()] == [(2, True), (3, False), (4, False)]
+    assert [(x.size, x.background) for x in bot.runs.newest()] == [
+        (2, True),
+        (3, False),
+        (4, False),
+    ]
 
 
 @pytest.mark.usefixtures("either_database")
@@ -75,7 +93,9 @@ def test_a_days_runs_share_its_budget(workspace, llm, stand_in):
 
 
 @pytest.mark.parametrize(("owner", "step"), [(FromSettings, "start"), (Arrivals, "started")])
-def test_a_crash_between_the_draw_and_the_run_loses_and_repeats_nothing(bot, monkeypatch, owner, step):
+def test_a_crash_between_the_draw_and_the_run_loses_and_repeats_nothing(
+    bot, monkeypatch, owner, step
+):
     add(bot, day(MONDAY, 3))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(owner, step, lambda *_, **__: 1 / 0)
@@ -92,7 +112,9 @@ def test_rows_wait_while_their_judge_is_gone(workspace, llm, clock):
     assert "no judge stand-in" in Projects(bot).statuses()["schedule"].error
     workspace.trash.restore(*workspace.trash.all())
     round_of(bot)
-    assert [run.size for run in bot.runs.newest()] == [2] and "schedule" not in Projects(bot).statuses()
+    assert [run.size for run in bot.runs.newest()] == [2] and "schedule" not in Projects(
+        bot
+    ).statuses()
 
 
 def test_the_chart_has_only_traffic_that_is_not_in_the_trash(bot):
@@ -173,7 +195,12 @@ def test_a_lasting_drop_is_told_once_and_with_no_rows_text(bot, clock, told):
     assert told.messages == []
     live(bot, clock, 25, 24, 26, 25)
     [message] = told.messages
-    assert (message["kind"], message["rows"], message["problems"], message["share_before"]) == ("drop", 60, 25, 0.1)
+    assert (message["kind"], message["rows"], message["problems"], message["share_before"]) == (
+        "drop",
+        60,
+        25,
+        0.1,
+    )
     assert message["link"] == f"https://evals.example.com/?project={bot.store.project}"
     assert "How much" not in json.dumps(message)
 
@@ -209,7 +236,10 @@ def test_several_servers_score_and_tell_once(workspace, bot, clock, told):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda x: x.attend(bot.store.project, threading.Event()), servers))
 
-    add(bot, [row for n, bad in enumerate([30, 6, 6, 6]) for row in day(MONDAY - timedelta(n), 60, bad)])
+    add(
+        bot,
+        [row for n, bad in enumerate([30, 6, 6, 6]) for row in day(MONDAY - timedelta(n), 60, bad)],
+    )
     clock.advance(days=1)
     all_at_once()
     finish(bot)

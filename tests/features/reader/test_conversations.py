@@ -64,7 +64,9 @@ def test_calls_and_neighbours_survive_a_results_file_and_a_backup(workspace, tmp
     }
     for rows in (imported, scored):
         found = [row.sample.model_dump(include=fields) for row in rows]
-        assert found == [sample.model_dump(include=fields) for sample in bundled_samples(AGENT)]
+        assert found == [
+            sample.model_dump(include=fields) for sample in bundled_samples(AGENT.file)
+        ]
     assert [row.outcome for row in imported] == [row.outcome for row in scored]
 
 
@@ -76,7 +78,7 @@ def test_an_llm_is_asked_once_for_a_conversation_and_says_that_it_checked(worksp
         )
 
     stand_in.respond = rate
-    run = evaluate(workspace, bundled_samples(AGENT), ["tool_use", "need_met"], llm)
+    run = evaluate(workspace, bundled_samples(AGENT.file), ["tool_use", "need_met"], llm)
     assert [each.scored for each in workspace.results.summaries(run)] == [run.size, 7]
     assert workspace.results.at(run, [0])[0].outcome == "tools"
     assert workspace.results.diagnosis(run).details == ["1 of 7 conversations had a problem."]
