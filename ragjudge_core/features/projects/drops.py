@@ -10,10 +10,13 @@ By = Literal["day", "week"]
 Verdict = Literal["worse", "better", "steady", "cannot_tell"]
 
 MAX_EARLIER = {"day": 28, "week": 8}
-# In standard errors. A day is tested seven times as often as a week, so it needs more.
-PROVEN = {"day": 2.8, "week": 2.2}
-SUGGESTIVE = {"day": 2.0, "week": 1.6}
 MIN_ROWS = 30
+# Standard errors, for one period and for two. Days are tested more often, so they need more.
+PROVEN = {"day": (3.3, 2.65), "week": (2.2, 2.2)}
+SUGGESTIVE = {"day": 2.0, "week": 1.6}
+# Wobble is the variance between periods beyond chance, as a share of one row's.
+WOBBLE_PROVEN = {"day": 1.5, "week": 4}
+USUAL_WOBBLE = 0.01  # Three points around 10%.
 
 
 class Tally(NamedTuple):
@@ -53,6 +56,10 @@ class Change(NamedTuple):
     periods: int
     earlier: int
 
+    @property
+    def is_real(self) -> bool:
+        return self.verdict in ("worse", "better")
+
 
 def total(tallies: Iterable[Tally]) -> Tally:
     return Tally(*map(sum, zip(*tallies, strict=True)))
@@ -68,7 +75,8 @@ def latest_change(tallies: Sequence[Tally], by: By) -> Change:
         last = change.latest.share
         # A bad day that has passed is not a drop today.
         lasts = abs(last - of_two.latest.share) < abs(last - of_two.before.share)
-        if lasts and errors_of_two > max(errors, SUGGESTIVE[by]):
+        plainer = (of_two.is_real, errors_of_two) > (change.is_real, errors)
+        if lasts and plainer and errors_of_two > SUGGESTIVE[by]:
             return of_two
     return change
 
@@ -77,14 +85,13 @@ def _tested(tallies: Sequence[Tally], periods: int, by: By) -> tuple[float, Chan
     recent, earlier = tallies[-periods:], tallies[:-periods][-MAX_EARLIER[by] :]
     latest, before = total(recent), total(earlier)
     correlation = _correlation(total([latest, before]))
-    wobble = _wobble(earlier, correlation)
-    now, then = (
-        1 / (1 / _independent_rows(total(side), correlation) + wobble / len(side))
-        for side in (recent, earlier)
-    )
+    wobble = _expected_wobble(earlier, correlation, by)
+    # Two days in a row, like a weekend, wobble as one.
+    now = 1 / (1 / _independent_rows(latest, correlation) + wobble)
+    then = 1 / (1 / _independent_rows(before, correlation) + wobble / len(earlier))
     errors = _standard_errors(latest.share, now, before.share, then)
     verdict: Verdict = "steady"
-    if errors > PROVEN[by]:
+    if errors > PROVEN[by][periods - 1]:
         verdict = "worse" if latest.share > before.share else "better"
     elif errors > SUGGESTIVE[by] or min(latest.rows, before.rows) < MIN_ROWS:
         verdict = "cannot_tell"
@@ -110,15 +117,26 @@ def _independent_rows(tally: Tally, correlation: float) -> float:
     return tally.rows / (1 + correlation * (tally.rows_squared / tally.rows - 1))
 
 
-def _wobble(periods: Sequence[Tally], correlation: float) -> float:
-    """Estimate the variance between periods beyond chance, as a share of one row's."""
+def _expected_wobble(periods: Sequence[Tally], correlation: float, by: By) -> float:
+    # One outage must not hide every drop for a month, so the worst seventh adds only so much.
+    usual = sorted(periods, key=lambda period: period.share, reverse=True)[len(periods) // 7 :]
+    most = max(USUAL_WOBBLE, _wobble(usual, correlation, by))
+    seen = min(most, _wobble(periods, correlation, by))
+    return max(seen, USUAL_WOBBLE) if by == "day" and len(periods) < 7 else seen
+
+
+def _wobble(periods: Sequence[Tally], correlation: float, by: By) -> float:
+    """Estimate it as DerSimonian and Laird do, or give 0 if chance could explain the spread."""
     share, freedom = total(periods).share, len(periods) - 1
     if not freedom or share in (0, 1):
         return 0
     sizes = [_independent_rows(period, correlation) for period in periods]
-    spread = sum(size * (x.share - share) ** 2 for x, size in zip(periods, sizes, strict=True))
-    excess = spread / (share * (1 - share)) - freedom - sqrt(2 * freedom)
-    return max(0, excess) / (sum(sizes) - sum(size**2 for size in sizes) / sum(sizes))
+    gaps = [period.share - share for period in periods]
+    spread = sum(size * gap**2 for size, gap in zip(sizes, gaps, strict=True))
+    excess = spread / (share * (1 - share)) - freedom
+    if excess < WOBBLE_PROVEN[by] * sqrt(2 * freedom):
+        return 0
+    return excess / (sum(sizes) - sum(size**2 for size in sizes) / sum(sizes))
 
 
 def _standard_errors(share: float, rows: float, other: float, other_rows: float) -> float:
