@@ -219,7 +219,7 @@ class ChatModel:
         exchange.calls += 1
         shown: Exchange[T] = Exchange() if prompt.is_probe else exchange
         try:
-            reply = self._send(prompt, replace(parameters, room=room), shown, slot)
+            reply = self._send(prompt, replace(parameters, room=room), shown)
         except http.ReplyTooLarge:  # It was written, and so billed, but its counts were not read.
             slot.cost, exchange.uncounted = slot.held, True
             raise
@@ -237,9 +237,7 @@ class ChatModel:
             raise JudgeUnavailable(budget.used_up)
         return reply
 
-    def _send(
-        self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T], slot: Slot
-    ) -> Reply:
+    def _send(self, prompt: Prompt, parameters: Parameters, exchange: Exchange[T]) -> Reply:
         """Send the prompt once, or raise one of `faults`. What came back is noted on `exchange`."""
         dialect, url = self._dialect, self._dialect.url()
         exchange.settings = parameters.describe(prompt)
@@ -247,7 +245,7 @@ class ChatModel:
         headers = dialect.headers(url, content)
         clean = partial(_clean, secret=dialect.key or headers.get("x-amz-security-token"))
         response = http.post(url, headers, content, self._timeout, redact=clean)
-        slot.headers, exchange.seconds = response.headers, response.seconds
+        exchange.seconds = response.seconds
         if response.status >= 400 or faults.error_in(response.body):
             exchange.reply = clean(response.body)
             if faults.OUT_OF_ROOM in exchange.reply:

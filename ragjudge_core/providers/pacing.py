@@ -27,7 +27,6 @@ PATIENCE_AT_A_PAGE = 30
 THROTTLED_SHOWN_SECONDS = 3
 LONG_WAIT_SECONDS = 10
 POLL_SECONDS = 0.25
-LIMIT_HEADERS = ("x-ratelimit-{part}-{kind}", "anthropic-ratelimit-{kind}-{part}")
 MAX_CONCURRENCY = 256
 MIN_CALLS_IN_A_ROUND = 4
 STEADY, RISE = log(1.15), log(1.4)
@@ -96,50 +95,6 @@ class ConcurrencyLimit:
         self._latencies = []
 
 
-class AnnouncedLimit:
-    """A rate limit as a provider's headers give it, so that few calls get a 429."""
-
-    def __init__(self, kind: str) -> None:
-        self.taken = 0.0  # In all, since the start.
-        self._headers = [
-            (name.format(kind=kind, part="limit"), name.format(kind=kind, part="remaining"))
-            for name in LIMIT_HEADERS
-        ]
-        self._period = f"x-ratelimit-renewalperiod-{kind}"  # Azure's may be 10 seconds.
-        self._per_second = 0.0  # Until a header is seen, there is no limit.
-        self._capacity = 0.0
-        self._left = inf
-        self._at = 0.0
-
-    def wait_for(self, amount: float, now: float) -> float:
-        if not self._per_second:
-            return 0
-        self._left = min(self._capacity, self._left + (now - self._at) * self._per_second)
-        self._at = now
-        return (min(amount, self._capacity) - self._left) / self._per_second
-
-    def take(self, amount: float) -> None:
-        self.taken += amount
-        self._left -= amount
-
-    def sync(self, headers: Mapping[str, str], taken_then: float, then: float, now: float) -> None:
-        """Update from a reply's headers, allowing for what was sent after its call was."""
-        for limit_name, remaining_name in self._headers:
-            limit, remaining = _number(headers, limit_name), _number(headers, remaining_name)
-            if limit and remaining is not None:
-                self._per_second = limit / (_number(headers, self._period) or 60)
-                self._capacity = max(self._capacity, remaining + 1)
-                self.wait_for(0, now)
-                at_least = remaining - (self.taken - taken_then)
-                at_most = at_least + (now - then) * self._per_second
-                self._left = max(at_least, min(at_most, self._left))
-
-
-def _number(headers: Mapping[str, str], name: str) -> int | None:
-    value = headers.get(name, "")
-    return int(value) if value.isdecimal() and len(value) < 16 else None
-
-
 class Budget:
     """The money of a run. Each call holds the most that it could cost, until that is known."""
 
@@ -203,7 +158,6 @@ class Slot:
     cost: float = 0
     round: int = 0
     started: float = 0
-    taken: tuple[float, ...] = ()
 
 
 class Pacer:
@@ -214,7 +168,6 @@ class Pacer:
         self.held_until = 0.0  # A rate limit last made a call wait until this moment.
         self._lock = threading.Lock()
         self._queues: dict[object, deque[tuple[Slot, threading.Condition]]] = {}
-        self._announced = (AnnouncedLimit("requests"), AnnouncedLimit("tokens"))
         self._in_flight = 0
         self.not_before = 0.0
 
@@ -242,8 +195,6 @@ class Pacer:
         now = time.monotonic()
         with self._lock:
             self._in_flight -= 1
-            for limit, taken in zip(self._announced, slot.taken, strict=True):
-                limit.sync(slot.headers, taken, slot.started, now)
             self.not_before = max(self.not_before, now + pause if pause else 0)
             if overloaded:
                 self.concurrency.back_off(slot.round)
@@ -262,19 +213,15 @@ class Pacer:
     def _start(self, slot: Slot) -> float:
         """Start the slot and give 0, or give the seconds that a rate limit still asks for."""
         now = time.monotonic()
-        amounts = list(zip(self._announced, (1, slot.tokens), strict=True))
-        wait = max(self.not_before - now, *(each.wait_for(n, now) for each, n in amounts))
+        wait = self.not_before - now
         if wait <= 0 and slot.rate_limits:
             wait = slot.rate_limits.take(slot.tokens)
         if wait > 0:
             self.held_until = now + wait
             return wait
-        for limit, amount in amounts:
-            limit.take(amount)
         self._in_flight += 1
         self.concurrency.filled |= self._in_flight >= self.concurrency.size
         slot.round, slot.started = self.concurrency.round, time.monotonic()
-        slot.taken = tuple(limit.taken for limit in self._announced)
         return 0
 
 

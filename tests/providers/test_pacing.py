@@ -5,13 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ragjudge_core.providers.pacing import (
-    MAX_CONCURRENCY,
-    AnnouncedLimit,
-    ConcurrencyLimit,
-    Pacer,
-    Slot,
-)
+from ragjudge_core.providers.pacing import MAX_CONCURRENCY, ConcurrencyLimit, Pacer, Slot
 from tests.support.product import wait_until
 
 
@@ -46,16 +40,6 @@ def test_burst_of_429s_halves_the_window_once():
     assert window.size == 16
 
 
-@pytest.mark.parametrize("name", ["x-ratelimit-{}-tokens", "anthropic-ratelimit-tokens-{}"])
-def test_headers_set_the_wait_counting_calls_sent_since(name):
-    allowance = AnnouncedLimit("tokens")
-    assert allowance.wait_for(500, now=0) == 0
-    allowance.take(900)
-    headers = {name.format("limit"): "6000", name.format("remaining"): "1000"}
-    allowance.sync(headers, taken_then=0, then=0, now=0)
-    assert allowance.wait_for(500, now=0) == pytest.approx(4)
-
-
 def test_short_caller_is_not_kept_behind_a_long_one():
     pacer, order = Pacer(1), []
     pacer.concurrency.observe = lambda *_: None
@@ -81,10 +65,3 @@ def test_retry_after_holds_back_every_caller():
     pacer.end(slot, answered=False, overloaded=True, pause=0.3)
     pacer.begin("other", slot := Slot(0, adaptive=False), threading.Event())
     assert slot.started >= asked + 0.3
-
-
-def test_limit_is_for_the_period_that_the_provider_names():
-    limit = AnnouncedLimit("requests")
-    parts = {"limit": "100", "remaining": "0", "renewalperiod": "10"}
-    limit.sync({f"x-ratelimit-{part}-requests": x for part, x in parts.items()}, 0, 0, 0)
-    assert limit.wait_for(1, now=0) == pytest.approx(0.1)

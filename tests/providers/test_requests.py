@@ -16,7 +16,6 @@ from pydantic_core import to_jsonable_python
 
 from ragjudge_core.errors import JudgeUnavailable
 from ragjudge_core.providers.chat import ChatModel
-from ragjudge_core.providers.pacing import Slot
 from ragjudge_core.providers.prompts import Exchange, Parameters
 from tests.support.dialects import (
     ANTHROPIC,
@@ -39,7 +38,7 @@ SECRET, TOKEN = "dummy-secret", "dummy-session-token"
 def sent(stand_in, dialect, without):
     stand_in.script = [dialect.reply()]
     model = model_at(stand_in, dialect.provider)
-    model._send(PROMPT, Parameters(frozenset(without)), Exchange(), Slot(0))
+    model._send(PROMPT, Parameters(frozenset(without)), Exchange())
     return stand_in.requests[-1].body
 
 
