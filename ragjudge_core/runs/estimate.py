@@ -2,8 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
 
 from ragjudge_core.metrics import scoring
 from ragjudge_core.providers.prompts import Prompt
@@ -17,38 +15,24 @@ from ragjudge_core.records import (
     Output,
     Passage,
     Range,
-    Run,
     RunOptions,
     Sample,
-    Score,
     Search,
     System,
 )
-from ragjudge_core.records.long_histories import is_shortened
 from ragjudge_core.runs.judges import connections_of, current
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
-from ragjudge_core.store.tables import SYSTEM
 
 ROWS = 200
 RUNS_REMEMBERED = 20
-SCORES_READ = 40  # For each metric.
+INPUT_SPREAD = (0.75, 2.0)  # Shares of `Prompt.tokens`, since tokenizers differ.
 # These ranges, from the least to the most, are assumed for a model that has not been used yet.
-INPUT_SPREAD = (0.75, 1.4)  # Shares of `Prompt.tokens`, since tokenizers differ.
-OUTPUT_TOKENS = (40, 600)
+OUTPUT_TOKENS = (20, 600)
 CALLS_A_SECOND = (1.0, 30.0)
 EMBEDDED_SCORES_A_SECOND_A_CORE = (1.5, 12.0)  # From long answers to short ones.
 CODE_SCORES_A_SECOND = (2000.0, 10000.0)
-# Shares of what an earlier run measured, since other rows will differ.
-MEASURED_INPUT, MEASURED_OUTPUT = (0.9, 1.15), (0.6, 2.0)
 USUAL_ANSWER, USUAL_PASSAGE = 500, 1000  # In characters.
-
-
-@dataclass
-class EarlierUsage:
-    input_ratio: float | None = None  # The model counted this many tokens for each one estimated.
-    output_tokens: dict[str, float] = field(default_factory=dict)  # By metric, or for SYSTEM.
-    calls_a_second: Range | None = None
 
 
 def estimate(
@@ -96,13 +80,9 @@ def _add_judge(
     options: RunOptions,
 ) -> None:
     connection = current(store, connection)
-    keyed = [
-        (scoring.cache_key(connection, prompt), check.metric.name, prompt)
-        for check in checks
-        for prompt in scoring.prompts([check], samples)
-    ]
-    cached = store.scores.cached({key for key, _, _ in keyed}) if options.cache else {}
-    sent = [(metric, prompt) for key, metric, prompt in keyed if key not in cached]
+    keyed = [(scoring.cache_key(connection, x), x) for x in scoring.prompts(checks, samples)]
+    cached = store.scores.cached({key for key, _ in keyed}) if options.cache else {}
+    sent = [prompt for key, prompt in keyed if key not in cached]
     found.cached += round((len(keyed) - len(sent)) * scale)
     add_calls(store, found, connection, sent, scale)
 
@@ -134,37 +114,29 @@ def _add_system(
             Prompt(system.generator.instructions, f"{s.history} {s.contexts or ''} {s.query}")
             for s in samples
         ]
-        connection = current(store, system.connection)
-        add_calls(store, found, connection, [(SYSTEM, prompt) for prompt in sent], scale)
+        add_calls(store, found, current(store, system.connection), sent, scale)
     elif not system.search:
         found.unpriced.append(system.name)
         _extend_time(found, round(len(samples) * scale), *CALLS_A_SECOND)
 
 
 def add_calls(
-    store: Store,
-    found: Estimate,
-    connection: Connection,
-    sent: Sequence[tuple[str, Prompt]],
-    scale: float = 1,
+    store: Store, found: Estimate, connection: Connection, sent: Sequence[Prompt], scale: float = 1
 ) -> None:
-    """Add calls to a model, `scale` of them for each metric and prompt in `sent`."""
+    """Add calls to a model, `scale` of them for each prompt in `sent`."""
     if not sent:
         return
-    calls, tokens = round(len(sent) * scale), scale * sum(prompt.tokens for _, prompt in sent)
-    seen = earlier_usage(store, connection)
-    slow, fast = seen.calls_a_second or CALLS_A_SECOND
-    found.measured &= seen.calls_a_second is not None
-    counted = tokens * (seen.input_ratio or 1)
-    fewest, most_in = (counted * x for x in (MEASURED_INPUT if seen.input_ratio else INPUT_SPREAD))
-    lengths = [_output_tokens(seen, task) for task, _ in sent]
-    least = (round(fewest), round(calls * fmean(short for short, _ in lengths)))
-    most = (round(most_in), round(calls * fmean(long for _, long in lengths)))
+    calls, tokens = round(len(sent) * scale), scale * sum(prompt.tokens for prompt in sent)
+    seen = _last_use(store, connection)
+    found.measured &= seen is not None
+    (shortest, longest), (slow, fast) = seen or (OUTPUT_TOKENS, CALLS_A_SECOND)
+    least = (round(tokens * INPUT_SPREAD[0]), round(calls * shortest))
+    most = (round(tokens * INPUT_SPREAD[1]), round(calls * longest))
     found.calls += calls
-    found.input_tokens += round(counted)
+    found.input_tokens += round(tokens)
     found.output_tokens = (found.output_tokens[0] + least[1], found.output_tokens[1] + most[1])
     # A budget's last call needs this many in hand, whatever it then uses.
-    reserve = max(prompt.most_tokens for _, prompt in sent)
+    reserve = max(prompt.most_tokens for prompt in sent)
     low, high = connection.cost(*least), connection.cost(most[0] + reserve, most[1])
     if low is None or high is None:
         found.unpriced.append(connection.name)
@@ -180,15 +152,6 @@ def add_calls(
     _extend_time(found, calls, slow, fast)
 
 
-def _output_tokens(seen: EarlierUsage, task: str) -> Range:
-    low, high = MEASURED_OUTPUT
-    if length := seen.output_tokens.get(task):
-        return length * low, length * high
-    # A model that reasons at length on other tasks will on this one too.
-    longest = max(seen.output_tokens.values(), default=0)
-    return OUTPUT_TOKENS[0], max(OUTPUT_TOKENS[1], longest * high)
-
-
 def _local_speed(judge: Judge) -> Range:
     if judge.kind == "code":
         return CODE_SCORES_A_SECOND
@@ -201,38 +164,19 @@ def _extend_time(found: Estimate, count: int, slow: float, fast: float) -> None:
     found.seconds = (max(found.seconds[0], count / fast), max(found.seconds[1], count / slow))
 
 
-def earlier_usage(store: Store, connection: Connection) -> EarlierUsage:
-    """Take each figure from the latest run that has it. A second ask's tokens are included."""
-    found = EarlierUsage()
-    counted = estimated = 0
+def _last_use(store: Store, connection: Connection) -> tuple[Range, Range] | None:
+    """Give the tokens of a reply and the calls a second, by the latest run that used the model."""
     for run in store.runs.newest(RUNS_REMEMBERED):
-        tasks = _tasks_of(run, connection)
+        used = connections_of(run.checks, run.system)
+        tasks = [task for task, each in used.items() if each.endpoint == connection.endpoint]
         usage = store.scores.usage(run.id) if tasks else {}
-        tasks = [task for task in tasks if task in usage and usage[task].calls]
-        if tasks and run.heartbeat.per_second and not found.calls_a_second:
-            calls = sum(usage[task].calls for task in tasks)
-            rate = run.heartbeat.per_second * calls / max(1, run.done)
+        paid = [usage[task] for task in tasks if task in usage and usage[task].output_tokens]
+        if paid:
+            length = max(each.output_tokens / each.calls for each in paid)
+            # Other metrics may ask for more, and a model that reasons does so on any.
+            replies = OUTPUT_TOKENS[0], max(OUTPUT_TOKENS[1], 2 * length)
+            calls = sum(each.calls for each in paid)
+            rate = (run.heartbeat.per_second or 0) * calls / max(1, run.done)
             headroom = 8 if calls < 200 else 1.5  # A short run ends before it is up to speed.
-            found.calls_a_second = rate / 1.5, rate * headroom
-        for task in tasks:
-            if task in found.output_tokens or not usage[task].input_tokens:
-                continue
-            if task == SYSTEM:
-                found.output_tokens[task] = usage[task].output_tokens / max(1, run.outputs)
-            elif paid := _paid_scores(store, run, task):
-                found.output_tokens[task] = fmean(score.output_tokens for score in paid)
-                for score in paid:
-                    if score.prompt and not is_shortened(score.prompt):
-                        counted += score.input_tokens
-                        estimated += Prompt("", score.prompt).tokens
-    found.input_ratio = counted / estimated if estimated else None
-    return found
-
-
-def _tasks_of(run: Run, connection: Connection) -> list[str]:
-    used = connections_of(run.checks, run.system if run.purpose == "evaluation" else None)
-    return [task for task, each in used.items() if each.endpoint == connection.endpoint]
-
-
-def _paid_scores(store: Store, run: Run, metric: str) -> list[Score]:
-    return [x for x in store.scores.first(run.id, metric, SCORES_READ) if x.input_tokens]
+            return replies, (rate / 1.5, rate * headroom) if rate else CALLS_A_SECOND
+    return None

@@ -190,7 +190,7 @@ def test_budget_that_covers_the_estimate_lets_the_run_finish(workspace, priced, 
 
     stand_in.respond, options = counted, RunOptions(cache=False)
     checks = [make_check(workspace.metrics.get("correctness"), priced)]
-    for rows in (1, 8, 1):  # The later estimates are narrower, as the model has been used.
+    for rows in (1, 8):
         dataset = workspace.datasets.add("Rows", numbered_samples(rows))
         budget = workspace.runs.estimate(dataset, checks, options).cost[1]
         run = workspace.runs.start("Run", dataset, checks, options=options, budget=budget)

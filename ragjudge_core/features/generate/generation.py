@@ -241,7 +241,7 @@ class Generation(Feature):
         written = [x.replace(query=USUAL_QUESTION, reference=USUAL_REFERENCE) for x in drafts]
         prompts = [*map(writer.prompt, drafts), *scoring.prompts(_checks(judge), written)]
         found = Estimate()
-        add_calls(self._store, found, connection, [("", prompt) for prompt in prompts])
+        add_calls(self._store, found, connection, prompts)
         found.output_tokens, found.cost, found.seconds = (
             (least, most * DRAFTS_A_QUESTION)
             for least, most in (found.output_tokens, found.cost, found.seconds)
