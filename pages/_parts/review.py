@@ -169,7 +169,7 @@ def agreement(workspace: Workspace, run: Run, found: Agreement) -> None:
     else:
         figures, matrix = st.columns(2, gap="large")
         with figures:
-            _figures(workspace, run, found)
+            _figures(found)
         with matrix:
             st.markdown("**Rows, by what people and the judge said**")
             charts.confusion([level.label for level in found.scale], found.matrix)
@@ -197,7 +197,7 @@ def _disagreement(run: Run, each: Rated) -> None:
     text.facts(*(f"{label.reviewer}: {label.level}. {label.note}" for label in each.labels))
 
 
-def _figures(workspace: Workspace, run: Run, found: Agreement) -> None:
+def _figures(found: Agreement) -> None:
     with st.container(horizontal=True):
         if found.metric.can_pass:
             st.metric(
@@ -216,19 +216,7 @@ def _figures(workspace: Workspace, run: Run, found: Agreement) -> None:
         lines.append(
             f"Reviewers agree with each other at {between:z.2f}, over {shared} pairs of labels."
         )
-    if suggested := found.suggested_mark:
-        mark, better, now = suggested
-        lines.append(
-            f"A **pass mark of {mark:g}** would match people on {better:.0%} of these rows, "
-            f"against {now:.0%} now, with good and bad answers weighed alike. Expect a little less "
-            "on others."
-            if better > now
-            else f"The pass mark of {mark:g} fits these labels as well as any."
-        )
     st.markdown("\n".join(f"- {line}" for line in lines))
-    if suggested and suggested[1] > suggested[2]:
-        save = partial(workspace.runs.set_pass_marks, run.id, {found.metric.name: suggested[0]})
-        forms.once(f"Use {suggested[0]:g} as the pass mark", save, "The pass mark is saved.")
 
 
 def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> None:

@@ -9,7 +9,7 @@ from statistics import fmean
 import numpy as np
 
 from ragjudge_core.features.review.records import GOOD_OR_BAD, Label, level_passes, review_scale
-from ragjudge_core.features.review.statistics import Values, balanced_accuracy, best_cut, kappa
+from ragjudge_core.features.review.statistics import Values, kappa
 from ragjudge_core.features.review.store import LabelStore
 from ragjudge_core.records import Level, Metric, Row, Run, Score
 from ragjudge_core.results.diagnosis import TITLES
@@ -117,19 +117,6 @@ class Agreement:
             )
         ]
         return len(pairs), self._kappa(pairs) if len(pairs) >= MIN_LABELS else None
-
-    @property
-    def suggested_mark(self) -> tuple[float, float, float] | None:
-        """Return the best pass mark, its balanced accuracy, and that of the present mark."""
-        if not self._ordered or not self.passed_bad[1] or not self.failed_good[1]:
-            return None
-        values = [each.score.value or 0 for each in self.rated]
-        high = [
-            level_passes(self.metric, each.people) == self.metric.higher_is_better
-            for each in self.rated
-        ]
-        usual = self.metric.threshold
-        return *best_cut(values, high, usual), balanced_accuracy(values, high, usual)
 
     @cached_property
     def disagreements(self) -> list[Rated]:

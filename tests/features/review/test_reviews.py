@@ -10,7 +10,7 @@ from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import GOOD_OR_BAD
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.features.review.rubrics import Rubrics
-from ragjudge_core.features.review.statistics import best_cut, kappa
+from ragjudge_core.features.review.statistics import kappa
 from tests.support.product import evaluate, numbered_samples
 from tests.support.reviews import BAD, GOOD, label_rows
 
@@ -158,7 +158,3 @@ def test_kappa_agrees_with_scikit_learn(seed):
     for weights in (None, "quadratic"):
         theirs = cohen_kappa_score(*zip(*pairs, strict=True), weights=weights)
         assert kappa(pairs, ordered=bool(weights)) == pytest.approx(theirs)
-
-
-def test_best_cut_parts_the_labels():
-    assert best_cut([0.1, 0.6, 0.7, 0.9], [False, False, True, True], usual=0.5) == (0.65, 1)
