@@ -5,7 +5,7 @@ takes only a new way to reach it, and says that it left the rest.
 """
 
 from ragjudge_core.errors import UserError
-from ragjudge_core.records import Connection, Judge, Record, Run, System
+from ragjudge_core.records import Connection, Judge, Run, System
 from ragjudge_core.results import costs
 from ragjudge_core.runs.judges import connections_of, keeping_prices, with_list_price
 from ragjudge_core.store import Store
@@ -15,16 +15,6 @@ MIXED_METHODS = (
     "The embedded judge has a newer method since this run began, which scores the remaining "
     "rows. Run again to score all the rows alike."
 )
-SETTINGS = {
-    "url": "address",
-    "secret_headers": "secret headers",
-    "body": "request body",
-    "timeout": "time-out",
-    "instructions": "system prompt",
-    "library_id": "documents",
-    "results": "number of passages",
-    "method": "search method",
-}
 
 
 def mended(store: Store, run: Run, *, afresh: bool = False) -> Run:
@@ -111,11 +101,11 @@ def _system(store: Store, frozen: System, notes: list[str], *, used: bool) -> Sy
         if service and wanted.service:
             service = wanted.service.replace(body=service.body)
         taken = frozen.replace(service=service)
-    if changed := _differences(frozen, taken):
-        notes.append(f"The system {frozen.name} was changed: its {changed}.")
-    if left := _differences(taken, wanted):
+    if _settings(frozen) != _settings(taken):
+        notes.append(f"The system {frozen.name} was changed, and this run uses the change.")
+    if _settings(taken) != _settings(wanted):
         notes.append(
-            f"The system {frozen.name} was changed (its {left}) after it had answered some rows, "
+            f"The system {frozen.name} was changed after it had answered some rows, "
             + LEFT.format("the earlier settings")
         )
     if frozen.generator and taken.generator and wanted.generator:
@@ -125,13 +115,7 @@ def _system(store: Store, frozen: System, notes: list[str], *, used: bool) -> Sy
     return taken
 
 
-def _differences(old: System, new: System) -> str:
-    """Name the settings that differ. Their values are left out, as an address may hold a key."""
-    was, now = _settings(old), _settings(new)
-    names = [name for name in was | now if was.get(name) != now.get(name)]
-    return ", ".join(SETTINGS.get(name, name.replace("_", " ")) for name in names)
-
-
-def _settings(system: System) -> dict[str, object]:
-    parts: list[Record | None] = [system.generator, system.service, system.bedrock, system.search]
-    return {name: x for part in parts if part for name, x in part if name != "connection"}
+def _settings(system: System) -> list[object]:
+    """List all that a system does but its connection, whose changes have notes of their own."""
+    generator = system.generator and system.generator.model_dump(exclude={"connection"})
+    return [generator, system.service, system.bedrock, system.search]

@@ -55,7 +55,7 @@ def test_retry_uses_the_mended_address_and_path_of_a_service(workspace):
         workspace.systems.save(system.replace(service=right.system().service), SECRETS)
         run = resumed(workspace, run, retry_failures=True)
     assert (run.status, run.failed_outputs, len(right.requests)) == ("completed", 0, 2)
-    assert run.changes == ["The system Help desk was changed: its address, answer path."]
+    assert run.changes == ["The system Help desk was changed, and this run uses the change."]
 
 
 def test_system_follows_its_connection_but_a_half_answered_run_does_not(workspace, llm, stand_in):
