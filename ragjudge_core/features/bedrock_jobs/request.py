@@ -6,8 +6,6 @@ They are read strictly, with errors that name the field.
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
-from itertools import islice
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -28,7 +26,7 @@ SHOWN_FAULTS = 5
 NOISE = re.compile("^Value error, | after validation")
 WORDING = {
     "missing": "This field is required.",
-    "extra_forbidden": "ragjudge cannot honour this field, and will not ignore it. Remove it.",
+    "extra_forbidden": "ragjudge cannot honour this field. Check its spelling, or remove it.",
     "model_type": "It should be an object.",
 }
 
@@ -52,16 +50,6 @@ class Shape(BaseModel):
             said = WORDING.get(fault["type"]) or NOISE.sub("", fault["msg"]) + "."
             problems |= refusal((field + "".join(steps)).removeprefix("."), said).problems
         raise Invalid(problems)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_misspelt_fields(cls, given: Any) -> Any:
-        names = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in islice(given, 2 * len(names)) if isinstance(given, dict) else ():
-            unused = [name for name in names if name not in given]
-            if key not in names and (meant := get_close_matches(key[:100], unused, 1, 0.85)):
-                raise ValueError(f"There is no field {key[:100]}. Write it as {meant[0]}")
-        return given
 
 
 class OneOf(Shape):

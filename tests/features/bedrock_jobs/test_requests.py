@@ -69,7 +69,7 @@ def test_what_cannot_be_honoured_is_refused_by_its_field(workspace, tmp_path):
     for changes, message in [
         ({"evaluationConfig": {"human": {}}}, "evaluationConfig.human: ragjudge has no human"),
         ({"jobName": "Not this"}, "jobName: "),
-        ({"jobTag": []}, "no field jobTag. Write it as jobTags"),
+        ({"jobTag": []}, "jobTag: ragjudge cannot honour this field. Check its spelling"),
         ({"seed": 1}, "seed: ragjudge cannot honour"),
         ({"customerEncryptionKeyId": "alias/k"}, "customerEncryptionKeyId: "),
         ({"applicationType": "RagEvaluation"}, "applicationType: "),
