@@ -206,7 +206,7 @@ def _figures(found: Agreement) -> None:
         if found.scale[2:] or not found.metric.can_pass:
             st.metric("Same level as people", wording.share(found.exact))
         st.metric("Agreement beyond chance", f"{found.kappa or 0:z.2f}", help=KAPPA_HELP)
-    lines = [*found.mistakes, *filter(None, [found.ties])]
+    lines = found.mistakes
     shared, between = found.between_reviewers
     if between is None:
         lines.append(

@@ -83,14 +83,6 @@ class Agreement:
         return lines if self.metric.can_pass else []
 
     @property
-    def ties(self) -> str:
-        """Say how evenly split reviewers were counted, if any were."""
-        if not (count := sum(len(_leading(self.metric, x.labels)) > 1 for x in self.rated)):
-            return ""
-        which = "the lower level" if self._ordered else "the label that is listed first"
-        return f"Reviewers were evenly split on {counted(count, 'row')}. There, {which} counts."
-
-    @property
     def kappa(self) -> float | None:
         return self._kappa([(each.people, each.judge) for each in self.rated])
 
@@ -140,7 +132,7 @@ def agreement(store: Store, run: Run, metric: Metric) -> Agreement:
     return Agreement(
         metric,
         [
-            Rated(row, score, its, level_of(metric, score), _leading(metric, its)[0])
+            Rated(row, score, its, level_of(metric, score), _consensus(metric, its))
             for row, score in scored
             if score and score.status == "scored" and (its := by_row[row.position])
         ],
@@ -187,12 +179,12 @@ def _values(metric: Metric) -> dict[str, float]:
     }
 
 
-def _leading(metric: Metric, labels: list[Label]) -> list[Level]:
-    """List the levels nearest the labels' mean, or the commonest, in the order of the scale."""
+def _consensus(metric: Metric, labels: list[Label]) -> Level:
+    """Give the level nearest the labels' mean, or the commonest. A tie goes to the first."""
     values, counts = _values(metric), Counter(label.level for label in labels)
     mean = fmean(values[label.level] for label in labels)
     fit = {
         x: -round(abs(values[x.label] - mean), 9) if metric.scale == "numeric" else counts[x.label]
         for x in review_scale(metric)
     }
-    return [level for level, its in fit.items() if its == max(fit.values())]
+    return max(fit, key=fit.__getitem__)

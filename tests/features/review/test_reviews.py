@@ -66,15 +66,14 @@ def test_an_answer_that_both_versions_gave_is_labelled_and_undone_once(workspace
 
 
 @pytest.mark.usefixtures("either_database")
-def test_capitals_make_no_second_reviewer_and_a_tie_is_said(workspace, run):
+def test_capitals_make_no_second_reviewer_and_a_tie_goes_to_the_lower_level(workspace, run):
     reviews, metric = Reviews(workspace), run.checks[0].metric
     first, *_ = label_rows(workspace, [run], "bob", 60)
     assert reviews.next_item([run], metric, "Bob") is None
     reviews.label(first, metric, "BOB", GOOD, "")
-    assert (len(reviews.labels([run], metric)), reviews.agreement(run, metric).ties) == (60, "")
+    assert len(reviews.labels([run], metric)) == 60
     reviews.label(first, metric, "Ann", BAD, "")
     found = reviews.agreement(run, metric)
-    assert found.ties == "Reviewers were evenly split on 1 row. There, the lower level counts."
     assert [x.people for x in found.rated if x.row.position == first.position] == [BAD]
 
 
