@@ -323,11 +323,8 @@ def _verdicts(last: Attempt, before: Attempt | None, current: Check) -> None:
     if before and before.samples == last.samples:
         was = [wording.outcome(score) for score in before.scores]
         changed = sum(old != new for old, new in zip(was, now, strict=True))
-        edits = " and ".join(_edits(before.check, last.check)) or "nothing"
-        st.markdown(
-            f"Since the last try you changed {edits}. **{changed} of {len(now)} verdicts changed.**"
-        )
-    if _edits(last.check, current):
+        st.markdown(f"Since the last try, **{changed} of {len(now)} verdicts changed.**")
+    if last.check != current:
         st.caption("These verdicts are from before your latest edit.")
     for sample, score, old, new in zip(last.samples, last.scores, was, now, strict=True):
         with st.container(border=True, gap="xsmall"):
@@ -336,16 +333,6 @@ def _verdicts(last: Attempt, before: Attempt | None, current: Check) -> None:
                 st.markdown(f":orange-background[Changed from {text.plain(old)}]")
             text.facts(f"Question: {sample.query[:200]}")
             text.facts(f"Answer: {(sample.answer or '')[:400]}")
-
-
-def _edits(old: Check, new: Check) -> list[str]:
-    differs = {
-        "the instructions": old.metric.instructions != new.metric.instructions,
-        "the scale": old.metric.levels != new.metric.levels,
-        "the rule": old.metric.rule != new.metric.rule,
-        "the judge": old.judge != new.judge,
-    }
-    return [part for part, changed in differs.items() if changed]
 
 
 def _marked_rows(

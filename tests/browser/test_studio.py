@@ -15,7 +15,7 @@ def test_try_edit_version_and_export_a_rubric(page, url, llm, stand_in, workspac
     stand_in.script = [completion({"justification": "Too curt.", "rating": "Off voice"})]
     fill(page, "Instructions", "Be strict. {{prediction}}")
     press(page, "Try it")
-    see(page, "you changed the instructions. 1 of 5 verdicts changed")
+    see(page, "Since the last try, 1 of 5 verdicts changed")
     see(page, "Changed from 1.00 (On voice)")
     press(page, "Save metric")
 
