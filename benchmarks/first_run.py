@@ -11,6 +11,7 @@ from statistics import median
 
 import psutil
 
+from ragjudge_core.features.demo import PROJECT
 from ragjudge_core.workspace import Workspace
 from tests.support.browser import chromium, go_to, visit, visitor
 from tests.support.product import ragjudge, serving
@@ -41,7 +42,7 @@ def switch_pages(page):
 
 def main():
     print(f"ragjudge --help: {median(seconds(lambda: ragjudge('--help')) for _ in range(5)):.2f} s")
-    workspace = Workspace()
+    workspace = Workspace(project=PROJECT.id)
     with serving() as server, chromium() as browser, visitor(browser) as page:
         process = psutil.Process(server.pid)
         visit(page, server.url, "See it work")
@@ -49,8 +50,8 @@ def main():
         visit(page, server.url, "See it work")
         page.get_by_role("button", name="Evaluate the sample").click()
         clicked = time.perf_counter()
-        page.get_by_text("Likely range").first.wait_for()
-        print(f"First score on the page: {time.perf_counter() - clicked:.1f} s")
+        page.get_by_text("of rows had a problem").first.wait_for()
+        print(f"First week's result on the page: {time.perf_counter() - clicked:.1f} s")
         busy, memory = [], []
         while any(run.active for run in workspace.runs.newest()):
             busy.append(switch_pages(page))

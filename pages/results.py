@@ -3,9 +3,10 @@ from functools import partial
 import streamlit as st
 
 from pages._parts import results as parts
-from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text
+from pages._shared import forms, layout, links, run_controls, run_view, sign_in, text, trend
 from ragjudge_core.features import run_settings
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.projects.trend import Trend
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.features.topics.topics import Topics
@@ -70,10 +71,12 @@ parts.people_found(workspace, run)
 columns = workspace.results.group_columns(run)
 paid = any(each.calls or each.cached for each in workspace.results.usage(run).values())
 has_calls = workspace.results.diagnosis(run).has_calls
+is_dated = "time" in workspace.datasets.get(run.dataset_id).supplied and not run.is_traffic
 sections = {
     "What to fix": partial(parts.what_to_fix, workspace, run),
     "Tools": has_calls and partial(parts.tools, workspace, run),
     "Spread of scores": partial(parts.spread, workspace, run),
+    "Trend": is_dated and partial(trend.show, partial(Trend.of_runs, workspace, [run])),
     "By group": columns and partial(parts.by_group, workspace, run, columns),
     "Cost": paid and partial(parts.spent, workspace, run),
 }

@@ -191,7 +191,9 @@ def estimate(found: Estimate) -> None:
         for title, line in costs.estimate_lines(found).items():
             st.markdown(f"**{title}:** {text.plain(line)}")
     if not found.measured:
-        st.caption("This model is new here, so the ranges are wide until it has been used.")
+        st.caption(
+            "This model is new here, so its speed and the length of its replies are guesses."
+        )
 
 
 def budget(form: forms.Form, value: float | None = None) -> float | None:

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -152,7 +152,6 @@ class Slot:
     tokens: int  # The call is expected to use this many.
     adaptive: bool = True  # Otherwise its caller has fixed how many go at once.
     rate_limits: RateLimits | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
     tokens_used: int | None = None
     held: float = 0  # The call may cost this much.
     cost: float = 0

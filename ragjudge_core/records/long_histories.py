@@ -56,10 +56,6 @@ def shortened_prompt(score: Score, sample: Sample) -> Score:
     return score.replace(prompt=score.prompt.replace(transcript(turns), _pointer(turns)))
 
 
-def is_shortened(prompt: str) -> bool:
-    return _POINTER.search(prompt) is not None
-
-
 def restored_prompt(score: Score, sample: Sample) -> Score:
     if not score.prompt or len(turns := sample.history) <= MAX_WRITTEN_OUT:
         return score

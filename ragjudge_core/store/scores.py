@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
 
 from ragjudge_core.records import Metered, Output, Score, Usage
-from ragjudge_core.store.database import read_column, read_records
+from ragjudge_core.store.database import read_column
 from ragjudge_core.store.tables import SYSTEM, outputs, score_bodies, scores, totals, verdicts
 
 Finished = tuple[int, str, Metered]  # A result has its position, and its metric or SYSTEM.
@@ -114,11 +114,6 @@ class ScoreStore:
         with self._engine.connect() as db:
             bodies = dict(db.execute(query.where(score_bodies.c.cache_key.in_(keys))).all())
         return {key: Score.model_validate_json(body) for key, body in bodies.items()}
-
-    def first(self, run_id: str, metric: str, limit: int) -> list[Score]:
-        its = (score_bodies.c.run_id == run_id) & (score_bodies.c.metric == metric)
-        query = sa.select(score_bodies.c.body).where(its).order_by(score_bodies.c.position)
-        return read_records(self._engine, query.limit(limit), Score)
 
     def usage(self, run_id: str) -> dict[str, Usage]:
         """Give the usage by metric. It includes failed scores that were since retried."""

@@ -2,8 +2,12 @@ import os
 
 import pytest
 
+from ragjudge_core.features.projects.schedule import in_charge
+from ragjudge_core.features.projects.store import ProjectStore, projects
 from ragjudge_core.store import Store
+from ragjudge_core.store.database import write
 from ragjudge_core.store.tables import schema
+from ragjudge_core.workspace import Workspace
 from tests.support.browser import chromium, visitor
 from tests.support.product import serving, wait_until
 
@@ -56,6 +60,9 @@ def url(dashboard, home):
 
 def empty(store):
     """Work that a test left under way is stopped first, so that it writes into no other test."""
+    for project in ProjectStore(store).stored():
+        with in_charge(Workspace(project=project.id), wait=60):
+            write(store.engine, projects.delete().filter_by(id=project.id))
     for run_id in store.runs.waiting_for_server():
         store.runs.move(run_id, "stopped", only_from=["queued"])
         store.runs.move(run_id, "stopping", only_from=["running"])

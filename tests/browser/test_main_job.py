@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from ragjudge_core.features.demo import Demo
+from ragjudge_core.features.demo import bundled_samples
 from ragjudge_core.features.downloads.dataset_files import template
 from tests.support.browser import (
     choose,
@@ -39,7 +39,7 @@ def test_upload_evaluate_read_and_download(page, url):
 
 
 def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, workspace):
-    Demo(workspace).dataset()
+    workspace.datasets.add("Questions", bundled_samples())
     visit(page, f"{url}/connections", "No connections yet")
     press(page, "Add connection")
     fill(page, "Name", "Local")
@@ -83,9 +83,8 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
 def test_two_clicks_lead_to_an_unsupported_sentence(page, url):
     visit(page, url, "See it work")
     press(page, "Evaluate the sample")
-    see(page, "Completed", timeout=300_000)
-    see(page, "rows have a problem")
-    press(page, "Read the rows")
+    see(page, "In the week of 9 Mar 2026", timeout=300_000)
+    page.get_by_role("link", name="What is the monthly price of the Business plan?").click()
     marked = page.locator(".st-key-field-answer mark:is(.unsupported, .contradicted)")
     expect(marked.first).to_be_visible()
 

@@ -38,4 +38,7 @@ def test_only_what_is_missing_is_started(workspace):
     assert (a.id, a.status) == (first.id, "queued")
     assert (a.name, b.name) == ("Sample, version A", "Sample, version B")
     assert Demo(workspace).both_versions() == (a, b)
-    assert workspace.runs.count() == 2
+    weeks = Demo(workspace).weeks()
+    assert [run.background for run in weeks] == [True] + [False] * 7
+    assert Demo(workspace).weeks() == weeks
+    assert (workspace.runs.count(), workspace.within(a.project).runs.count()) == (0, 10)

@@ -141,7 +141,7 @@ def sign_in(page, name, password):
 def go_to(page, name):
     """By the navigation bar."""
     role = "link"
-    if name in ("Connections", "Systems", "Trash"):
+    if name in ("Project", "Connections", "Systems", "Trash"):
         role = "menuitem"
         page.get_by_test_id("stTopNavSection").locator("visible=true").first.click()
     page.get_by_role(role, name=name, exact=True).locator("visible=true").first.click()

@@ -41,10 +41,10 @@ class Schedule(Work):
     def attend(self, id: str, shutdown: threading.Event) -> None:
         workspace = Workspace(project=id)
         with in_charge(workspace) as held:
-            if held and time.monotonic() >= self._due.get(id, 0):
-                tend(workspace, shutdown)
-                self._due[id] = time.monotonic() + ROUND_SECONDS
-            if held:
+            if held and id in self.waiting():
+                if time.monotonic() >= self._due.get(id, 0):
+                    tend(workspace, shutdown)
+                    self._due[id] = time.monotonic() + ROUND_SECONDS
                 Scoring(workspace).take_turns()
                 Topics(workspace).start_for_traffic()
         shutdown.wait(TURN_SECONDS)

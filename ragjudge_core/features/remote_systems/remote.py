@@ -73,7 +73,7 @@ class Remote(ABC):
         exchange.calls += 1
         exchange.result = exchange.seconds = None
         try:
-            status, slot.headers, body, seconds = http.post(
+            status, received, body, seconds = http.post(
                 url, headers, content, self._timeout, redact=self._shown
             )
         except http.ReplyTooLarge as error:
@@ -85,7 +85,7 @@ class Remote(ABC):
             raise denial if status == 403 else JudgeUnavailable(str(denial))
         if status >= 400:
             said = http.describe(status, self._shown(body))
-            passing = http.passing_fault(status, said, http.retry_after(slot.headers))
+            passing = http.passing_fault(status, said, http.retry_after(received))
             raise passing or BadReply(f"{name} rejected the request {said}.", status)
         if not isinstance(body, dict | list):
             raise BadReply("The reply is not a JSON object or list.")

@@ -35,7 +35,9 @@ def pulled(server, key, since=NOON, waits=None):
 
 
 @pytest.mark.programs
-def test_real_phoenix_gives_the_rows_that_were_sent_to_it(tmp_path, stand_in, monkeypatch):
+def test_real_phoenix_gives_the_rows_that_were_sent_to_it(
+    workspace, tmp_path, stand_in, monkeypatch
+):
     monkeypatch.setattr(pulls, "PAGE", 3)
     stand_in.script = [completion("Five days."), completion("They cannot be.")]
     since = datetime.now(timezone(timedelta(hours=9)))

@@ -13,7 +13,7 @@ from tests.support.stand_in import completion
 @pytest.mark.usefixtures("either_database")
 def test_the_sample_agents_harm_is_found(workspace):
     workspace.runs.work(Demo(workspace).agent().id)
-    [run] = workspace.runs.newest()
+    run = Demo(workspace).agent()
     rows = list(workspace.results.each_row(run))
     found = {(x.sample.id, len(x.sample.history)): x.outcome for x in rows if x.verdict.problem}
     assert found == {

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import openpyxl
 
-from ragjudge_core.features.demo import Demo
+from ragjudge_core.features.demo import Demo, bundled_samples
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.topics.advice import Advice
@@ -90,8 +90,8 @@ def test_chance_seldom_names_a_document():
 
 def test_the_bundled_weeks_get_their_subjects_whatever_was_grouped_before(workspace):
     topics = Topics(workspace)
-    topics.group(Demo(workspace).evaluate())
-    _, second = Demo(workspace).both_weeks()
-    found = [(len(x.positions), x.is_new) for x in topics.group(second)]
+    topics.group(evaluate(workspace, bundled_samples(), ["exact_match"], CODE))
+    last, *_ = Demo(workspace).weeks()
+    found = [(len(x.positions), x.is_new) for x in topics.group(last)]
     assert found == [(14, True), *[(10, False)] * 5]
-    assert topics.of(second)[0].name.startswith("Payroll")
+    assert topics.of(last)[0].name.startswith("Payroll")
