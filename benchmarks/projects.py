@@ -23,7 +23,7 @@ from tests.support.product import serving, wait_until
 from tests.support.projects import MONDAY, day, project, score
 from tests.support.traces import otlp_request
 
-RATE, SECONDS = 1000, 120
+RATE, SECONDS = 1100, 60
 TRACES = 170  # Of three spans, which makes an exporter's usual batch.
 PAGES = {"Home": "Rows to read", "Runs": "Click a run to open it"}
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Self
 
@@ -60,8 +61,8 @@ def get(value: Any, path: str) -> Any:
     if isinstance(value, Mapping):
         if path.isidentifier():  # Most paths are one word.
             return value.get(path)
-        for key, rest in _steps(value, path):
-            if (found := get(value[key], rest)) is not None:
+        for key, rest in _steps(path):
+            if key in value and (found := get(value[key], rest)) is not None:
                 return found
     return None
 
@@ -79,19 +80,18 @@ def cell(row: RawRow, path: str) -> Any:
     return get(row.cells, path) if (found := get(row.source, path)) is None else found
 
 
-def _steps(keys: Mapping[str, Any], path: str) -> Iterator[tuple[str, str]]:
+@lru_cache(maxsize=4096)
+def _steps(path: str) -> list[tuple[str, str]]:
     """Give each key that the path may start with, and the rest of it. A key may hold dots."""
-    for end in reversed([step.start() for step in _STEP_END.finditer(path)]):
-        if path[:end] in keys:
-            yield path[:end], path[end:]
+    return [(path[: x.start()], path[x.start() :]) for x in _STEP_END.finditer(path)][::-1]
 
 
 def column_of(path: str, columns: list[str]) -> tuple[str, str] | None:
     """Find the column that a path leads into, in any letter case, and the rest of the path."""
     by_name = {normalize(column): column for column in columns} | {name: name for name in columns}
-    for end in reversed([step.start() for step in _STEP_END.finditer(path)]):
-        if column := by_name.get(path[:end]) or by_name.get(normalize(path[:end]) or "."):
-            return column, path[end:]
+    for key, rest in _steps(path):
+        if column := by_name.get(key) or by_name.get(normalize(key) or "."):
+            return column, rest
     return None
 
 

@@ -28,7 +28,8 @@ def test_a_project_is_made_connected_and_scored(page, url, workspace):
     page.keyboard.press("Escape")
 
     page.get_by_role("tab", name="Settings").click()
-    choose(page, "Metrics", "Exact match")
+    page.get_by_role("combobox", name="Metrics").press_sequentially("Exact")
+    page.get_by_role("option", name="Exact match").click()
     page.keyboard.press("Escape")
     press(page, "Save")
     with Webhook() as webhook:

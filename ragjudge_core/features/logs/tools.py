@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from ragjudge_core.datasets import paths
@@ -36,12 +36,17 @@ class Tool(NamedTuple):
         return next(self.find_all(record, field), None)
 
     def find_all(self, record: Record, field: str) -> Iterator[Any]:
-        # Most paths lead nowhere in any one span, and their first word shows it cheaply.
         inner = record.get("attributes")
-        keys = [*record, *inner] if isinstance(inner, dict) else record
-        words = {key.partition(".")[0] for key in keys}
-        found = (paths.get(record, x) for word, x in _routes(getattr(self, field)) if word in words)
+        keys = (*record, *inner) if isinstance(inner, dict) else tuple(record)
+        found = (paths.get(record, path) for path in _likely(getattr(self, field), keys))
         return (value for value in found if value is not None and value != "")
+
+
+@lru_cache(maxsize=4096)
+def _likely(text: str, keys: tuple[str, ...]) -> list[str]:
+    """Most paths lead nowhere in any one span, and their first word shows it cheaply."""
+    words = {key.partition(".")[0] for key in keys}
+    return [path for word, path in _routes(text) if word in words]
 
 
 @cache
