@@ -6,6 +6,7 @@ from ragjudge_core.datasets import SAMPLE
 from ragjudge_core.features import run_settings
 from ragjudge_core.features.downloads import dataset_files
 from ragjudge_core.features.exchange.result_files import ResultFiles
+from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.reader import Reader, Selection
 from ragjudge_core.features.regressions.checks import Checks, tally
 from ragjudge_core.features.regressions.editing import Keeping
@@ -23,7 +24,7 @@ def follow(commands, expected):
 
 
 def keep_and_check(workspace):
-    """Do what steps 4 to 6 do on the pages, and save the three files."""
+    """Do what steps 3 and 4 do on the pages, and save the three files."""
     run, keeping, checks = workspace.runs.newest(1)[0], Keeping(workspace), Checks(workspace)
     listed = Reader(workspace).positions(run, Selection(problem="invented"))
     cases = keeping.keep(keeping.cases(run, listed), "Regression set")
@@ -43,6 +44,6 @@ def test_the_commands_print_what_the_tutorial_shows(workspace, tmp_path, monkeyp
     monkeypatch.chdir(shutil.copytree(SAMPLE.parent, tmp_path / "samples"))
     passing, failing, weekly = zip(blocks(PAGE, "sh"), blocks(PAGE, "text"), strict=True)
     assert follow(*weekly) == [0, 0, 0, 0]
-    keep_and_check(workspace)
+    keep_and_check(workspace.within(Projects(workspace).named("Support").id))
     assert follow(*passing) == [0, 0]
     assert follow(*failing) == [0, 1]

@@ -1,7 +1,7 @@
 """One HTML file for a run or a comparison. It holds no script and fetches nothing.
 
-findings     the first screen: the conclusion, and the lines of its chart
-examples     which rows to show, with the judge's marks
+opening      the first screen
+findings     the lines of the metrics' chart, and which rows to show
 report.html  a block for each section
 """
 
@@ -14,7 +14,7 @@ from ragjudge_core.features.compare.moves import METHOD as MOVES_METHOD
 from ragjudge_core.features.compare.moves import TopicMoves
 from ragjudge_core.features.compare.ranking import METHOD as RANKING_METHOD
 from ragjudge_core.features.compare.ranking import Ranking
-from ragjudge_core.features.exchange.report import findings
+from ragjudge_core.features.exchange.report import findings, opening
 from ragjudge_core.features.review import checkups, corrections
 from ragjudge_core.features.review.agreement import agreement
 from ragjudge_core.features.review.notes import Notes
@@ -72,6 +72,8 @@ def write(
         comparison=comparison,
         ranking=ranking,
         moves=moves,
+        heading=opening.title(diagnosis),
+        change=opening.change(workspace, run, comparison),
         findings=found,
         diagnosis=diagnosis,
         advice=Advice(workspace, run),

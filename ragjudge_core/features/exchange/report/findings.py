@@ -1,4 +1,4 @@
-"""What a report leads with, and the few rows that it shows in full."""
+"""A report's chart of metrics, and the few rows that it shows in full."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -34,7 +34,6 @@ class MetricLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
-    conclusion: str
     sentences: list[str]
     lines: list[MetricLine]
     ticks: dict[float, str]
@@ -56,8 +55,7 @@ def of_run(run: Run, summaries: list[Summary], diagnosis: Diagnosis) -> Findings
     if rates:
         conclusion = f"Of the rows scored, {listed(rates)}."
     return Findings(
-        conclusion,
-        [diagnosis.headline, *diagnosis.details, *_failure_notes(run)],
+        [conclusion, *diagnosis.details, *_failure_notes(run)],
         [_summary_line(summary) for summary in summaries],
         {0: "0", 0.5: "0.5", 1: "1"},
         "Each dot is a mean score, and its line the likely range (a 95% interval).",
@@ -84,7 +82,6 @@ def of_comparison(comparison: Comparison, objections: list[str], moves: Moves | 
     ]
     reach = ceil(10 * max([0.1, *(abs(x) for line in lines for x in line.marks or ())])) / 10
     return Findings(
-        conclusions.conclusion(comparison),
         sentences + [gap for run in comparison.runs for gap in _failure_notes(run)],
         lines,
         {-reach: f"{-reach:g}", 0: "no change", reach: f"{reach:+g}"},
