@@ -25,9 +25,9 @@ def scored(workspace, right):
     return evaluate(workspace, samples, METRICS, CODE)
 
 
-def test_a_run_leads_with_its_pass_rate(workspace):
+def test_a_run_leads_with_how_often_it_served_badly(workspace):
     page = ResultFiles(workspace).report(scored(workspace, 21)).decode()
-    assert "<h1>Of the rows scored, 70% pass on Exact match.</h1>" in page
+    assert "<h1>30% of questions were badly served.</h1>" in page
     assert "9 of 30 rows have a problem." in page
     assert page.count("<article>") == 3
 
