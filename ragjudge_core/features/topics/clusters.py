@@ -1,4 +1,4 @@
-"""Finding groups among unit vectors. Nothing here is random. See docs/topics.md."""
+"""Finding groups among unit vectors. Nothing here is random. See docs/reference/what-to-fix.md."""
 
 import numpy as np
 from numpy.typing import NDArray
