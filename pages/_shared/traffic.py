@@ -42,15 +42,11 @@ def show(workspace: Workspace) -> None:
 def waiting(workspace: Workspace) -> None:
     """Say what has arrived and is not scored yet, and offer to score it at once."""
     rows, parts = Intake(workspace).waiting()
-    said = (
-        f"Waiting for the day to end: {wording.counted(rows, 'row')}"
-        if rows
-        else "No row is waiting"
-    )
+    said = f"Waiting to be scored: {wording.counted(rows, 'row')}" if rows else "No row is waiting"
     with layout.row():
         st.markdown(f"{said}. {'Traces are being read.' * bool(parts)}", width="content")
         if rows or parts:
-            hint = "They count towards their day's number of conversations and its budget."
+            hint = "A day is scored by itself once it has ended. These count towards its limits."
             forms.once(
                 "Score now", Scoring(workspace).score_now, lambda _: links.go("home"), help=hint
             )

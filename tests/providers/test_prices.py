@@ -91,9 +91,7 @@ def test_own_price_wins_even_if_it_is_nothing(workspace, known):
 
 def test_run_keeps_its_prices_and_a_new_run_takes_todays(workspace, known):
     bot = System(name="Bot", kind="model", generator=Generator(connection=known.connection))
-    run = queue_run(
-        workspace, numbered_samples(9), ["correctness"], known, system=bot, budget=1
-    )
+    run = queue_run(workspace, numbered_samples(9), ["correctness"], known, system=bot, budget=1)
     workspace.connections.save(known.connection.replace(input_price=100, output_price=0))
     workspace.runs.work(run.id)
     assert spent(workspace, run) == pytest.approx(18 * CALL)

@@ -20,7 +20,7 @@ from ragjudge_core.providers.embedded.catalog import (
     Model,
     Progress,
 )
-from ragjudge_core.records import FIRST_PROJECT, Run, Sample
+from ragjudge_core.records import FIRST_PROJECT, Run, RunFilter, Sample
 from ragjudge_core.settings import usable_cores
 from ragjudge_core.store import Store
 from ragjudge_core.store.datasets import question_key
@@ -86,6 +86,7 @@ def embed(subjects: Sequence[Subject], model: Model, progress: Progress) -> Vect
 
 OTHER_NAME = "Other questions"
 MAX_NAMED_FROM = 5000
+MIN_POOL = 60  # Fewer questions than this make topics that mix subjects.
 
 
 class Placed(NamedTuple):
@@ -103,6 +104,7 @@ class Placed(NamedTuple):
 
 def group(store: Store, run: Run, progress: Progress) -> None:
     key_at, by_key = _subjects(store, run)
+    by_key = _of_other_days(store, run, MIN_POOL - len(by_key)) | by_key
     keys = sorted(by_key)  # Hashes, so their order is shuffled, and is not the file's.
     subjects = [by_key[key] for key in keys]
     model = model_for(subjects)
@@ -115,23 +117,26 @@ def group(store: Store, run: Run, progress: Progress) -> None:
         known = [topic for topic in saved.all() if topic.scope == scope]
         family, old, centres, labels = _place(saved, run, known, keys, rows)
         labels = clusters.pruned(rows, labels, centres, len(old))
-        asked = defaultdict(list)
+        asked, own = defaultdict(list), set(key_at)
+        used = {label for key, label in zip(keys, labels.tolist(), strict=True) if key in own}
         for at, (label, subject) in enumerate(zip(labels.tolist(), subjects, strict=True)):
             if at < MAX_NAMED_FROM or label not in asked:
                 asked[label].append(subject.asked)
-        found = sorted(label for label in asked if label >= len(old))
+        found = sorted(label for label in used if label >= len(old))
         taken = [topic.name for topic in known if topic.family == family]
         names = naming.from_words(asked, found, taken, english=model == EMBEDDER)
         ids = {OTHER: family, **dict(enumerate(old)), **{label: new_id() for label in found}}
         new = dict(zip(map(ids.__getitem__, found), names, strict=True))
         if not taken:
             new[family] = OTHER_NAME
-        id_of = {key: ids[label] for key, label in zip(keys, labels.tolist(), strict=True)}
+        id_of = {
+            key: ids[label] for key, label in zip(keys, labels.tolist(), strict=True) if key in own
+        }
         saved.save(
             run.id,
             [StoredTopic(id, family, scope, name, id) for id, name in new.items()],
             [id_of[key] for key in key_at],
-            {ids[label]: rows[labels == label].sum(axis=0).tobytes() for label in asked},
+            {ids[label]: rows[labels == label].sum(axis=0).tobytes() for label in used},
         )
 
 
@@ -145,6 +150,18 @@ def _subjects(store: Store, run: Run) -> tuple[list[str], dict[str, Subject]]:
             by_key[key] = min(by_key.get(key, subject), subject)
             key_at.append(key)
     return key_at, by_key
+
+
+def _of_other_days(store: Store, run: Run, wanted: int) -> dict[str, Subject]:
+    """Give questions of the nearest traffic, to help find the topics of a quiet day."""
+    found: dict[str, Subject] = {}
+    if run.is_traffic and wanted > 0:
+        days = store.within(run.project).runs.newest(wanted=RunFilter(is_traffic=True))
+        for other in sorted(days, key=lambda each: abs(each.created - run.created))[1:]:
+            if len(found) < wanted:
+                rows = store.datasets.samples(other.dataset_id, 0, wanted)
+                found |= {question_key(sample): subject_of(sample) for sample in rows}
+    return found
 
 
 def _place(

@@ -7,7 +7,7 @@ from ragjudge_core.auth.api_tokens import ApiTokens
 from ragjudge_core.errors import Conflict, Forbidden, Invalid, UserError
 from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.compare.baselines import Baselines
-from ragjudge_core.features.demo import bundled_samples
+from ragjudge_core.features.demo import LOGS, bundled_samples
 from ragjudge_core.features.projects.intake import Intake
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.scoring import Scoring
@@ -163,3 +163,11 @@ def test_later_days_keep_the_pass_marks_of_the_latest(workspace):
     bot.runs.set_pass_marks(first.id, {"token_f1": 0.9})
     assert score(bot, day(MONDAY + timedelta(1), 2))[0].metrics[0].threshold == 0.9
     assert Scoring(bot).progress().runs == 2
+
+
+def test_a_quiet_day_finds_its_topics_with_the_help_of_other_days(bot):
+    last, *_ = score(bot, LOGS[-1].read_bytes())
+    payroll = {at for at, x in enumerate(samples(bot, last)) if "payroll" in x.query.lower()}
+    topics = Topics(bot).group(last)
+    assert last.size == 12 and len(topics) > 3
+    assert any(payroll <= set(x.positions) and x.name.startswith("Payroll") for x in topics)
