@@ -20,11 +20,20 @@ def show(find: Callable[[By | None], Trend]) -> Trend:
     trend = find(next((by for by in get_args(By) if by == linked), None))
     if not trend.points:
         return trend
+    with st.container(key="sentence"):
+        colour = {"worse": "orange", "better": "blue"}.get(trend.change.verdict)
+        badge = f":{colour}-badge[{trend.change.verdict.capitalize()}] " if colour else ""
+        st.markdown(badge + text.plain(trend.sentence))
+    points, clicks = trend.points[-MAX_POINTS:], st.session_state.get("trend-clicks", 0)
+    clicked = st.plotly_chart(
+        _figure(trend, points),
+        height=250,
+        key=f"trend-{clicks}",
+        on_select="rerun",
+        selection_mode="points",
+        config={"displayModeBar": False},
+    )
     with layout.row():
-        with st.container(key="sentence"):
-            colour = {"worse": "orange", "better": "blue"}.get(trend.change.verdict)
-            badge = f":{colour}-badge[{trend.change.verdict.capitalize()}] " if colour else ""
-            st.markdown(badge + text.plain(trend.sentence))
         st.session_state["by"] = trend.by
         st.segmented_control(
             "Period",
@@ -35,19 +44,11 @@ def show(find: Callable[[By | None], Trend]) -> Trend:
             on_change=lambda: links.keep(by=st.session_state["by"]),
             label_visibility="collapsed",
         )
-    points, clicks = trend.points[-MAX_POINTS:], st.session_state.get("trend-clicks", 0)
-    clicked = st.plotly_chart(
-        _figure(trend, points),
-        height=250,
-        key=f"trend-{clicks}",
-        on_select="rerun",
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
-    st.caption(
-        "The share of rows with a problem, by the judge, with its likely range shaded. Click a "
-        "point to read its rows."
-    )
+        st.caption(
+            "Rows with a problem, by the judge, with the likely range shaded. Click a point to "
+            "read its rows.",
+            width="content",
+        )
     for each in clicked.selection.points[:1]:
         st.session_state["trend-clicks"] = clicks + 1  # A new chart forgets the click.
         _open(trend, next(point for point in points if str(point.start) == each["x"]))

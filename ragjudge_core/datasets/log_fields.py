@@ -302,7 +302,7 @@ def parse_time(text: str, day_first: bool = False, zone: tzinfo = UTC) -> dateti
                 text,
                 default=datetime.min,
                 dayfirst=day_first,
-                tzinfos=lambda _, offset: offset or 0,
+                tzinfos=lambda name, offset: 0 if name and not offset else offset,
             )
         if 1970 < moment.year < 2200:
             return moment if moment.utcoffset() is not None else moment.replace(tzinfo=zone)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from typing import get_args
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.projects import webhooks
+from ragjudge_core.features.projects.drops import By
 from ragjudge_core.features.projects.inbox import Arrivals
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import SOURCES, Project, Status
@@ -54,29 +56,19 @@ class Alerts(Feature):
                 told = sent
 
     def _drop(self, project: Project, told: Told) -> Iterator[tuple[str, str, Message]]:
-        """Test the last whole period. A drop that was told is the new level to test against."""
+        """Test the last whole day, and in a quiet project the last whole week too."""
         is_due = Arrivals(self._store, project).days(project.today - timedelta(1))
         if is_due or Scoring(self._workspace).progress().is_busy:
             return
         every = Trend.of_traffic(self._workspace)
+        # A drop that was told is the new level to test against.
         since = date.fromisoformat(told.about.get("drop", str(date.min)))
-        days = [x for x in every.days if since <= x.day < start_of(project.today, every.by)]
-        if not days or days[-1].day < project.today - NEWS:
-            return
-        if (trend := Trend(self._workspace, days, every.by)).change.verdict == "worse":
-            latest, before = trend.change.latest, trend.change.before
-            risen = [each for each in trend.moved() if each.is_worse]
-            lines = [trend.sentence, *(f"Topic “{x.name}”: {x.evidence}." for x in risen)]
-            figures = {
-                "period": str(trend.points[-1].start),
-                "rows": latest.rows,
-                "problems": latest.problems,
-                "share": round(latest.share, 4),
-                "share_before": round(before.share, 4),
-                "topic": risen[0].name if risen else None,
-            }
-            title = f"{project.name}: more answers have a problem"
-            yield "drop", str(trend.latest[0].day), Message("drop", title, lines, "", figures)
+        for by in (by for by in get_args(By) if by in ("day", every.by)):
+            days = [x for x in every.days if since <= x.day < start_of(project.today, by)]
+            trend = Trend(self._workspace, days, by)
+            if days and days[-1].day >= project.today - NEWS and trend.change.verdict == "worse":
+                yield "drop", str(trend.latest[0].day), _of_drop(trend)
+                return
 
     def _stalls(self, project: Project) -> Iterator[tuple[str, str, Message]]:
         for source, status in Projects(self._workspace).statuses().items():
@@ -115,3 +107,18 @@ class Alerts(Feature):
     @property
     def _saved(self) -> ProjectStore:
         return ProjectStore(self._store)
+
+
+def _of_drop(trend: Trend) -> Message:
+    latest, before = trend.change.latest, trend.change.before
+    risen = [each for each in trend.moved() if each.is_worse]
+    lines = [trend.sentence, *(f"Topic “{x.name}”: {x.evidence}." for x in risen)]
+    figures = {
+        "period": str(trend.points[-1].start),
+        "rows": latest.rows,
+        "problems": latest.problems,
+        "share": round(latest.share, 4),
+        "share_before": round(before.share, 4),
+        "topic": risen[0].name if risen else None,
+    }
+    return Message("drop", f"{trend.project.name}: more answers have a problem", lines, "", figures)

@@ -112,7 +112,7 @@ def test_erasing_reaches_the_rows_that_wait_and_they_do_not_come_back(bot, home)
 
 def test_times_with_no_zone_are_in_the_projects(workspace):
     bot = project(workspace, zone="America/Los_Angeles")
-    times = ["2026-03-03", "2026-03-03 23:30", "2026-03-03T03:00:00Z"]
+    times = ["2026-03-03", "2026年3月3日 0:30", "2026-03-03T03:00:00Z"]
     score(bot, [row | {"time": time} for row, time in zip(day(MONDAY, 3), times, strict=True)])
     found = Trend.of_traffic(bot, "day").as_json()["points"]
     assert [(x["period"], x["rows"]) for x in found] == [("2026-03-02", 1), ("2026-03-03", 2)]

@@ -205,6 +205,18 @@ def test_a_lasting_drop_is_told_once_and_with_no_rows_text(bot, clock, told):
     assert "How much" not in json.dumps(message)
 
 
+@pytest.mark.parametrize(("bad", "days"), [(12, 7), (30, 1)])
+def test_a_quiet_projects_drop_is_told_after_its_week_or_if_plain_its_day(
+    bot, clock, told, bad, days
+):
+    weeks = [day(MONDAY - timedelta(weeks=n), 42, 4 if n else bad) for n in range(8)]
+    score(bot, [row for week in weeks for row in week])
+    for passed in (1, 7, 8):
+        clock.moment = MONDAY + timedelta(passed)
+        round_of(bot)
+        assert [x["kind"] for x in told.messages].count("drop") == (passed >= days)
+
+
 def test_silence_is_told_once_and_again_only_after_rows_have_come(bot, clock, told):
     add(bot, day(MONDAY, 1))
     for hours in (47, 2, 48):
