@@ -1,19 +1,18 @@
-from collections.abc import Collection
 from functools import partial
 
 import streamlit as st
 
+from pages._parts import new_run as parts
 from pages._shared import choices, forms, layout, links, pickers, run_controls, sign_in, text
 from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.features.regressions.editing import is_regression_set
 from ragjudge_core.metrics import catalogue
-from ragjudge_core.records import DEFAULT_METRICS, Check, Dataset, Run, RunOptions, System
+from ragjudge_core.records import DEFAULT_METRICS, Dataset, Run, RunOptions, System
 from ragjudge_core.records.datasets import are_bare_questions
 from ragjudge_core.workspace.datasets import missing_fields_advice
-from ragjudge_core.workspace.runs import data_obstacle, judge_obstacle, make_check
+from ragjudge_core.workspace.runs import judge_obstacle, make_check
 from ragjudge_core.workspace.splitting import pooled_in
 
-ACROSS = 4
 TRIAL_ROWS = 20
 CALLED_FOR = {  # A dataset with the field starts with the metric ticked.
     "reference": "correctness",
@@ -23,49 +22,6 @@ CALLED_FOR = {  # A dataset with the field starts with the metric ticked.
 }
 LANGUAGES = ["English", "Japanese", "Korean", "Chinese", "French", "German", "Spanish"]
 workspace = sign_in.workspace()
-
-
-def metric_ticks(
-    form: forms.Form, groups: dict[str, list[Check]], dataset: Dataset, at_first: Collection[str]
-) -> list[Check]:
-    """Draw a checkbox for each metric that can be scored, and list the others with the reason."""
-    changed: dict[str, bool] = form.first("ticks", {})
-    chosen, others = [], []
-    for group, checks in groups.items():
-        offered = []
-        for check in checks:
-            if why := data_obstacle(check, dataset) or judge_obstacle(check):
-                others.append((check.metric, why))
-            else:
-                offered.append(check)
-        if not offered:
-            continue
-        with st.container(gap="xsmall"):
-            st.markdown(f"**{group}**")
-            for first in range(0, len(offered), ACROSS):
-                for column, check in zip(st.columns(ACROSS), offered[first:], strict=False):
-                    with column:
-                        ticked = changed.get(check.metric.name, check.metric.name in at_first)
-                        chosen += [check] * tick(form, check, ticked, changed)
-    for metric, why in others:
-        if changed.get(metric.name):
-            st.warning(text.plain(f"{metric.title} will not be scored. {why}"))
-    if others:
-        with st.expander(f"{len(others)} more need an LLM judge or other columns", type="compact"):
-            st.text("\n".join(f"{metric.title}: {why}" for metric, why in others))
-    return chosen
-
-
-def tick(form: forms.Form, check: Check, ticked: bool, changed: dict[str, bool]) -> bool:
-    """Draw a box. It follows the usual choice for the dataset, until it has been clicked."""
-    metric, key = check.metric, form.key(f"metric-{check.metric.name}")
-    st.session_state[key] = ticked
-    return st.checkbox(
-        text.plain(metric.title),
-        help=text.plain(metric.description) or None,
-        key=key,
-        on_change=lambda: changed.update({metric.name: st.session_state[key]}),
-    )
 
 
 def other_datasets(datasets: list[Dataset], first: Dataset | None, key: str) -> list[Dataset]:
@@ -119,9 +75,13 @@ with left:
     also = other_datasets(datasets, dataset, form.key("also"))
     source = pickers.system(workspace.systems.all(), form.key("system"))
 with right:
-    judge = pickers.judge("Judge", judges, form.key("judge"), pickers.judge_id(first_judge))
-    if judge and judge.kind == "embedded":
-        st.caption(run_controls.EMBEDDED_NOTE)
+    judge = pickers.judge(
+        "Judge",
+        judges,
+        form.key("judge"),
+        pickers.judge_id(first_judge),
+        help=run_controls.EMBEDDED_NOTE,
+    )
     if not llms:
         pickers.offer_connection(workspace)
 if not (dataset and source and judge):
@@ -142,80 +102,82 @@ with left:
     if are_bare_questions(judged.supplied):
         links.to("system", "Add a system that answers")
 with setup:
-    st.header("Metrics", anchor=False)
+    systems = parts.systems_to_try(workspace, form, system) if system else [None]
+    st.subheader("Metrics", anchor=False)
     if last and not asked:
         text.facts(f"The judge and the metrics start as in your latest run, “{last.name}”.")
     ticks = st.container()
 
+count = len(every) * len(systems)
 with summary, st.container(border=True):
     usual_name = workspace.runs.unused_name(system.name if system else dataset.name)
-    hint = "Each dataset's own" if also else usual_name
-    name = form.text("Name", placeholder=hint)
+    name = form.text("Name", placeholder="Each dataset's own" if also else usual_name)
+    costs, advanced = st.container(), st.expander("Advanced", type="compact")
+with advanced:
     description = form.text("Description", placeholder="What changed since the last run?")
     tags = form.text("Tags", placeholder="Separated by commas")
-    with st.expander("Advanced"):
-        if not asked and form.key("custom-judge-ids") not in st.session_state:
-            others = {pickers.judge_id(each) for each in llms if each != first_judge}
-            choices.choose(form.key("custom-judge"), *others.intersection(used[-1:]))
-        custom_judge = pickers.judge(
-            "Judge of your own metrics",
-            llms,
-            form.key("custom-judge"),
-            None,
-            placeholder="The same judge",
-        )
-        if not custom_judge and choices.is_chosen(form.key("custom-judge")):
+    custom_judge, language = None, None
+    key = form.key("custom-judge")
+    if not asked and f"{key}-ids" not in st.session_state:
+        others = {pickers.judge_id(each) for each in llms if each != first_judge}
+        choices.choose(key, *others.intersection(used[-1:]))
+    if choices.is_chosen(key) or (llms and not all(x.built_in for x in workspace.metrics.all())):
+        label = "Judge of your own metrics"
+        custom_judge = pickers.judge(label, llms, key, None, placeholder="The same judge")
+        if not custom_judge and choices.is_chosen(key):
             form.refuse("The judge of your own metrics is gone. Choose another under Advanced.")
+    if has_llm := bool(judge.connection or custom_judge):
         language = st.selectbox(
             "Language of the reasons",
             LANGUAGES,
             index=None,
             placeholder="As the judge likes",
             accept_new_options=True,
-            help="For LLM judges. You can type any language.",
+            help="You can type any language.",
             **form.kept("language"),
         )
+
+chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
+with ticks:
+    usual = [each.metric.name.partition("@")[0] for each in earlier] or list(DEFAULT_METRICS)
+    usual += [name for field, name in CALLED_FOR.items() if field in judged.supplied]
+    offered = [make_check(metric, *chosen) for metric in workspace.metrics.all()]
+    checks = parts.metrics(form, offered, judged, asked or usual)
+with advanced:
+    if any(catalogue.takes_k(each.metric) for each in checks):
         last_k = next((check.metric.k for check in earlier if check.metric.k), None)
         k = form.whole_number("Ranking metrics count the top", last_k, placeholder="All passages")
+        for number, each in enumerate(checks):
+            if k and catalogue.takes_k(each.metric):
+                checks[number] = each.replace(metric=catalogue.at_k(each.metric, k))
+    options = RunOptions(cache=run_controls.reuse(form) if has_llm else True)
+    if has_llm or system:
         at_once = form.whole_number("Calls at once", most=512, placeholder="Automatic")
-        options = RunOptions(concurrency=at_once, cache=run_controls.reuse(form))
+        options = options.replace(concurrency=at_once)
 
-    chosen = [each.writing_in(language) for each in (judge, custom_judge) if each]
-    groups = {
-        group: [make_check(metric, *chosen) for metric in metrics]
-        for group, metrics in workspace.metrics.grouped().items()
-    }
-    with ticks:
-        usual = [each.metric.name.partition("@")[0] for each in earlier] or list(DEFAULT_METRICS)
-        usual += [name for field, name in CALLED_FOR.items() if field in judged.supplied]
-        checks = metric_ticks(form, groups, judged, asked or usual)
-    for number, each in enumerate(checks):
-        if k and catalogue.takes_k(each.metric):
-            checks[number] = each.replace(metric=catalogue.at_k(each.metric, k))
-
-    if estimate := checks and Together(workspace).estimate(every, checks, options, system):
+with costs:
+    if estimate := checks and Together(workspace).estimate(every, checks, options, systems):
         run_controls.estimate(estimate)
     paid = run_controls.calls_llm(checks, system)
     budget = run_controls.budget(form) if paid else None
-    if also:
-        each_own = " The budget is for each run." if paid else ""
-        st.caption(f"The estimate is for all {len(every)} runs.{each_own}")
-    if estimate and budget is not None and budget * len(every) < estimate.cost[0]:
+    if count > 1:
+        st.caption(f"The estimate {'and the budget are' if paid else 'is'} for all {count} runs.")
+    if estimate and budget is not None and budget < estimate.cost[0]:
         st.warning("That is below the estimate, so the run will probably pause part of the way.")
     start = partial(
         Together(workspace).start,
-        name.strip() or ("" if also else usual_name),
+        name.strip() or ("" if also else system.name if system and count > 1 else usual_name),
         every,
         checks,
+        systems,
         description=description,
         tags=tags.split(","),
         options=options,
         budget=budget,
-        system=system,
     )
-    label = f"Start {len(every)} runs" if also else "Start run"
+    label = f"Start {count} runs" if count > 1 else "Start run"
     form.submit(label, start, open_runs, type="primary", width="stretch")
     if dataset.size > TRIAL_ROWS and not also:
         trial = partial(start, trial=TRIAL_ROWS)
-        form.submit(f"Trial on {TRIAL_ROWS} random rows", trial, open_runs, width="stretch")
-    st.caption("The run goes on in the background, even if you close this tab.")
+        label = f"Trial on {TRIAL_ROWS} random rows"
+        form.submit(label, trial, open_runs, type="tertiary", width="stretch")

@@ -7,12 +7,15 @@ from ragjudge_core.workspace.systems import role_for
 
 workspace = sign_in.workspace()
 
+systems = workspace.systems.all()
 with layout.heading("Systems"):
-    if forms.button("Add system", type="primary", icon=":material/add:"):
+    if forms.button(
+        "Add system", type="secondary" if systems else "primary", icon=":material/add:"
+    ):
         links.go("system")
 st.markdown("A system answers a dataset's questions during a run, so the file needs no answers.")
 
-if not (systems := workspace.systems.all()):
+if not systems:
     st.info(
         "No systems yet. Add your own RAG service, a model, an Amazon Bedrock knowledge base, or "
         "a search over your documents, which needs no key."
@@ -25,9 +28,10 @@ for system in layout.matching(systems):
         f"gives {', '.join(map(title_of, system.supplies))}",
         system.creator and f"by {system.creator}",
     ):
-        if forms.button("Evaluate", key=f"evaluate-{system.id}"):
+        if forms.button("Evaluate", key=f"evaluate-{system.id}", type="primary"):
             links.go("new_run", system=system.id or "")
         id, role = system.id or "", role_for(system.kind)
-        if forms.button("Edit or test", role, key=f"edit-{id}"):
-            links.go("system", edit=id)
-        forms.delete("system", id, system.name, workspace.systems.delete, role)
+        if workspace.person.may(role):
+            with st.popover("More", key=f"more-{id}"):
+                links.to("system", "Edit or test", ":material/edit:", edit=id)
+                forms.delete("system", id, system.name, workspace.systems.delete, role)

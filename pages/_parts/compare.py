@@ -1,8 +1,10 @@
 """The parts of the Compare page: the verdicts, and the tabs that say where runs differ."""
 
-from collections.abc import Sequence
+import html
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import ceil
+from textwrap import wrap
 from typing import Literal
 
 import streamlit as st
@@ -25,13 +27,15 @@ from ragjudge_core.features.compare.comparison import Comparison
 from ragjudge_core.features.compare.comparisons import Comparisons
 from ragjudge_core.features.compare.head_to_head import CRITERION
 from ragjudge_core.features.compare.paired import PairedComparison
-from ragjudge_core.features.compare.ranking import METHOD, Cell, Rankings
+from ragjudge_core.features.compare.ranking import Cell, Ranking, Rankings
+from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.features.jobs import Jobs
 from ragjudge_core.features.reader import highlights
 from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.topics.topics import Topics
 from ragjudge_core.records import Metric, Row, Run
 from ragjudge_core.results import costs, wording
+from ragjudge_core.results.diagnosis import CAUSES, TITLES
 from ragjudge_core.results.wording import listed
 from ragjudge_core.workspace import Workspace
 
@@ -51,17 +55,25 @@ USUAL_ROWS, MAX_ROWS, LOSSES_SHOWN = 200, 5000, 20
 def wait_until_ready(workspace: Workspace, baseline: Run, candidates: list[Run]) -> None:
     """Stop the page while a run is being scored, or scored again."""
     runs = [baseline, *candidates]
-    if any(run.active for run in runs):
-        st.info("The comparison appears here as soon as these runs are scored.")
+    if unfinished := [run for run in runs if run.status != "completed"]:
+        active = [run for run in runs if run.active]
+        with layout.row():
+            done = f"{len(runs) - len(unfinished)} of {len(runs)} runs are scored."
+            st.markdown(f"{done} The comparison appears here as soon as all are.", width="stretch")
+            if active[1:]:
+                stop = partial(Together(workspace).stop, active)
+                forms.once("Stop all", stop, "The runs are stopping. Their scores are kept.")
         for run in runs:
             if "time" in workspace.datasets.get(run.dataset_id).supplied:
                 Topics(workspace).start_unasked(run)  # Logs will be compared by topic.
+        for run in unfinished:
             with st.container(border=True, gap="xsmall"):
-                st.markdown(f"**{text.plain(run.name)}**")
-                if run.active:
-                    run_controls.live_progress(workspace, run)
-                else:
+                with layout.row():
+                    st.markdown(f"**{text.plain(run.name)}**", width="stretch")
                     run_controls.badge(run)
+                    if run.repeatable and not run.active and workspace.person.may("editor"):
+                        run_controls.resume_buttons(workspace, run)
+                run_controls.live_progress(workspace, run)
         st.stop()
     for candidate in candidates if workspace.person.may("editor") else []:
         for job in rescoring.Rescoring(workspace).start(baseline, candidate):
@@ -70,26 +82,87 @@ def wait_until_ready(workspace: Workspace, baseline: Run, candidates: list[Run])
             st.stop()
 
 
-def ranking(workspace: Workspace, runs: list[Run]) -> bool:
-    """Draw the ranking, or say why there is none. Return whether there is one."""
-    with text.errors_shown():
-        found = Rankings(workspace).of(runs)
-        st.header(text.plain(found.conclusion), anchor=False, help=METHOD)
-        _table(found.header, [list(map(_cell, row)) for row in found.cells])
-        if sentences := found.sentences:
-            st.markdown("  \n".join(map(text.plain, sentences)))
-        return True
-    return False
+def table(ranking: Ranking) -> None:
+    _table(ranking.header, [list(map(_cell, row)) for row in ranking.cells])
 
 
 def _cell(cell: Cell) -> str:
-    likely = f" :gray[:small[{text.plain(cell.likely)}]]" if cell.likely else ""
-    return text.plain(cell.text) + likely + (f" :blue-badge[{cell.mark}]" if cell.mark else "")
+    likely = f"  \n:gray[:small[{text.plain(cell.likely)}]]" if cell.likely else ""
+    colour = "orange" if cell.mark == "behind" else "blue"
+    return text.plain(cell.text) + (f" :{colour}-badge[{cell.mark}]" if cell.mark else "") + likely
+
+
+def side_by_side(workspace: Workspace, runs: Sequence[Run], names: Mapping[str, str]) -> None:
+    """Show each run's answer to one question. Those that they disagree on are offered first."""
+    places = {str(at[0] + 1): at for at in Rankings(workspace).questions(runs, USUAL_ROWS)}
+    if not places:
+        st.info("No question is in all of these runs.")
+        return
+    asked = workspace.results.at(runs[0], [at[0] for at in places.values()])
+    queries = {str(row.position + 1): row.sample.query[:200] for row in asked}
+    if st.query_params.get("question") not in places:
+        links.keep(question=None)
+    key, titles = "-".join(["question", *(run.id for run in runs)]), {n: queries[n] for n in places}
+    if not (chosen := choices.one("Question", titles, key, next(iter(places)), param="question")):
+        return
+    rows = [
+        workspace.results.at(run, [at])[0] for run, at in zip(runs, places[chosen], strict=True)
+    ]
+    if reference := rows[0].sample.reference:
+        text.facts(f"Reference answer: {reference}")
+    for card, (run, row) in layout.cards(list(zip(runs, rows, strict=True))):
+        with card:
+            links.to_row(run, row, f"**{text.plain(names.get(run.id, run.name))}**")
+            verdict = row.verdict.judged if row.verdict else "unjudged"
+            st.markdown(f":{'orange' if verdict in CAUSES else 'gray'}[{TITLES[verdict]}]")
+            passages = [passage.text for passage in row.sample.contexts or []]
+            failure = row.output.reason if row.output else ""
+            row_detail.marked(failure or row.sample.answer or "".join(passages[:1]), [], "answer")
+            if passages:
+                with st.expander(wording.counted(len(passages), "passage"), type="compact"):
+                    st.text("\n\n".join(f"{n}. {x}" for n, x in enumerate(passages, 1)))
+
+
+def _before_and_after(changes: Sequence[Change]) -> None:
+    """Draw two bars for each change: the baseline's in grey, and the candidate's by its verdict."""
+    colours = {"blue": charts.BLUE, "orange": charts.ORANGE, "gray": "#6b7480"}
+    bars = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "x": [x.means[side] for x in changes if x.means],
+            "y": list(range(len(changes))),
+            "text": [
+                f"{word} {conclusions.level(x.metric, x.means[side])}" for x in changes if x.means
+            ],
+            "textposition": "outside",
+            "marker": {
+                "color": [colours[LOOKS[x.verdict][0]] if side else "#b4bac3" for x in changes]
+            },
+            "hoverinfo": "skip",
+        }
+        for side, word in enumerate(("before", "after"))
+    ]
+    titles = ["<br>".join(map(html.escape, wrap(x.metric.title, 14)[:2])) for x in changes]
+    rows = {"tickvals": list(range(len(titles))), "ticktext": titles, "autorange": "reversed"}
+    frame = {
+        "xaxis": {"range": [0, 1.45], "visible": False},
+        "yaxis": rows | {"tickfont": {"size": 14}, "zeroline": False, "showgrid": False},
+        "font": {"size": 14},
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "showlegend": False,
+        "dragmode": False,
+    }
+    figure, height = {"data": bars, "layout": frame}, 20 + 56 * len(changes)
+    st.plotly_chart(figure, key="before-and-after", height=height, config={"staticPlot": True})
 
 
 def verdicts(workspace: Workspace, comparison: Comparison) -> None:
-    st.header(text.plain(conclusions.conclusion(comparison)), anchor=False, help=conclusions.METHOD)
+    conclusion = text.plain(conclusions.conclusion(comparison))
+    st.subheader(conclusion, anchor=False, help=conclusions.METHOD)
     changes = comparison.changes
+    if drawn := [change for change in (comparison.problems, *changes) if change.means]:
+        _before_and_after(drawn)
     if not comparison.is_paired:
         _explain_by_topic(workspace, comparison)
         changes = [comparison.problems, *changes] if comparison.problems.test else changes
@@ -169,38 +242,28 @@ def _choose_metric(metrics: Sequence[Metric], tab: str) -> Metric | None:
     return by_name.get(name or "")
 
 
-def breakdown(workspace: Workspace, comparison: Comparison) -> None:
-    measured = {change.metric.title: change for change in comparison.changes if change.test}
-    if not measured:
-        st.info("No metric could be compared. Each card above says why.")
-        return
+def group_columns(workspace: Workspace, comparison: Comparison) -> list[str]:
     ours, theirs = map(workspace.results.group_columns, comparison.runs)
-    columns = [column for column in ours if column in theirs]
     if comparison.is_paired:  # A pair takes its group from either of its rows.
-        columns = list(dict.fromkeys(ours + theirs))
-    overall, grouped = st.columns(2, gap="large")
-    with overall:
-        st.markdown("**All questions**")
-        charts.differences("overall", measured)
-    with grouped:
-        if not columns:
-            st.info("Add a column such as category to the datasets, to compare by its values.")
-            return
-        line = st.container(horizontal=True)
-        # A metric with a worse group comes first, since the overall verdict hides it.
-        titles = dict(conclusions.setbacks(comparison, columns[0])) | measured
-        with line:
-            metric = _choose_metric([measured[title].metric for title in titles], "groups")
-            key = "-".join(["by", *columns])
-            column = choices.one("By", columns, key, columns[0], width=200)
-        if not (metric and column):
-            return
-        groups = comparison.by_group(metric, column)
-        st.markdown(text.plain(_finding(groups)))
-        if drawn := {name: change for name, change in groups.items() if change.test}:
-            charts.differences("groups", drawn)
-        if small := len(groups) - len(drawn):
-            st.caption(f"Groups with too few rows to show: {small}.")
+        return list(dict.fromkeys(ours + theirs))
+    return [column for column in ours if column in theirs]
+
+
+def breakdown(comparison: Comparison, columns: list[str]) -> None:
+    measured = {change.metric.title: change for change in comparison.changes if change.test}
+    # A metric with a worse group comes first, since the overall verdict hides it.
+    titles = dict(conclusions.setbacks(comparison, columns[0])) | measured
+    with st.container(horizontal=True):
+        metric = _choose_metric([measured[title].metric for title in titles], "groups")
+        column = choices.one("By", columns, "-".join(["by", *columns]), columns[0], width=200)
+    if not (metric and column):
+        return
+    groups = comparison.by_group(metric, column)
+    st.markdown(text.plain(_finding(groups)))
+    if drawn := {name: change for name, change in groups.items() if change.test}:
+        charts.differences("groups", drawn)
+    if small := len(groups) - len(drawn):
+        st.caption(f"Groups with too few rows to show: {small}.")
 
 
 def _finding(groups: dict[str, Change]) -> str:
@@ -292,7 +355,6 @@ def head_to_head(workspace: Workspace, comparison: PairedComparison) -> None:
             "swapped, and if it changes its mind the pair is a tie."
         )
         if not (judges := pickers.llms(workspace)):
-            pickers.offer_connection(workspace)
             return
         left, middle, right = st.columns([2, 4, 1])
         with left:

@@ -1,17 +1,20 @@
 """The fields of each kind of system, a clash with someone else's edit, and a test call."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 from typing import Any
 
 import streamlit as st
+from pydantic import JsonValue
 
 from pages._shared import choices, conflicts, forms, pickers, row_detail, text
 from ragjudge_core.features.documents.answering import CHUNK_SIZES
 from ragjudge_core.features.documents.libraries import Libraries
-from ragjudge_core.features.remote_systems.service import exposed_headers
+from ragjudge_core.features.remote_systems.service import exposed_headers, own_variables
 from ragjudge_core.providers.http import SECONDS_TO_REPLY
 from ragjudge_core.records import BedrockBase, Generator, Output, Sample, Search, Service, System
+from ragjudge_core.records.systems import as_text, as_value
 from ragjudge_core.workspace import Workspace
 
 METHODS = {"hybrid": "Both", "keyword": "Keywords", "semantic": "Meaning"}
@@ -42,8 +45,7 @@ TITLES = {
 def edit(workspace: Workspace, form: forms.Form, start: System) -> tuple[System, dict[str, str]]:
     """Draw the fields. Return the draft, and the values of its secret headers."""
     if start.kind == "service":
-        service, secrets = _service(form, start.service or Service(url="", answer_path="answer"))
-        return start.replace(service=service), secrets
+        return _service(form, start)
     if start.kind == "bedrock":
         base = start.bedrock or BedrockBase(knowledge_base_id="", region="us-east-1")
         return start.replace(bedrock=_bedrock(form, base)), {}
@@ -52,9 +54,12 @@ def edit(workspace: Workspace, form: forms.Form, start: System) -> tuple[System,
     return start.replace(search=search, generator=generator), {}
 
 
-def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]:
+def _service(form: forms.Form, system: System) -> tuple[System, dict[str, str]]:
+    start = system.service or Service(url="", answer_path="answer")
     url = form.text("URL", start.url, placeholder="https://rag.example.com/ask")
-    body = form.area("JSON body", start.body, height=70, help="`{{prompt}}` becomes the question.")
+    body = form.area("JSON body", start.body, height=70)
+    st.caption("`{{prompt}}` becomes the question. Any other, such as `{{top_k}}`, is a setting.")
+    variables = {name: _default(form, system, name) for name in own_variables(body)}
     paths = {
         field: column.text_input(
             label, getattr(start, field), placeholder=example, **form.kept(field)
@@ -65,11 +70,12 @@ def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]
     from_zero = bool(paths["citations_path"]) and form.tick(
         "Its citations count passages from 0", start.first_number == 0
     )
-    timeout = form.whole_number(
-        TITLES["timeout"], start.timeout, most=3600, placeholder=str(SECONDS_TO_REPLY)
-    )
     with st.expander("Headers", bool(start.headers or start.secret_headers)):
         headers, secrets = _plain_headers(form, start), _secret_headers(form, start)
+    with st.expander("Advanced"):
+        timeout = form.whole_number(
+            TITLES["timeout"], start.timeout, most=3600, placeholder=str(SECONDS_TO_REPLY)
+        )
     service = Service(
         url=url.strip(),
         body=body,
@@ -83,7 +89,21 @@ def _service(form: forms.Form, start: Service) -> tuple[Service, dict[str, str]]
             f"{text.plain(exposed[0])} is a plain header, so it is stored unencrypted and shown "
             "to others. If it holds a key, name it under Secret headers instead."
         )
-    return service.replace(**paths), secrets
+    return system.replace(service=service.replace(**paths), variables=variables), secrets
+
+
+def _default(form: forms.Form, system: System, name: str) -> JsonValue:
+    usual = system.variables.get(name, "")
+    is_plain = name not in system.variables or (usual and as_value(as_text(usual)) == usual)
+    typed = st.text_input(
+        f"Default of {text.plain(name)}",
+        as_text(usual) if is_plain else json.dumps(usual, ensure_ascii=False),
+        placeholder='Text, or JSON such as 5, true or "5"',
+        **form.kept(f"variable-{name}"),
+    ).strip()
+    if not typed:
+        form.refuse(f'Give {name} a default. For an empty text, type "".')
+    return as_value(typed)
 
 
 def _plain_headers(form: forms.Form, start: Service) -> dict[str, str]:
@@ -142,11 +162,12 @@ def _search(workspace: Workspace, form: forms.Form, start: Search | None) -> Sea
     left, right = st.columns(2)
     with left:
         method = choices.one("Search by", METHODS, form.key("method"), start.method)
-        size = _required(form, "Chunk size, in characters", start.chunk_size, *CHUNK_SIZES)
     with right:
         results = _required(form, "Passages to retrieve", start.results, 1, 50)
+    with st.expander("Chunks and reranking"):
+        size = _required(form, "Chunk size, in characters", start.chunk_size, *CHUNK_SIZES)
         overlap = _required(form, "Overlap, in characters", start.overlap, 0, CHUNK_SIZES[1] // 2)
-    rerank = form.tick("Rerank the results, which is slower", start.rerank)
+        rerank = form.tick("Rerank the results, which is slower", start.rerank)
     search = start.replace(
         library_id=library.id,
         method=method,
@@ -181,10 +202,8 @@ def _generator(
         return None
     start = start or Generator(connection=connection)
     instructions = form.area("System prompt", start.instructions)
-    left, right = st.columns(2)
-    with left:
+    with st.expander("Advanced"):
         temperature = form.number("Temperature", start.temperature, most=2, placeholder=USUAL)
-    with right:
         most_tokens = form.whole_number("Most tokens", start.most_tokens, placeholder=USUAL)
     return Generator(
         connection=connection,
@@ -213,7 +232,7 @@ def overruled(workspace: Workspace, form: forms.Form, saved: System, draft: Syst
 
 
 def _settings(workspace: Workspace, system: System) -> dict[str, str]:
-    found: dict[str, Any] = {"name": system.name}
+    found: dict[str, Any] = {"name": system.name, "variables": system.variables or None}
     for part in filter(None, (system.service, system.bedrock, system.search, system.generator)):
         found |= part.model_dump()
     if search := system.search:

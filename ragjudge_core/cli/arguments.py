@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ragjudge_core.datasets import DatasetReader
+from ragjudge_core.datasets.files import open_text
 from ragjudge_core.errors import NotFound, UserError
 from ragjudge_core.features import run_settings
+from ragjudge_core.features.compare import variants
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.regressions.checks import Checks
 from ragjudge_core.providers.presets import may_use_environment
@@ -153,3 +155,31 @@ def _search_system(
     if caveat := Libraries(workspace).caveat(search):
         console.tell(caveat)
     return found.replace(search=search)
+
+
+def systems_to_try(
+    workspace: Workspace, system: System | None, tried: list[str], base_url: str | None
+) -> list[System]:
+    """Read each NAME=VALUES. A prompt is never split at its commas, and @FILE is one value."""
+    if not system:
+        raise UserError("--try changes a system. Give --system, --documents or --generator.")
+    values: dict[str, list[str]] = {}
+    for each in tried:
+        name, equals, typed = map(str.strip, each.partition("="))
+        if not equals:
+            raise UserError(f"--try {each} should read NAME=VALUES, as in top=3,5,10.")
+        for value in [typed] if name == "prompt" else variants.listed_values(typed):
+            read = _text_of(Path(value[1:])) if value.startswith("@") else value
+            values.setdefault(name, []).append(read)
+        values.setdefault(name, [])
+
+    def model(name: str) -> Connection | None:
+        saved = any(name == each.name for each in workspace.connections.all())
+        return workspace.connections.judge(name, None if saved else base_url).connection
+
+    return variants.combinations(system, values, model)
+
+
+def _text_of(path: Path) -> str:
+    with files.opened(path) as file:
+        return open_text(file.read(), path.name).read().strip()

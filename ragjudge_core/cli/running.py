@@ -1,6 +1,7 @@
 """The commands that evaluate."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,11 +14,13 @@ from ragjudge_core.cli import arguments, options
 from ragjudge_core.cli.outcome import Outcome, print_estimate
 from ragjudge_core.errors import UserError
 from ragjudge_core.features.compare.commands import print_ranking
+from ragjudge_core.features.compare.starting import Together
+from ragjudge_core.features.compare.variants import MAX_RUNS
 from ragjudge_core.features.projects.projects import Projects
 from ragjudge_core.features.projects.records import Project
 from ragjudge_core.features.projects.scoring import Scoring
 from ragjudge_core.features.run_settings import FromSettings, Prepared
-from ragjudge_core.records import FIRST_PROJECT
+from ragjudge_core.records import FIRST_PROJECT, Dataset, Run
 from ragjudge_core.terminal import console, files, runner
 from ragjudge_core.terminal.files import find_metric, remembering, store
 from ragjudge_core.workspace import Workspace
@@ -75,6 +78,16 @@ def run(
         str | None, Option(help="A connection or PROVIDER:MODEL that writes the answers.")
     ] = None,
     generator_base_url: options.BaseUrl = None,
+    tried: Annotated[
+        list[str] | None,
+        Option(
+            "--try",
+            metavar="NAME=VALUES",
+            help="Try several values, between commas, of top, chunk-size, search, model or a "
+            "service's variable. Give prompt=TEXT or prompt=@FILE once for each prompt. "
+            f"Repeatable: each combination is a run, up to {MAX_RUNS}, under one --budget.",
+        ),
+    ] = None,
     concurrency: Annotated[
         int | None,
         Option(min=1, max=512, help="How many calls to make at once; automatic if not given."),
@@ -174,6 +187,9 @@ def run(
     arguments.tell_of_withheld_keys(prepared)
     if answers and prepared.system:
         raise UserError("--answers and a system both give the answers. Leave one out.")
+    if tried and split_by:
+        raise UserError("--try and --split-by both make several runs. Leave one out.")
+    systems = tried and arguments.systems_to_try(workspace, prepared.system, tried, writer[1])
     outcome.set_bounds(prepared.checks)
     source = source and source.treating("as_typed" if prepared.system else "masked")
     if within and source and not (prepared.system or answers or trial or split_by or estimate):
@@ -184,30 +200,56 @@ def run(
         if not within.version:
             Projects(workspace).save(within)
     datasets = store(workspace, source, split_by) if source else stored
-    completed = []
-    for number, dataset in enumerate(datasets, 1):
-        if estimate:
-            print_estimate(FromSettings(workspace).estimate(prepared, dataset), as_json)
+    together = Together(workspace)
+    if estimate:
+        for dataset in datasets:
+            each = systems or [prepared.system]
+            found = together.estimate([dataset], prepared.checks, prepared.options, each)
+            print_estimate(found, as_json)
             if source:
                 workspace.datasets.discard(dataset.id)
-            continue
-        its_out = out.with_stem(f"{out.stem}-{number}") if out and len(datasets) > 1 else out
-        its = prepared
-        if split_by and dataset.part and (given := prepared.settings.name):
-            its_name = part_name(given, dataset.part[1])
-            its = replace(prepared, settings=prepared.settings.replace(name=its_name))
-        started = FromSettings(workspace).start(its, dataset, "command", trial)
-        if (ended := outcome.run_to_end(workspace, started, its_out)).status != "completed":
-            break
-        completed.append(ended)
-    if (
-        split_by
-        and len(completed) > 1
-        and not as_json
-        and any(x.metric.can_pass for x in prepared.checks)
-    ):
-        print_ranking(workspace, completed)
+        return
+    if systems:
+        queued = FromSettings(workspace).start_each(prepared, datasets[0], systems, trial)
+        try:
+            ended = _in_turn(workspace, queued, len(queued), outcome, out)
+        finally:
+            together.stop(queued)
+        for left in queued[len(ended) :]:
+            console.tell(f"“{left.name}” was not begun. Run it with: ragjudge resume {left.id}")
+    else:
+        parts = (_start(workspace, prepared, x, trial, bool(split_by)) for x in datasets)
+        ended = _in_turn(workspace, parts, len(datasets), outcome, out)
+    completed = [each for each in ended if each.status == "completed"]
+    can_rank = completed[1:] and any(x.metric.can_pass for x in prepared.checks)
+    if can_rank and (systems or not as_json):
+        print_ranking(workspace, completed, as_json)
     outcome.exit()
+
+
+def _start(
+    workspace: Workspace, prepared: Prepared, dataset: Dataset, trial: int | None, is_part: bool
+) -> Run:
+    if is_part and dataset.part and (given := prepared.settings.name):
+        name = part_name(given, dataset.part[1])
+        prepared = replace(prepared, settings=prepared.settings.replace(name=name))
+    return FromSettings(workspace).start(prepared, dataset, "command", trial)
+
+
+def _in_turn(
+    workspace: Workspace, runs: Iterable[Run], count: int, outcome: Outcome, out: Path | None
+) -> list[Run]:
+    """Work through the runs, as far as the first that does not complete."""
+    ended = []
+    for number, each in enumerate(runs, 1):
+        if count > 1:
+            console.tell(f"{number} of {count}: {each.name}")
+        Together(workspace).take_turn(each)
+        its_out = out.with_stem(f"{out.stem}-{number}") if out and count > 1 else out
+        ended.append(outcome.run_to_end(workspace, each, its_out))
+        if ended[-1].status != "completed":
+            break
+    return ended
 
 
 def _add_traffic(
@@ -249,6 +291,7 @@ def resume(
     outcome = Outcome(as_json, fail_under, fail_over, max_failed, markdown, junit)
     outcome.set_bounds(found.checks)
     retry = found.status == "completed"
+    Together(workspace).take_turn(found)
     workspace.runs.resume(run, retry_failures=retry, background=False, budget=budget)
     for change in workspace.runs.get(run).changes:
         console.tell(change)

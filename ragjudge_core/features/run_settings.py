@@ -1,6 +1,7 @@
 """The conversion of settings from a command, Python or a file into a run, and back."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from ragjudge_core.errors import UserError
 from ragjudge_core.features import json_file
+from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.metrics import catalogue, custom
 from ragjudge_core.records import (
     CODE,
@@ -15,7 +17,6 @@ from ragjudge_core.records import (
     Check,
     Connection,
     Dataset,
-    Estimate,
     Judge,
     Metric,
     Origin,
@@ -67,11 +68,6 @@ class FromSettings(Feature):
         self._workspace.runs.require_prices(checks, settings.budget, system)
         return Prepared(settings, checks, system)
 
-    def estimate(self, prepared: Prepared, dataset: Dataset) -> Estimate:
-        return self._workspace.runs.estimate(
-            dataset, prepared.checks, prepared.options, prepared.system
-        )
-
     def start(
         self,
         prepared: Prepared,
@@ -93,6 +89,22 @@ class FromSettings(Feature):
             system=prepared.system,
             origin=origin,
             **fields,
+        )
+
+    def start_each(
+        self, prepared: Prepared, dataset: Dataset, systems: Sequence[System], trial: int | None
+    ) -> list[Run]:
+        """Queue a command's run of each system, under one budget."""
+        settings = prepared.settings
+        return Together(self._workspace).start(
+            settings.name or systems[0].name,
+            [dataset],
+            prepared.checks,
+            systems,
+            **settings.model_dump(include={"description", "tags", "budget"}),
+            options=prepared.options,
+            trial=trial,
+            origin="command",
         )
 
     def _checks(self, prepared: Prepared, dataset: Dataset) -> list[Check]:

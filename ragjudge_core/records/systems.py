@@ -1,6 +1,8 @@
+import json
+from contextlib import suppress
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import JsonValue, PositiveInt
 
 from ragjudge_core.records.base import Record
 from ragjudge_core.records.datasets import Citation, Dataset, Passage, Sample, Turn
@@ -65,6 +67,9 @@ class System(Record):
     service: Service | None = None
     bedrock: BedrockBase | None = None
     search: Search | None = None
+    variables: dict[str, JsonValue] = {}  # The settings that a service's request names.
+    # A saved system with other settings has no id, or it would follow that system's edits.
+    variant_of: str | None = None
 
     @property
     def connection(self) -> Connection | None:
@@ -118,3 +123,16 @@ class Output(Metered):
         given |= dict.fromkeys(LOGGED_FIELDS)
         sample = self.asked or sample
         return sample.replace(**given, history=self.history or sample.history)
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_value(typed: str) -> JsonValue:
+    """Read a variable's value: as JSON if it is JSON, and otherwise as text."""
+    with suppress(ValueError, RecursionError):
+        value: JsonValue = json.loads(typed)
+        json.dumps(value, allow_nan=False)
+        return value
+    return typed

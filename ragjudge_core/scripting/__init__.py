@@ -204,7 +204,7 @@ def compare(
 
 
 def rank(*runs: Run | str | PathLike[str]) -> dict[str, list[str]]:
-    """Give, for each shared metric, the ids of the runs that are tied for best, the top one first.
+    """Give, for each shared metric, the ids of the top run and of those that it does not beat.
 
     Each run may be given as for `load_run`. The list is empty where the runs were not judged alike.
     """

@@ -6,8 +6,12 @@ def test_verdict_regressions_and_head_to_head(page, url, workspace, llm):
     topic = {"category": lambda n: "billing" if n < 15 else "other"}
     ours, theirs = rows("1" * 15 + "0" * 45, **topic), rows("0" * 15 + "1" * 45, **topic)
     ours, theirs = compared(workspace, ours, theirs).runs
-    scored(workspace, week("another product", "11"))
-    visit(page, f"{url}/compare", "Choose a baseline to compare with")
+    [other] = scored(workspace, week("another product", "11"))
+    dataset = workspace.datasets.get(theirs.dataset_id)
+    workspace.runs.stop(workspace.runs.start("Left", dataset, theirs.checks, origin="command").id)
+    visit(page, f"{url}/compare", "is better on exact match")
+    assert f"run={theirs.id}" in page.url
+    visit(page, f"{url}/compare?run={other.id}", "Choose a baseline to compare with")
     visit(page, f"{url}/compare?run={theirs.id}", "is better on exact match")
     assert f"baseline={ours.id}" in page.url
     see(page, "It is worse in billing")

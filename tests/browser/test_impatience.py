@@ -38,6 +38,7 @@ def test_a_new_run_is_the_one_on_the_screen(page, url, workspace):
     fill(page, "Name", "Mine")
     choose(page, "Dataset", "Wanted")
     tick(page, "Correctness")
+    page.get_by_text("More metrics").click()
     tick(page, "Exact match")
     workspace.datasets.add("Newer", rows("000"))
     go_to(page, "Metrics")

@@ -66,7 +66,7 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     see(page, '"On voice" (10)')
     press(page, "Save metric")
 
-    visit(page, f"{url}/new_run", "more need an LLM judge")
+    visit(page, f"{url}/new_run", "More metrics")
     expect(page.get_by_role("checkbox", name="Our voice")).to_have_count(0)
     choose(page, "Judge", "Local")
     for metric in ("Groundedness", "Context relevancy", "Correctness", "Our voice"):

@@ -22,6 +22,7 @@ def test_prices_estimate_trial_and_budget(page, url, workspace, llm, stand_in):
     see(page, "$10 in, $50 out")
 
     visit(page, f"{url}/new_run?metric=helpfulness", "LLM calls: 60")
+    page.get_by_text("More metrics").click()
     tick(page, "Exact match")
     see(page, "LLM calls: 60")
     fill(page, "Budget", "0.4")

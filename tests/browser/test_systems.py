@@ -23,6 +23,8 @@ def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace,
     press(page, "Add system")
     fill(page, "Name", "Help bot")
     fill(page, "URL", stand_in.url)
+    fill(page, "JSON body", '{"question": {{prompt}}, "k": {{depth}}}')
+    fill(page, "Default of depth", "5")
     fill(page, "Passages at", "sources[].text")
     page.get_by_text("Headers", exact=True).click()
     fill(page, "Secret headers", "X-Key")
@@ -35,10 +37,11 @@ def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace,
     release.set()
     press(page, "Save and test")
     see(page, "Raw reply")
-    assert stand_in.requests[0].body == {"question": 'Say "hi"'}
+    assert stand_in.requests[0].body == {"question": 'Say "hi"', "k": 5}
     press(page, "Save system")
 
     press(page, "Evaluate")
+    page.get_by_text("More metrics").click()
     for metric in ("Groundedness", "Context relevancy", "Exact match"):
         tick(page, metric)
     press(page, "Start run")
@@ -51,6 +54,15 @@ def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace,
     page.get_by_test_id("stPageLink").get_by_role("link").first.click()
     press(page, "Save answers as a dataset")
     assert workspace.datasets.all()[0].size == 3
+
+    system = workspace.systems.get("Help bot")
+    visit(page, f"{url}/new_run?system={system.id}", "Start run")
+    choose(page, "Try several settings", "depth")
+    fill(page, "depth to try", "1, 2, 3")
+    press(page, "Start 3 runs")
+    see(page, "Median time")
+    see(page, "depth 3")
+    assert {request.body["k"] for request in stand_in.requests} == {1, 2, 3, 5}
 
 
 @pytest.fixture
@@ -79,5 +91,5 @@ def test_documents_are_searched_and_no_edit_is_lost(page, new_install, workspace
     see(page, "nothing was saved")
     tick(page, "Save mine over it")
     press(page, "Save system")
-    see(page, "Edit or test")
+    see(page, "Evaluate")
     assert workspace.systems.get("Manual").search.method == "keyword"

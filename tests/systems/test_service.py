@@ -44,7 +44,7 @@ def test_question_stays_text_wherever_it_is_put(question):
     template = """{"a": {{prompt}}, "b": ["{{ prompt }}"], "c": "\\"{{prompt}}\\" {{chat_history}}",
         "d": {"e": {{chat_history}}}}"""
     sample = Sample(row=1, query=question, history=[Turn(query="Hi", answer="Yes?")])
-    assert service.filled(service.parsed(template), sample) == {
+    assert service.filled(service.parsed(template), sample, {}) == {
         "a": question,
         "b": [question],
         "c": f'"{question}" User: Hi\nAssistant: Yes?',

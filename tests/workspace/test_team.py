@@ -26,7 +26,7 @@ from tests.support.team import DRAFT, as_
 READS = {
     **{noun: names for part in FEATURES for noun, names in part.READS.items()},
     Comparisons: "of paired unpaired could_go_either_way head_to_head outcome",
-    Baselines: "previous usual",
+    Baselines: "previous usual latest_pair",
     "connections": "all judges tuned judge key_source saved loses_key priced",
     "datasets": "all get samples each_sample at",
     Jobs: "about estimate",

@@ -1,6 +1,6 @@
 """Which run another is compared with, when no one has chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -14,6 +14,7 @@ KEPT_FROM = "kept_from"  # The column that makes a dataset a regression set.
 MIN_SHARED_QUESTIONS = 0.5
 MIN_SHARED_PASSAGES = 0.1
 LOOKED_AT = 200
+NEWEST_TRIED = 10
 
 
 class Baselines(Feature):
@@ -29,6 +30,12 @@ class Baselines(Feature):
             and dataset(other.dataset_id).part == dataset(run.dataset_id).part
         )
         return self.usual(run, earlier)
+
+    def latest_pair(self, runs: Sequence[Run]) -> list[Run]:
+        """Find the newest of these runs that has a baseline, and give that baseline and the run."""
+        done = [run for run in runs if run.status == "completed" and run.failed < run.total]
+        pairs = ((self.usual(run, done), run) for run in done[:NEWEST_TRIED])
+        return next(([baseline, run] for baseline, run in pairs if baseline), [])
 
     def usual(self, run: Run, among: Iterable[Run]) -> Run | None:
         """Choose the best of the runs on the same questions, or on the same product's traffic."""

@@ -1,4 +1,4 @@
-"""Several systems side by side: each one's figures, and which are tied for best."""
+"""Several systems side by side: each one's figures, and which is best."""
 
 import re
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ragjudge_core.errors import UserError
-from ragjudge_core.features.compare import conclusions
+from ragjudge_core.features.compare import conclusions, variants
 from ragjudge_core.features.compare.changes import (
     PROBLEMS,
     Change,
@@ -17,21 +19,25 @@ from ragjudge_core.features.compare.changes import (
     judged_alike,
 )
 from ragjudge_core.features.compare.comparisons import Comparisons
-from ragjudge_core.features.compare.scores import Level, level
+from ragjudge_core.features.compare.pairing import UNPAIRED, first_rows, of_datasets
+from ragjudge_core.features.compare.scores import Level, level, stored
+from ragjudge_core.features.compare.statistics import Contrast, rows_needed
 from ragjudge_core.records import Metric, Run
 from ragjudge_core.results import costs
-from ragjudge_core.results.wording import grouped, listed
+from ragjudge_core.results.wording import counted, grouped, listed
 from ragjudge_core.store.tables import SYSTEM
 from ragjudge_core.workspace import Feature
 
 LATENCY, COST = re.compile("latency|duration|response.time", re.I), re.compile("cost", re.I)
 OTHER_QUESTIONS = "They were asked different questions, which alone can move the figures."
 METHOD = (
-    "Each figure is over the run's own rows, with its 95% interval. A run is tied for best "
-    "unless a test shows that the top one beats it, allowing for the number of runs (Holm's "
-    "method). Runs are tested on the questions that they share. Parts of one file that share "
-    "almost none are tested on all their rows."
+    "Each figure is over the run's own rows, with its 95% interval. A run is behind if a test "
+    "shows that the top one beats it, allowing for the number of runs (Holm's method). Runs are "
+    "tied only if they are shown to be within 0.05, or 5 points, of the top one. They are tested "
+    "on the questions that they share. Parts of one file that share almost none are tested on all "
+    "their rows."
 )
+CLOSE = 0.05
 
 
 class Cell(NamedTuple):
@@ -45,16 +51,30 @@ class Standing(NamedTuple):
 
     metric: Metric
     levels: dict[str, Level | None]
-    best: list[str]  # The top run is first, and the others are tied with it.
-    gaps: list[Change]  # The top run's leads over those that are tied.
+    best: list[str]  # The top run, and then those that it does not clearly beat.
+    gaps: dict[str, Change]  # The top run's leads over those.
     reason: str = ""  # Why none is called best.
     questions_differ: bool = False
+
+    def rows_needed(self, among: Sequence[str]) -> int:
+        """Estimate the rows that would show each of these to be behind or tied. 0 if they are."""
+        tests = (gap.test for id, gap in self.gaps.items() if id in among and gap.test)
+        open_ = (x._replace(difference=-abs(x.difference)) for x in tests if not _is_close(x))
+        return max((rows_needed(x, CLOSE, len(self.levels) - 1) or 0 for x in open_), default=0)
+
+    def mark(self, run_id: str) -> str:
+        if run_id not in self.best:
+            return "behind" if self.best else ""
+        if self.rows_needed(self.best) or any(gap.reason for gap in self.gaps.values()):
+            return ""
+        return "tied for best" if self.gaps else "best"
 
 
 @dataclass(frozen=True)
 class Ranking:
     runs: list[Run]
     names: dict[str, str]
+    settings: dict[str, dict[str, str]]  # The columns that tell the runs apart, each by run.
     standings: list[Standing]
     facts: dict[str, dict[str, str]]  # Each title, such as Latency, maps the runs that have one.
 
@@ -67,24 +87,35 @@ class Ranking:
     def _verdict(self) -> str:
         if not (decided := [each for each in self.standings if each.best]):
             return "These runs cannot be ranked."
-        winners = [x for x in decided[0].best if all(x in each.best for each in decided)]
-        scope = "every metric" if decided[1:] else decided[0].metric.title
-        if decided[1:] and len(decided) < len(self.standings):
-            scope += " that can be ranked"
-        if len(winners) == len(self.runs):
-            return f"We cannot tell these {len(winners)} apart yet."
-        if winners[1:]:
-            return f"{self._listed(winners)} are tied for best on {scope}."
-        if not winners:
-            return "None is best on every metric."
-        tied = " or tied for best" if any(each.best[1:] for each in decided) else ""
-        return f"{self._listed(winners)} is best{tied} on {scope}."
+        unbeaten = [x for x in decided[0].best if all(x in each.best for each in decided)]
+        if not unbeaten:
+            tops = grouped((each.metric.title, self._listed(each.best[:1])) for each in decided)
+            leads = "; ".join(f"{top} leads on {listed(titles)}" for top, titles in tops.items())
+            return f"None is best on every metric: {leads}."
+        who = f"these {len(unbeaten)} runs" if unbeaten[2:] else self._listed(unbeaten)
+        if not unbeaten[1:]:
+            won = [each.metric.title for each in decided if not each.gaps]
+            if len(won) == len(self.standings):
+                return f"{who} is best on every metric."
+            clearly = f"clearly ahead on {listed(won)}, and " if won else ""
+            return f"{who} is best: it is {clearly}the only one that is behind on nothing."
+        if unbeaten[2:] and len(unbeaten) < len(self.runs):
+            who = f"the first {len(unbeaten)}"
+        if any(each.gaps[x].reason for each in decided for x in unbeaten if x in each.gaps):
+            return f"We cannot tell which of {who} is best."
+        for each in decided:
+            if rows := each.rows_needed(unbeaten):
+                now = min(found.rows for x in unbeaten if (found := each.levels[x]))
+                return (
+                    f"There are too few rows to tell which of {who} is best: it would take about "
+                    f"{round(rows, 2 - len(str(rows))):,}, not {now:,}."
+                )
+        return f"{who[0].upper()}{who[1:]} are tied for best."
 
     @property
     def sentences(self) -> list[str]:
-        """Say how close the tied runs are, and why a metric has no best."""
-        open_ = (each for each in self.standings if len(each.best) != 1)
-        said = grouped((each.metric.title, self._sentence(each)) for each in open_)
+        """Say why a metric has no best, or why a lead on it does not count."""
+        said = grouped((each.metric.title, self._sentence(each)) for each in self.standings)
         return [
             f"{listed(titles)}: {line}" for line, titles in said.items() if line != OTHER_QUESTIONS
         ]
@@ -93,7 +124,7 @@ class Ranking:
     def header(self) -> list[str]:
         metrics = (each.metric for each in self.standings)
         titles = [x.title + ("" if direction(x) > 0 else " (lower is better)") for x in metrics]
-        return ["System", *titles, *self.facts]
+        return [*self.settings, *titles, *self.facts]
 
     @property
     def table(self) -> list[list[str]]:
@@ -103,9 +134,9 @@ class Ranking:
     def cells(self) -> list[list[Cell]]:
         return [
             [
-                Cell(self.names[run.id]),
+                *(Cell(values[run.id]) for values in self.settings.values()),
                 *(_cell(each, run.id) for each in self.standings),
-                *(Cell(known.get(run.id, "unknown")) for known in self.facts.values()),
+                *(Cell(known.get(run.id, "–")) for known in self.facts.values()),
             ]
             for run in self.runs
         ]
@@ -117,17 +148,12 @@ class Ranking:
 
         metrics = {each.metric.name: figures(each) for each in self.standings}
         problems = metrics.pop(PROBLEMS.name, None)
-        return {"runs": self.names, "problems": problems, "metrics": metrics}
+        found = {"runs": self.names, "problems": problems, "metrics": metrics}
+        return found | {"settings": self.settings, "conclusion": self.conclusion}
 
     def _sentence(self, standing: Standing) -> str:
-        best, gaps = standing.best, standing.gaps
-        if not best:
-            return standing.reason
-        tied = f"All {len(best)}" if len(best) == len(self.runs) else self._listed(best)
-        if reason := next((gap.reason for gap in gaps if gap.reason), ""):
-            return f"{tied} cannot be told apart. {reason.replace('candidate', 'top run')}"
-        of = "the top one" if gaps[1:] else "each other"
-        return f"{tied} are tied for best, within {conclusions.within(gaps)} of {of}."
+        reason = next((gap.reason for gap in standing.gaps.values() if gap.reason), "")
+        return standing.reason or reason.replace("candidate", "top run")
 
     def _listed(self, ids: list[str]) -> str:
         return listed([f"“{self.names[x]}”" for x in ids])
@@ -148,7 +174,7 @@ class Rankings(Feature):
         if not metrics:
             raise UserError("No metric with numbers or passing labels is in all of these runs.")
         if all(judged_alike(run, runs[0], PROBLEMS) for run in runs):
-            metrics.append(PROBLEMS)
+            metrics.insert(0, PROBLEMS)
         standings = [self._standing(runs, metric) for metric in metrics]
         standings = [x for x in standings if x.metric is not PROBLEMS or x.best]
         facts: dict[str, dict[str, str]] = {}
@@ -157,11 +183,25 @@ class Rankings(Feature):
                 facts.setdefault(title, {})[run.id] = fact
         places = {run.id: sum(run.id in each.best for each in standings) for run in runs}
         ordered = sorted(runs, key=lambda run: (-places[run.id], -_merit(standings[0], run.id)))
-        return Ranking(ordered, self._names(runs), standings, facts)
+        return Ranking(ordered, *self._told_apart(runs), standings, facts)
+
+    def questions(self, runs: Sequence[Run], most: int) -> list[list[int]]:
+        """Give each run's position of the questions that all have, the most disputed first."""
+        datasets = [self._store.datasets.get(run.dataset_id) for run in runs]
+        places = np.full((runs[0].size, len(runs)), UNPAIRED)
+        for number, dataset in enumerate(datasets):
+            pairs = of_datasets(self._store, datasets[0], dataset)
+            places[first_rows(pairs.baseline), number] = first_rows(pairs.candidate)
+        places = places[(places != UNPAIRED).all(axis=1)]
+        problems = (stored(self._store, run, PROBLEMS)[:, 0] for run in runs)
+        bad = np.nansum([x[at] for x, at in zip(problems, places.T, strict=True)], axis=0)
+        order = np.lexsort((-bad, -bad * (len(runs) - bad)))
+        found: list[list[int]] = places[order[:most]].tolist()
+        return found
 
     def _standing(self, runs: list[Run], metric: Metric) -> Standing:
         levels = {run.id: level(self._store, run, _own(run, metric) or metric) for run in runs}
-        found = Standing(metric, levels, [], [])
+        found = Standing(metric, levels, [], {})
         if not all(judged_alike(run, runs[0], metric) for run in runs):
             return found._replace(reason="The judges or the metric's versions differ.")
         scored = sorted((x for x in runs if levels[x.id]), key=lambda x: -_merit(found, x.id))
@@ -180,15 +220,24 @@ class Rankings(Feature):
         tied = {
             x.id: lead for x, lead in zip(others, leads, strict=True) if lead.verdict != "better"
         }
-        return found._replace(best=[top.id, *tied], gaps=list(tied.values()))
+        return found._replace(best=[top.id, *tied], gaps=tied)
 
-    def _names(self, runs: list[Run]) -> dict[str, str]:
-        """Take the shortest names that tell the runs apart."""
+    def _told_apart(self, runs: list[Run]) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
+        """Give the shortest names that tell the runs apart, and the table's first columns."""
+        settings = variants.differences([run.system for run in runs])
         parts = [self._store.datasets.get(run.dataset_id).part for run in runs]
-        for names in ([part[1][:60] for part in parts if part], [run.name for run in runs]):
-            if len(set(names)) == len(runs):
-                return {run.id: name for run, name in zip(runs, names, strict=True)}
-        return {run.id: f"{run.name} ({run.id})" for run in runs}
+        labels = variants.labels(settings)
+        choices = (
+            labels,
+            [part[1][:60] for part in parts if part],
+            [run.name for run in runs],
+            [f"{run.name} ({run.id})" for run in runs],
+        )
+        names = next(each for each in choices if len({*each}) == len(runs))
+        columns = settings if names is labels else {"Run": names} | settings
+        ids = [run.id for run in runs]
+        by_run = {title: dict(zip(ids, cells, strict=True)) for title, cells in columns.items()}
+        return dict(zip(ids, names, strict=True)), by_run
 
     def _facts(self, run: Run) -> dict[str, str]:
         """Give the cost and speed of the answers: as measured, or as the file has them."""
@@ -196,9 +245,11 @@ class Rankings(Feature):
         if run.system:
             answers = self._store.scores.usage(run.id)[SYSTEM]
             if run.outputs and answers.calls > answers.unpriced == 0:
-                facts["Cost per answer"] = costs.dollars(answers.cost / run.outputs)
+                facts["Cost of 1,000 answers"] = costs.dollars(1000 * answers.cost / run.outputs)
             if seconds := results.latency(run):
-                facts["Median time"] = f"{seconds[0]:.2f} s"
+                facts["Median time"] = f"{seconds[0]:.{2 if seconds[0] >= 0.1 else 3}f} s"
+            if run.failed_outputs:
+                facts["Not answered"] = counted(run.failed_outputs, "row")
             return facts
         for column in self._store.datasets.get(run.dataset_id).columns:
             for pattern, word, middle in ((COST, "mean", fmean), (LATENCY, "median", median)):
@@ -225,5 +276,8 @@ def _cell(standing: Standing, run_id: str) -> Cell:
     if not (found := standing.levels[run_id]):
         return Cell("No score")
     value, low, high = (conclusions.level(standing.metric, x) for x in found[:3])
-    mark = "tied for best" if standing.best[1:] else "best"
-    return Cell(value, f"({low} to {high})", mark if run_id in standing.best else "")
+    return Cell(value, f"({low} to {high})", standing.mark(run_id))
+
+
+def _is_close(test: Contrast) -> bool:
+    return max(-test.low, test.high) <= CLOSE

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, NoReturn
 from urllib.parse import parse_qsl
 
 import jmespath
 from jmespath.exceptions import JMESPathError
+from pydantic import JsonValue
 
 from ragjudge_core.datasets.passages import content_text, from_json
 from ragjudge_core.datasets.records import BadRow
@@ -18,6 +20,7 @@ from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.providers.prompts import Exchange
 from ragjudge_core.records import Citation, Output, Passage, Sample, Service, System
 from ragjudge_core.records.long_histories import transcript
+from ragjudge_core.records.systems import as_text
 from ragjudge_core.store import Store
 from ragjudge_core.systems import Answerer
 
@@ -48,7 +51,7 @@ class ServiceAnswerer(Remote):
         self.secret_headers = list(map(str.lower, secrets))
         self._service = system.service
         self._body = parsed(self._service.body)
-        self._trivial = filled(self._body, Sample(row=1, query=TRIVIAL_QUESTION))
+        self._trivial = filled(self._body, Sample(row=1, query=TRIVIAL_QUESTION), system.variables)
         self._given = self._service.headers | secrets
 
     def _headers(self, url: str, content: bytes) -> dict[str, str]:
@@ -56,7 +59,8 @@ class ServiceAnswerer(Remote):
 
     def _output(self, sample: Sample, previous: Output | None, exchange: Exchange[Any]) -> Output:
         service, answer, passages, cited = self._service, None, None, None
-        body = self._post(service.url, filled(self._body, sample), self._trivial, exchange)
+        request = filled(self._body, sample, self._system.variables)
+        body = self._post(service.url, request, self._trivial, exchange)
         if "answer" in self._system.supplies:
             answer = _text(_value_at(service.answer_path, body, "answer"))
         if "contexts" in self._system.supplies:
@@ -92,7 +96,8 @@ def _text(found: Any) -> str:
 
 
 def answerer(store: Store, system: System, policy: CallPolicy, progress: Progress) -> Answerer:
-    return ServiceAnswerer(system, store.systems.secret_headers(system), policy)
+    saved = system.replace(id=system.id or system.variant_of)
+    return ServiceAnswerer(system, store.systems.secret_headers(saved), policy)
 
 
 def problems(system: System) -> dict[str, str]:
@@ -103,6 +108,8 @@ def problems(system: System) -> dict[str, str]:
         "headers": _headers_problem(service),
         "paths": _paths_problem(service),
     }
+    if unset := [name for name in own_variables(service.body) if name not in system.variables]:
+        found["body"] = f"The body has the variable {unset[0]}. Give it a default, or remove it."
     try:
         parsed(service.body)
     except Invalid as error:
@@ -163,31 +170,35 @@ def parsed(template: str) -> Any:
         _refuse(f"The body is not valid JSON on line {error.lineno}: {error.msg}.")
     except (ValueError, RecursionError):
         _refuse("The body is nested too deeply, or has a number with too many digits.")
-    used = VARIABLE.findall(template)
-    if unknown := [name for name in used if name not in VARIABLES]:
-        _refuse(f"The body can use {{{{prompt}}}} and {{{{chat_history}}}}, but not {unknown[0]}.")
-    if "prompt" not in used:
+    if "prompt" not in VARIABLE.findall(template):
         _refuse("Put {{prompt}} in the body, where the question goes.")
     return body
 
 
-def filled(body: Any, sample: Sample) -> Any:
+def own_variables(template: str) -> list[str]:
+    """List the body's variables that are settings, and so need a default."""
+    return [name for name in dict.fromkeys(VARIABLE.findall(template)) if name not in VARIABLES]
+
+
+def filled(body: Any, sample: Sample, variables: Mapping[str, JsonValue]) -> Any:
+    """Fill the body. A variable by itself keeps its JSON type, and among other text it is text."""
     if isinstance(body, dict):
-        return {key: filled(value, sample) for key, value in body.items()}
+        return {key: filled(value, sample, variables) for key, value in body.items()}
     if isinstance(body, list):
-        return [filled(value, sample) for value in body]
+        return [filled(value, sample, variables) for value in body]
     if not isinstance(body, str):
         return body
     said = [
-        (role, text)
+        {"role": role, "content": text}
         for turn in sample.history
         for role, text in (("user", turn.query), ("assistant", turn.answer))
         if text is not None
     ]
-    if (alone := VARIABLE.fullmatch(body)) and alone[1] == "chat_history":
-        return [{"role": role, "content": text} for role, text in said]
-    earlier = transcript(sample.history)
-    return VARIABLE.sub(lambda name: sample.query if name[1] == "prompt" else earlier, body)
+    values = {**variables, "prompt": sample.query, "chat_history": said}
+    if alone := VARIABLE.fullmatch(body):
+        return values[alone[1]]
+    values["chat_history"] = transcript(sample.history)
+    return VARIABLE.sub(lambda name: as_text(values[name[1]]), body)
 
 
 def _refuse(message: str) -> NoReturn:

@@ -75,16 +75,22 @@ def test_a_split_loses_no_row_and_a_bad_one_stores_nothing(workspace):
     assert [(x.name, x.size) for x in parts] == [("Log (a)", 2), ("Log (b)", 1), ("Log (blank)", 1)]
 
 
-def test_one_table_says_which_are_tied_for_best(workspace, tmp_path):
+def test_one_table_says_which_are_behind_and_how_many_rows_would_tell_the_others_apart(
+    workspace, tmp_path
+):
     done = in_process(
         "run", written(tmp_path / "a.csv", records()), "-m", "exact_match", "--split-by", "model"
     )
-    assert "“top” and “near” are tied for best, within 0.1" in done.stderr
     near, top, weak = workspace.runs.newest()
     ranking = Rankings(workspace).of([weak, near, top])
-    assert ranking.conclusion == "“top” and “near” are tied for best on every metric."
+    assert ranking.conclusion in done.stderr
+    assert ranking.conclusion == (
+        "There are too few rows to tell which of “top” and “near” is best: it would take about "
+        "1,200, not 40."
+    )
+    assert [row[1].mark for row in ranking.cells] == ["", "", "behind"]
     assert ranking.header[-1] == "latency_ms (median)"
-    assert [(row[0], row[1][:4], row[-1]) for row in ranking.table] == [
+    assert [(row[0], row[2][:4], row[-1]) for row in ranking.table] == [
         ("top", "0.90", "19.5"),
         ("near", "0.88", "19.5"),
         ("weak", "0.25", "19.5"),
@@ -102,8 +108,22 @@ def test_one_table_says_which_are_tied_for_best(workspace, tmp_path):
 
 def test_no_system_is_best_by_answering_less(workspace):
     runs = scored(workspace, rows("0" * 20 + "1" * 40), rows("1" * 20 + "-" * 40))
-    standing = Rankings(workspace).of(runs).standings[0]
-    assert standing.best == [runs[1].id, runs[0].id]
+    ranking = Rankings(workspace).of(runs)
+    assert ranking.standings[-1].best == [runs[1].id, runs[0].id]
+    assert "best" not in {cell.mark for row in ranking.cells for cell in row}
+    assert ranking.conclusion.startswith("We cannot tell which")
+
+
+@pytest.mark.parametrize(("size", "is_tie"), [(10, False), (100, True)])
+def test_equal_runs_are_tied_only_with_enough_rows(workspace, size, is_tie):
+    ranking = Rankings(workspace).of(scored(workspace, *[rows("10" * (size // 2))] * 2))
+    assert ("tied for best" in f"{ranking.conclusion} {ranking.table}") == is_tie
+    assert ("it would take about 77, not 10." in ranking.conclusion) != is_tie
+
+
+def test_the_questions_that_runs_disagree_on_come_first(workspace):
+    runs = scored(workspace, rows("11101"), rows("10101")[::-1], rows("1110"))
+    assert Rankings(workspace).questions(runs, 3) == [[1, 3, 1], [3, 1, 3], [0, 4, 0]]
 
 
 def test_scores_of_different_judges_are_shown_but_not_ranked(workspace, llm, stand_in):
@@ -134,7 +154,7 @@ def test_a_run_is_repeated_on_a_new_file_with_its_mapping_and_its_system(workspa
 def test_runs_that_start_together_are_estimated_together(workspace, llm):
     parts = workspace.imports.store("Week 1", upload(records()), "model")
     checks = [Check(metric=workspace.metrics.get("correctness"), judge=llm)]
-    assert Together(workspace).estimate(parts, checks, RunOptions(), None).calls == 120
+    assert Together(workspace).estimate(parts, checks, RunOptions(), [None]).calls == 120
 
 
 def test_a_live_system_shows_its_measured_time(workspace):
@@ -147,7 +167,7 @@ def test_a_live_system_shows_its_measured_time(workspace):
 def test_runs_that_cannot_be_tested_are_not_called_tied(workspace):
     def ranked(ours, theirs):
         runs = [evaluate(workspace, samples, ["exact_match"], CODE) for samples in (ours, theirs)]
-        return runs[0].id, Rankings(workspace).of(runs).standings[0]
+        return runs[0].id, Rankings(workspace).of(runs).standings[-1]
 
     _, too_few = ranked(rows("111"), rows("000"))
     assert (too_few.best, "Too few" in too_few.reason) == ([], True)
