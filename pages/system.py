@@ -33,12 +33,6 @@ with editor:
     if saved and saved.version != start.version and parts.overruled(workspace, form, saved, draft):
         draft = draft.replace(version=saved.version)
     save = partial(workspace.systems.save, draft, secrets)
-    form.submit(
-        "Save system",
-        save,
-        lambda system: forms.finish(f"“{system.name}” is saved.", "systems"),
-        type="primary",
-    )
 
 
 def save_and_test() -> parts.Trial:
@@ -54,5 +48,11 @@ with beside:
         persist_state="session",
     )
     form.submit("Save and test", save_and_test, parts.follow, icon=":material/play_arrow:")
+    form.submit(
+        "Save system",
+        save,
+        lambda system: forms.finish(f"“{system.name}” is saved.", "systems"),
+        type="primary",
+    )
     if saved:
         parts.show_trial(saved)

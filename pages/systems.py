@@ -33,5 +33,6 @@ for system in layout.matching(systems):
         id, role = system.id or "", role_for(system.kind)
         if workspace.person.may(role):
             with st.popover("More", key=f"more-{id}"):
-                links.to("system", "Edit or test", ":material/edit:", edit=id)
+                if st.button("Edit or test", key=f"edit-{id}"):
+                    links.go("system", edit=id)
                 forms.delete("system", id, system.name, workspace.systems.delete, role)

@@ -87,7 +87,8 @@ def table(ranking: Ranking) -> None:
 
 
 def _cell(cell: Cell) -> str:
-    likely = f"  \n:gray[:small[{text.plain(cell.likely)}]]" if cell.likely else ""
+    unbroken = text.plain(cell.likely).replace(" ", "&nbsp;")
+    likely = f"  \n:gray[:small[{unbroken}]]" if unbroken else ""
     colour = "orange" if cell.mark == "behind" else "blue"
     return text.plain(cell.text) + (f" :{colour}-badge[{cell.mark}]" if cell.mark else "") + likely
 
@@ -143,7 +144,9 @@ def _before_and_after(changes: Sequence[Change]) -> None:
         }
         for side, word in enumerate(("before", "after"))
     ]
-    titles = ["<br>".join(map(html.escape, wrap(x.metric.title, 14)[:2])) for x in changes]
+    titles = [
+        "<br>".join(map(html.escape, wrap(conclusions.title(x.metric), 18)[:3])) for x in changes
+    ]
     rows = {"tickvals": list(range(len(titles))), "ticktext": titles, "autorange": "reversed"}
     frame = {
         "xaxis": {"range": [0, 1.45], "visible": False},
@@ -200,9 +203,7 @@ def _card(comparison: Comparison, change: Change) -> None:
     metric = change.metric
     colour, icon = LOOKS[change.verdict]
     with layout.row():
-        plainly = metric.higher_is_better or metric is PROBLEMS
-        title = f"**{text.plain(metric.title)}**{'' if plainly else ' (lower is better)'}"
-        st.markdown(title, width="stretch")
+        st.markdown(f"**{text.plain(conclusions.title(metric))}**", width="stretch")
         st.badge(conclusions.VERDICTS[change.verdict], icon=icon, color=colour)
     if change.test:
         difference = text.plain(conclusions.difference(change))

@@ -70,18 +70,17 @@ def systems_to_try(workspace: Workspace, form: forms.Form, system: System) -> li
     """Ask for several values of some settings, and give a system for each combination."""
     if not (offered := variants.offered(system)):
         return [system]
-    titles = {name: setting.title for name, setting in offered.items()}
+    titles = {name: text.plain(setting.title) for name, setting in offered.items()}
     prefix = f"try-{system.id}-{len(offered)}"
     hint = f"Each combination is a run, up to {variants.MAX_RUNS}. One table compares them."
-    names = choices.several(
-        "Try several settings", titles, form.key(prefix), placeholder="Choose settings", help=hint
-    )
+    look = {"format_func": titles.get, "help": hint} | form.kept(prefix)
+    names = st.pills("Try several settings", list(titles), selection_mode="multi", **look)
     models = {each.name: each for each in workspace.connections.all()}
     tried = {}
     columns = [column for _ in names[::2] for column in st.columns(2)]
     for column, name in zip(columns, names, strict=False):
         setting, key = offered[name], f"{prefix}-{name}"
-        label, usual = f"{text.plain(setting.title)} to try", variants.value_of(system, setting)
+        label, usual = f"{titles[name]} to try", variants.value_of(system, setting)
         with column:
             if listed := list(models if setting.field == "connection" else setting.choices):
                 start = [usual.name] if setting.field == "connection" else listed

@@ -57,7 +57,7 @@ def test_service_is_tested_evaluated_and_its_answers_saved(page, url, workspace,
 
     system = workspace.systems.get("Help bot")
     visit(page, f"{url}/new_run?system={system.id}", "Start run")
-    choose(page, "Try several settings", "depth")
+    page.get_by_test_id("stButtonGroup").get_by_text("depth").click()
     fill(page, "depth to try", "1, 2, 3")
     press(page, "Start 3 runs")
     see(page, "Median time")

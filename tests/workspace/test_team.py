@@ -8,6 +8,8 @@ from ragjudge_core.errors import Conflict, Forbidden, Invalid, NotFound
 from ragjudge_core.features.backups import Backups
 from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
+from ragjudge_core.features.compare.ranking import Rankings
+from ragjudge_core.features.compare.starting import Together
 from ragjudge_core.features.documents.libraries import Libraries
 from ragjudge_core.features.exchange.result_files import ResultFiles
 from ragjudge_core.features.jobs import Jobs
@@ -26,6 +28,8 @@ from tests.support.team import DRAFT, as_
 READS = {
     **{noun: names for part in FEATURES for noun, names in part.READS.items()},
     Comparisons: "of paired unpaired could_go_either_way head_to_head outcome",
+    Rankings: "of questions",
+    Together: "estimate",
     Baselines: "previous usual latest_pair",
     "connections": "all judges tuned judge key_source saved loses_key priced",
     "datasets": "all get samples each_sample at",

@@ -3,7 +3,7 @@
 from math import ceil
 
 from ragjudge_core.features.compare import rescoring
-from ragjudge_core.features.compare.changes import PROBLEMS, Change
+from ragjudge_core.features.compare.changes import PROBLEMS, Change, direction
 from ragjudge_core.features.compare.comparison import FOOLED_BY_REFUSALS, Comparison
 from ragjudge_core.features.compare.paired import PairedComparison
 from ragjudge_core.records import Metric
@@ -127,6 +127,11 @@ def difference(change: Change) -> str:
     return amount(change.metric, change.test.difference) if change.test else ""
 
 
+def title(metric: Metric) -> str:
+    is_plain = direction(metric) > 0 or metric is PROBLEMS
+    return metric.title + ("" if is_plain else " (lower is better)")
+
+
 def amount(metric: Metric, value: float) -> str:
     return _signed(metric, value) + (" points" if metric is PROBLEMS else "")
 
@@ -144,16 +149,16 @@ def level(metric: Metric, mean: float) -> str:
     return share(mean) if metric is PROBLEMS else figure(mean)
 
 
-def within(changes: list[Change]) -> str:
-    """Give the largest gap that these changes' likely ranges allow, rounded up."""
-    gap = ceil(100 * max(max(-x.test.low, x.test.high) for x in changes if x.test))
-    return counted(gap, "point") if changes[0].metric is PROBLEMS else f"{gap / 100:.2f}"
+def within(change: Change) -> str:
+    """Give the largest gap that the likely range allows, rounded up."""
+    gap = ceil(100 * max(-change.test.low, change.test.high)) if change.test else 0
+    return counted(gap, "point") if change.metric is PROBLEMS else f"{gap / 100:.2f}"
 
 
 def advice(change: Change) -> str:
     if change.reason or change.verdict != "cannot_tell":
         return change.reason
-    close = f"They are within {within([change])} of each other."
+    close = f"They are within {within(change)} of each other."
     if change.rows_needed is None:
         return (
             f"{close} More rows are unlikely to tell them apart. Set a margin to see whether the "

@@ -97,10 +97,11 @@ class Ranking:
             won = [each.metric.title for each in decided if not each.gaps]
             if len(won) == len(self.standings):
                 return f"{who} is best on every metric."
-            clearly = f"clearly ahead on {listed(won)}, and " if won else ""
-            return f"{who} is best: it is {clearly}the only one that is behind on nothing."
+            if won:
+                return f"{who} is best on {listed(won)}, and behind on nothing."
+            return f"{who} is best, as the only one that is behind on nothing."
         if unbeaten[2:] and len(unbeaten) < len(self.runs):
-            who = f"the first {len(unbeaten)}"
+            who = f"the top {len(unbeaten)} runs"
         if any(each.gaps[x].reason for each in decided for x in unbeaten if x in each.gaps):
             return f"We cannot tell which of {who} is best."
         for each in decided:
@@ -122,8 +123,7 @@ class Ranking:
 
     @property
     def header(self) -> list[str]:
-        metrics = (each.metric for each in self.standings)
-        titles = [x.title + ("" if direction(x) > 0 else " (lower is better)") for x in metrics]
+        titles = [conclusions.title(each.metric) for each in self.standings]
         return [*self.settings, *titles, *self.facts]
 
     @property
@@ -247,7 +247,7 @@ class Rankings(Feature):
             if run.outputs and answers.calls > answers.unpriced == 0:
                 facts["Cost of 1,000 answers"] = costs.dollars(1000 * answers.cost / run.outputs)
             if seconds := results.latency(run):
-                facts["Median time"] = f"{seconds[0]:.{2 if seconds[0] >= 0.1 else 3}f} s"
+                facts["Median time"] = f"{seconds[0]:.{2 if seconds[0] >= 0.1 else 4}f} s"
             if run.failed_outputs:
                 facts["Not answered"] = counted(run.failed_outputs, "row")
             return facts

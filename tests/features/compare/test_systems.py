@@ -86,7 +86,7 @@ def test_one_table_says_which_are_behind_and_how_many_rows_would_tell_the_others
     assert ranking.conclusion in done.stderr
     assert ranking.conclusion == (
         "There are too few rows to tell which of “top” and “near” is best: it would take about "
-        "1,200, not 40."
+        "1,000, not 40."
     )
     assert [row[1].mark for row in ranking.cells] == ["", "", "behind"]
     assert ranking.header[-1] == "latency_ms (median)"

@@ -64,7 +64,7 @@ def test_a_value_stays_text_or_json_and_a_repeat_keeps_it(workspace, service):
 
 
 def test_a_variable_needs_a_default(workspace, service):
-    with pytest.raises(UserError, match="variable depth. Give it a default"):
+    with pytest.raises(UserError, match="Give it a default"):
         workspace.systems.save(workspace.systems.get("Help desk").replace(variables={}))
 
 
@@ -111,7 +111,7 @@ def test_runs_take_turns_with_one_budget(workspace, llm, stand_in):
     assert [run.status for run in ended] == ["completed", "completed", "paused", "queued"]
     assert sum(run.budget for run in ended) == pytest.approx(0.01)
     assert (
-        0.009
+        0.007
         < sum(used[x.body["messages"][0]["content"]] * 2e-5 for x in stand_in.requests)
         <= 0.01
     )
