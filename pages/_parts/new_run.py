@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import streamlit as st
 
@@ -73,7 +74,7 @@ def systems_to_try(workspace: Workspace, form: forms.Form, system: System) -> li
     titles = {name: text.plain(setting.title) for name, setting in offered.items()}
     prefix = f"try-{system.id}-{len(offered)}"
     hint = f"Each combination is a run, up to {variants.MAX_RUNS}. One table compares them."
-    look = {"format_func": titles.get, "help": hint} | form.kept(prefix)
+    look: dict[str, Any] = {"format_func": titles.get, "help": hint} | form.kept(prefix)
     names = st.pills("Try several settings", list(titles), selection_mode="multi", **look)
     models = {each.name: each for each in workspace.connections.all()}
     tried = {}

@@ -92,7 +92,7 @@ class Ranking:
             tops = grouped((each.metric.title, self._listed(each.best[:1])) for each in decided)
             leads = "; ".join(f"{top} leads on {listed(titles)}" for top, titles in tops.items())
             return f"None is best on every metric: {leads}."
-        who = f"these {len(unbeaten)} runs" if unbeaten[2:] else self._listed(unbeaten)
+        who = self._listed(unbeaten)
         if not unbeaten[1:]:
             won = [each.metric.title for each in decided if not each.gaps]
             if len(won) == len(self.standings):
@@ -100,8 +100,10 @@ class Ranking:
             if won:
                 return f"{who} is best on {listed(won)}, and behind on nothing."
             return f"{who} is best, as the only one that is behind on nothing."
-        if unbeaten[2:] and len(unbeaten) < len(self.runs):
-            who = f"the top {len(unbeaten)} runs"
+        if unbeaten[2:] or len(who) > variants.MAX_SHOWN:
+            who = (
+                f"{'these' if len(unbeaten) == len(self.runs) else 'the top'} {len(unbeaten)} runs"
+            )
         if any(each.gaps[x].reason for each in decided for x in unbeaten if x in each.gaps):
             return f"We cannot tell which of {who} is best."
         for each in decided:
