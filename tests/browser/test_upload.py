@@ -46,6 +46,7 @@ def test_each_model_becomes_a_dataset_and_any_column_filters(page, url, workspac
         ("two (old)", 3),
         ("two (new)", 3),
     }
+    page.get_by_text("More metrics").click()
     page.get_by_text("Exact match", exact=True).click()
     press(page, "Start 2 runs")
     see(page, "Report")
