@@ -40,6 +40,7 @@ QUEUE = "ragjudge_core.features.workers.distribution:distribute_run"
 
 # The kinds of `runs.background.Work` that the server does besides runs.
 BACKGROUND = [
+    "ragjudge_core.features.compare.starting:Turns",
     "ragjudge_core.features.topics.topics:WaitingGroupings",
     "ragjudge_core.features.bedrock_jobs.life_cycle:ActiveJobs",
     "ragjudge_core.features.projects.schedule:Schedule",

@@ -11,7 +11,7 @@ from ragjudge_core.features.documents.index import caveat, shared_index
 from ragjudge_core.metrics.questions import fence
 from ragjudge_core.metrics.text import is_english, sentences
 from ragjudge_core.providers.chat import ChatModel
-from ragjudge_core.providers.embedded import Models
+from ragjudge_core.providers.embedded import TimedModels
 from ragjudge_core.providers.embedded.catalog import EMBEDDER, MULTILINGUAL_EMBEDDER, Progress
 from ragjudge_core.providers.pacing import CallPolicy
 from ragjudge_core.records import Citation, Generator, Output, Passage, Sample, Search, System
@@ -65,7 +65,7 @@ class Retriever:
         if search.method != "keyword":
             index.embed(embedder, self._progress, self._cancelled)
         started = time.perf_counter()
-        found = index.find(query, search, Models(self._progress), embedder)
+        found = index.find(query, search, TimedModels(self._progress), embedder)
         return Output(contexts=found, note=note, seconds=time.perf_counter() - started)
 
 

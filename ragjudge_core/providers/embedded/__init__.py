@@ -64,6 +64,13 @@ class Models:
         return _loaded[model]
 
 
+class TimedModels(Models):
+    """Models that reuse no earlier output, which would make a later run look faster."""
+
+    def _encoder(self, model: Model) -> "Encoder":
+        return super()._encoder(model).afresh()
+
+
 def _load(model: Model, progress: Progress) -> "Encoder":
     from ragjudge_core.providers.embedded.encoder import Encoder  # It loads onnxruntime and NumPy.
 

@@ -5,6 +5,7 @@ Each runs alone. In 8 bits, the other texts of a batch would change how its numb
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,12 @@ class Encoder:
         graph = cache.quantised(folder) if model.quantise else folder / "model.onnx"
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._remembered = lru_cache(_REMEMBERED)(self._output)
+
+    def afresh(self) -> "Encoder":
+        """Give the same model without its memory, so that it can be timed fairly."""
+        fresh = copy(self)
+        fresh._remembered = lru_cache(0)(self._output)
+        return fresh
 
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         vectors = np.zeros((len(texts), self._config["hidden_size"]), np.float32)
