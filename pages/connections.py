@@ -83,10 +83,10 @@ for connection in connections:
         *costs.of_connection(workspace.connections.priced(connection)),
     ):
         testing = forms.button("Test", key=f"test-{connection.id}")
-        if forms.button("Edit", "admin", key=f"edit-{connection.id}"):
-            pickers.edit_connection(workspace, connection)
-        delete, connection_id = workspace.connections.delete, connection.id or ""
-        forms.delete("connection", connection_id, connection.name, delete, "admin")
+        id, name = connection.id or "", connection.name
+        edit = partial(pickers.edit_connection, workspace, connection)
+        delete = partial(forms.ask_to_delete, "connection", id, name, workspace.connections.delete)
+        forms.more(id, {"Edit": edit, "Delete": delete} if sign_in.may("admin") else {})
     if testing:
         with text.errors_shown(), st.spinner("Asking for a verdict", show_time=True):
             score = workspace.connections.test(connection)

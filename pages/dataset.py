@@ -83,7 +83,7 @@ def row_heading(dataset: Dataset, sample: Sample, *, editable: bool) -> None:
         st.header(f"Row {sample.row}", anchor=False)
         if editable and forms.button("Edit"):
             edit_row(dataset, sample)
-        if editable and forms.button("Remove"):
+        if editable and forms.button("Remove", type="tertiary"):
             forms.confirm(
                 f"Remove row {sample.row}?",
                 "This makes a new version. Earlier versions and their runs keep the row.",
@@ -134,7 +134,7 @@ def checking(
                 links.to("results", text.plain(checked), run=completed.id)
             else:
                 st.caption("Get new answers to these questions, to see which are fixed.")
-        if forms.button("Check a file of new answers"):
+        if forms.button("Check a file of new answers", type="primary"):
             check_a_file(dataset)
         if forms.button("Check a live system"):
             if not (systems := workspace.systems.all()):

@@ -96,14 +96,13 @@ for dataset in saved[layout.page_of(len(saved))]:
         text.when(dataset.created),
         dataset.creator and f"by {dataset.creator}",
     )
-    with listing, layout.entry(dataset.name, *facts):
+    link = partial(links.to, "dataset", id=dataset.series)
+    with listing, layout.entry(dataset.name, *facts, title=link):
         if not is_regression_set(dataset) and forms.button(
             "Evaluate", key=f"evaluate-{dataset.id}"
         ):
             links.evaluate(dataset)
-        if st.button("View", key=f"view-{dataset.id}"):
-            links.go("dataset", id=dataset.series)
-        if forms.button("Rename", key=f"rename-{dataset.id}"):
-            rename(dataset)
-        if forms.button("Delete", key=f"delete-{dataset.id}"):
-            delete(dataset)
+        if sign_in.may("editor"):
+            view = partial(links.go, "dataset", id=dataset.series)
+            edits = {"Rename": partial(rename, dataset), "Delete": partial(delete, dataset)}
+            forms.more(dataset.id, {"View": view, **edits})

@@ -39,7 +39,7 @@ def buttons(job: Run) -> None:
         run_controls.stop_button(workspace, job, "job", "Questions")
         return
     run_controls.resume_buttons(workspace, job)
-    if st.button("Delete"):
+    if st.button("Delete", type="tertiary"):
         forms.confirm(
             "Delete this job?",
             "It moves to the trash with its questions. Datasets saved from it stay.",

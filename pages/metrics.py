@@ -6,10 +6,11 @@ import streamlit as st
 from pages._shared import choices, conflicts, forms, layout, links, sign_in, text
 from ragjudge_core.features.exchange import metric_files
 from ragjudge_core.metrics import rules
-from ragjudge_core.records import Metric, title_of
+from ragjudge_core.records import DEFAULT_METRICS, Metric, title_of
 from ragjudge_core.results import wording
 
 JUDGES = {"code": "plain code, with no judge", "embedded": "the embedded judge", "llm": "an LLM"}
+USUAL = {*DEFAULT_METRICS, "context_coverage", "correctness", "objection", "tool_use"}
 NAME_KEYS = {"For Bedrock's console": "metricName", "For Bedrock's API": "name"}
 workspace = sign_in.workspace()
 
@@ -66,35 +67,33 @@ def earlier_versions(latest: Metric) -> None:
 
 
 def buttons(metric: Metric) -> None:
-    name = metric.name
+    name, metrics, may_edit = metric.name, workspace.metrics, sign_in.may("editor")
     if forms.button("Use in a run", key=f"use-{name}"):
         links.go("new_run", metric=name)
-    if not metric.built_in and forms.button("Edit", key=f"edit-{name}"):
-        links.go("studio", edit=name)
-    if workspace.metrics.can_copy(metric) and forms.button("Duplicate", key=f"copy-{name}"):
-        links.open_in_studio(workspace.metrics.copy(metric))
-    if metric.method == "rubric":
-        with st.popover("Export JSON"):
-            for warning in metric_files.export_warnings(metric):
-                st.warning(text.plain(warning))
-            for label, key in NAME_KEYS.items():
-                data = partial(metric_files.to_json, metric, key)
-                layout.download(label, data, f"{name}.json", key=f"{key}-{name}")
-    if not metric.built_in:
-        forms.delete("metric", name, metric.title, workspace.metrics.delete)
+    is_own, can_copy = may_edit and not metric.built_in, may_edit and metrics.can_copy(metric)
+    delete = partial(forms.ask_to_delete, "metric", name, metric.title, metrics.delete)
+    rare: forms.Actions = {
+        "Edit": is_own and partial(links.go, "studio", edit=name),
+        "Duplicate": can_copy and (lambda: links.open_in_studio(metrics.copy(metric))),
+        "Export JSON": metric.method == "rubric" and partial(export, metric),
+        "Delete": is_own and delete,
+    }
+    forms.more(name, rare)
 
 
-with layout.heading("Metrics"):
-    if forms.button("Build a metric", type="primary", icon=":material/add:"):
-        links.go("studio")
-st.markdown("Open a metric to see how it works, or build one for something of your own.")
+@forms.dialog("Export JSON")
+def export(metric: Metric) -> None:
+    for warning in metric_files.export_warnings(metric):
+        st.warning(text.plain(warning))
+    for label, key in NAME_KEYS.items():
+        layout.download(label, partial(metric_files.to_json, metric, key), f"{metric.name}.json")
 
-matching = layout.matching(workspace.metrics.all())
-for group, grouped in workspace.metrics.grouped().items():
-    if not (metrics := [metric for metric in grouped if metric in matching]):
-        continue
-    st.header(group, anchor=False)
+
+def listing(title: str, metrics: list[Metric]) -> None:
+    if not metrics:
+        return
     with st.container(gap="xsmall"):
+        st.header(title, anchor=False)
         for metric in metrics:
             card = st.expander(
                 f"**{text.plain(metric.title)}** &nbsp; {text.plain(metric.description)}",
@@ -105,3 +104,20 @@ for group, grouped in workspace.metrics.grouped().items():
             if card.open:
                 with card:
                     describe(metric)
+
+
+with layout.heading("Metrics"):
+    if forms.button("Build a metric", type="primary", icon=":material/add:"):
+        links.go("studio")
+st.markdown("Open a metric to see how it works, or build one for something of your own.")
+
+every = workspace.metrics.all()
+matching = layout.matching(every)
+rare = [metric for metric in matching if metric.built_in and metric.name not in USUAL]
+listing("Your metrics", [metric for metric in matching if not metric.built_in])
+listing("The usual metrics", [x for x in matching if x.built_in and x not in rare])
+is_wanted = matching != every or any(x.name == st.query_params.get("open") for x in rare)
+if rare:
+    with st.expander("More", is_wanted):
+        for group in dict.fromkeys(metric.group for metric in rare):
+            listing(group, [metric for metric in rare if metric.group == group])

@@ -29,7 +29,7 @@ if not runs:
         "Evaluate the sample, or your own data",
     )
 
-left, middle, right = st.columns(3)
+left, middle, right = st.columns(3, vertical_alignment="bottom")
 with left:
     run = pickers.run("Run", runs, "review-run", runs[0].id, param="run")
 if not run:
@@ -40,21 +40,23 @@ with middle:
     name = choices.one("What to check", titles, f"review-metric-{run.id}", MARKS, param="metric")
 check = checks.get(name or st.stop())
 metric = check.metric if check else GOOD_OR_BAD
-with right:
-    others = [each for each in runs if each != run and (not check or check in each.checks)]
-    other = pickers.run("Mix in another version", others, "review-with", None, param="with")
+other = None
+if others := [each for each in runs if each != run and (not check or check in each.checks)]:
+    with right if "with" in st.query_params else right.popover("More"):
+        other = pickers.run("Mix in another version", others, "review-with", None, param="with")
 found = Reviews(workspace).agreement(run, metric)
 if not found.obstacle:
     heading.markdown(text.plain(found.sentence))
 if not check and (match := Reviews(workspace).chosen(run)):
     st.caption(f"{match.sentence} Those rows were not drawn at random, so this is no fair measure.")
 
-sections = {
-    "Label rows": partial(parts.labelling, workspace, [run, other] if other else [run], metric),
-    "Agreement": partial(parts.agreement, workspace, run, found),
-}
-if check:
+can_teach = check and check.metric.method == "rubric" and check.judge.connection
+labelling = partial(parts.labelling, workspace, [run, other] if other else [run], metric)
+sections = {"Label rows": labelling} if sign_in.may("editor") else {}
+sections["Agreement"] = partial(parts.agreement, workspace, run, found)
+if check and can_teach and run.origin != "import":
     sections["Improve the rubric"] = partial(parts.teaching, workspace, run, check, found)
+if check:
     sections["Check-up"] = partial(parts.checkup, workspace, run, check)
 elif is_tunable(run):
     sections["Tune the judge"] = partial(tuning.offer, workspace, run)

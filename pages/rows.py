@@ -32,7 +32,7 @@ if not row:
 
 focus = next((metric for metric in run.metrics if metric.name == wanted.metric), None)
 with st.container(horizontal=True, wrap=False, key="reader"):
-    with st.container(width=290, gap="xxsmall", key="row-list"):
+    with st.container(width=290, gap="xxsmall", key="list-pane"):
         parts.listing(workspace, run, here, focus)
     with st.container(gap="xsmall", key="open-row"):
         with layout.row():

@@ -5,7 +5,7 @@ from typing import get_args
 import pandas as pd
 import streamlit as st
 
-from pages._shared import choices, forms, layout, links, run_controls, sign_in, text
+from pages._shared import charts, choices, forms, layout, links, run_controls, sign_in, text
 from ragjudge_core.features.projects.scoring import TRAFFIC
 from ragjudge_core.records import Run, RunFilter, RunStatus
 from ragjudge_core.results import wording
@@ -39,12 +39,15 @@ def table(runs: list[Run]) -> list[Run]:
         f"mean {title}": st.column_config.NumberColumn(title, format="%.2f") for title in titles
     }
     started = st.column_config.DatetimeColumn(format="D MMM YYYY, HH:mm")
+    share = st.column_config.ProgressColumn(
+        format="%s%%", min_value=0, max_value=100, color=charts.ORANGE, width=150
+    )
     st.dataframe(
         frame.dropna(axis="columns", how="all"),
         hide_index=True,
         placeholder="",
         height=35 * min(len(runs), ROWS_IN_VIEW) + 38,
-        column_config=figures | {"Started": started},
+        column_config=figures | {"Started": started, "With a problem": share},
         key=key,
         on_select=tick,
         selection_mode=["multi-row", "single-cell"],
@@ -54,12 +57,17 @@ def table(runs: list[Run]) -> list[Run]:
 
 
 def cells_of(run: Run, titles: list[str]) -> dict[str, object]:
-    summaries = workspace.results.summaries(run) if run.done and not run.active else []
+    summaries, share = [], None
+    if run.done and not run.active:
+        summaries, diagnosis = workspace.results.summaries(run), workspace.results.diagnosis(run)
+        if diagnosis.judged:
+            share = float(wording.share(diagnosis.problems / diagnosis.judged).rstrip("%"))
     means = {
         each.metric.title: each.pass_rate if each.mean is None else each.mean for each in summaries
     }
     return {
         "Name": run.name,
+        "With a problem": share,
         "Started": text.local(run.created).replace(tzinfo=None),
         "Rows": run.size,
         **{
@@ -74,13 +82,14 @@ def cells_of(run: Run, titles: list[str]) -> dict[str, object]:
 
 
 def ticked_buttons(runs: list[Run]) -> None:
-    hint = "Click a run to open it, or a heading to sort. Tick runs to work on several."
+    hint = "Click a run to open it, or tick several."
     st.caption(f"{wording.counted(len(runs), 'run')} ticked" if runs else hint, width="stretch")
-    if st.button("Compare", disabled=not 2 <= len(runs) <= MAX_COMPARED):
-        links.compare([runs[-1], *runs[:-1]])
-    for label, ask in (("Rename", rename_runs), ("Tag", tag_runs), ("Delete", delete_runs)):
-        if forms.button(label, key=f"ticked-{label}", disabled=not runs):
-            ask(runs)
+    asks = {"Rename": rename_runs, "Tag": tag_runs, "Delete": delete_runs}
+    rare = {label: partial(ask, runs) for label, ask in asks.items() if sign_in.may("editor")}
+    with st.container(horizontal=True, width="content"):
+        if st.button("Compare", disabled=not 2 <= len(runs) <= MAX_COMPARED):
+            links.compare([runs[-1], *runs[:-1]])
+        forms.more("ticked", rare, disabled=not runs)
 
 
 def form_for(purpose: str, runs: list[Run]) -> forms.Form:

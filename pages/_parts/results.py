@@ -11,7 +11,7 @@ from ragjudge_core.features.review.corrections import Corrections
 from ragjudge_core.features.review.mode_metrics import ModeMetrics
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.records import GOOD_OR_BAD, FailureMode
-from ragjudge_core.features.topics.advice import GAPS, NOTHING, Advice, Item, Standing, question_of
+from ragjudge_core.features.topics.advice import NOTHING, Advice, Item, Standing, question_of
 from ragjudge_core.features.topics.store import Topic
 from ragjudge_core.features.topics.topics import SHOWN_TO_MODEL, Topics
 from ragjudge_core.records import Run, Summary, System
@@ -68,6 +68,7 @@ def system_answers(workspace: Workspace, run: Run, system: System) -> None:
                 lambda: workspace.runs.save_answers(run, name),
                 links.evaluate,
                 help="You can then judge them again without asking the system.",
+                type="tertiary",
             )
     if run.failed_outputs:
         reason = workspace.results.first_reason(run, run.checks[0].metric, "unanswered")
@@ -85,6 +86,18 @@ def cards(workspace: Workspace, run: Run) -> None:
                 run_view.corrected(Corrections(workspace).of_run(run, summary.metric), run)
             if not run.active:
                 _reasons(workspace, run, summary)
+
+
+def judge_note(run: Run, multilingual: int = 0) -> None:
+    if not any(check.judge.kind == "embedded" for check in run.checks):
+        return
+    note = "Scored by the embedded judge, which points to rows worth reading. It makes mistakes."
+    if run.tuning:
+        note += f" It is tuned to {run.tuning.marks:,} of your marks."
+    if any(check.judge.is_outdated for check in run.checks):
+        note += " An older method of it scored this run. Run it again to use the current one."
+    hint = f"Rows in another language, scored by the multilingual models: {multilingual:,}."
+    st.caption(note, help=hint if multilingual else None)
 
 
 def spread(workspace: Workspace, run: Run) -> None:
@@ -192,7 +205,7 @@ def people_found(workspace: Workspace, run: Run) -> None:
             st.space("stretch")
             if forms.button("Make a metric", key=f"metric-{mode.id}"):
                 links.open_in_studio(ModeMetrics(workspace).draft(mode), mode=mode.id)
-            if forms.button("Rename or merge", key=f"rename-{mode.id}"):
+            if forms.button("Rename or merge", key=f"rename-{mode.id}", type="tertiary"):
                 _rename_mode(notes, mode)
 
 
@@ -211,41 +224,51 @@ def _rename_mode(notes: Notes, mode: FailureMode) -> None:
     form.submit("Save", save, f"“{mode.name}” is now “{name}”.", type="primary")
 
 
-def what_to_fix(workspace: Workspace, run: Run) -> None:
-    diagnosis, advice = workspace.results.diagnosis(run), Advice(workspace, run)
-    if not diagnosis.groups:
-        st.text(diagnosis.headline)
-    if not advice.is_grouped:
-        run_view.pending_topics(workspace, run)
-    if advice.sections or (advice.is_grouped and diagnosis.groups):
-        _what_to_write(run, advice)
-    if advice.is_grouped:
-        _topic_table(workspace, run, advice.standings)
-    if diagnosis.groups:
+def problems(workspace: Workspace, run: Run, advice: Advice) -> None:
+    """Draw the rows that need work, by cause and by topic."""
+    causes = []
+    for cause, title, note, rows in workspace.results.diagnosis(run).groups:
+        gaps, query = rows * (cause == "gap"), {"run": run.id, "problem": cause}
+        causes.append(charts.Bar(title, counted(rows, "row"), note, rows - gaps, gaps, query))
+    left, right = st.columns(2, gap="medium")
+    with left.container(gap="xsmall"):
         st.header("By cause", anchor=False)
-    for bucket in diagnosis.groups:
-        with st.container(gap=None):
-            rows = wording.counted(bucket.rows, "row")
-            label = f"**{bucket.title}** · {rows}"
-            links.to("rows", label, run=run.id, problem=bucket.cause)
-            text.facts(bucket.note)
+        if causes:
+            charts.rows_by("cause", causes)
+        else:
+            st.caption("No problem was found.")
+    with right.container(gap="xsmall"):
+        st.header("By topic", anchor=False)
+        if not advice.is_grouped:
+            run_view.pending_topics(workspace, run)
+            return
+        ordered = sorted(advice.standings, key=lambda each: -each.causes.total())
+        charts.rows_by("topic", [_topic_bar(run, each) for each in ordered])
+        if forms.button("Rename or merge", type="tertiary"):
+            _edit_topics(workspace, run, [each.topic for each in advice.standings])
 
 
-def _what_to_write(run: Run, advice: Advice) -> None:
+def _topic_bar(run: Run, standing: Standing) -> charts.Bar:
+    topic, gaps = standing.topic, standing.gaps
+    figure = f"{standing.problems:,} of {standing.judged:,}" if standing.judged else "Not judged"
+    figure += f", and {counted(gaps, 'gap')}" if gaps else ""
+    hint = f"Main cause: {standing.cause_title}." if standing.cause else ""
+    title, query = topic.name + " (new)" * topic.is_new, {"run": run.id, "topic": topic.id}
+    return charts.Bar(title, figure, hint, standing.problems, gaps, query)
+
+
+def what_to_write(run: Run, advice: Advice) -> None:
     with layout.row():
-        st.header("What to write", anchor=False, width="content")
-        st.space("stretch")
+        st.header("What to write", anchor=False)
         name = f"ragjudge-{run.id}-what-to-write.xlsx"
-        layout.download("Save as a sheet", advice.workbook, name)
+        layout.download("Save as a sheet", advice.workbook, name, type="tertiary")
     if not advice.sections:
         st.text(NOTHING)
         return
     columns = st.columns(len(advice.sections), border=True)
     for column, section in zip(columns, advice.sections, strict=True):
         with column:
-            with st.container(gap=None):
-                st.markdown(f"**{section.title}**")
-                st.caption(section.meaning)
+            st.markdown(f"**{section.title}**", help=section.meaning)
             for rank, item in enumerate(section.items, 1):
                 _item(run, item, rank)
             if section.more:
@@ -262,25 +285,6 @@ def _item(run: Run, item: Item, rank: int) -> None:
         st.markdown(f"**{rank}\\. {text.plain(item.name)}**{new}  \n{item.evidence}")
         for row in item.examples:
             links.to_row(run, row, text.plain(question_of(row)), **address)
-
-
-def _topic_table(workspace: Workspace, run: Run, standings: list[Standing]) -> None:
-    with layout.row():
-        st.header("Topics", anchor=False, width="content")
-        st.space("stretch")
-        if forms.button("Rename or merge"):
-            _edit_topics(workspace, run, [each.topic for each in standings])
-    clicked = st.dataframe(
-        pd.DataFrame([each.cells for each in standings]),
-        hide_index=True,
-        height="content",
-        on_select="rerun",
-        selection_mode="single-cell",
-        key=f"topics-{'-'.join(each.topic.id for each in standings)}",
-    )
-    for at, _ in clicked.selection.cells:
-        links.go("rows", run=run.id, topic=standings[at].topic.id)
-    st.caption(f"Click a topic to read its rows. {GAPS}")
 
 
 @forms.dialog("Rename or merge topics")

@@ -42,9 +42,6 @@ USUAL_ROWS, MAX_ROWS = 20, 200
 
 
 def labelling(workspace: Workspace, runs: list[Run], metric: Metric) -> None:
-    if not workspace.person.may("editor"):
-        st.info("Editors label rows here. The other tabs show how the judge compares with them.")
-        return
     if not (name := sign_in.reviewer(workspace, "queue")):
         return
     form = forms.Form("-".join(["labels", metric.name, *(run.id for run in runs)]))
@@ -220,9 +217,6 @@ def _figures(found: Agreement) -> None:
 
 
 def teaching(workspace: Workspace, run: Run, check: Check, found: Agreement) -> None:
-    if check.metric.method != "rubric" or not check.judge.connection or run.origin == "import":
-        st.info("Only a rubric that an LLM judged here can learn from examples.")
-        return
     for job in Rubrics(workspace).tests(run, check.metric):
         with st.container(border=True):
             run_controls.status(workspace, job, f"Test of {text.when(job.created)}")

@@ -25,7 +25,7 @@ from ragjudge_core.workspace import Workspace
 
 ROW = ("row", "at")
 IN_VIEW = {"search", "problem", "people", "topic", "document", "tool", "during"}
-PAGE = 9
+PAGE = 20
 MAX_QUESTION_LENGTH = 80
 NEW = "new"
 REFERENCE, SHOULD = "Reference answer", "The system should"
@@ -154,13 +154,14 @@ def listing(workspace: Workspace, run: Run, place: Place, focus: Metric | None) 
     page, pages = (place.index or 0) // PAGE, ceil(len(place.positions) / PAGE)
     positions = place.positions[page * PAGE : (page + 1) * PAGE]
     remarks = Notes(workspace).of(run, positions)
+    buttons = st.container(gap="xxsmall", key="row-list")
     for index, row in enumerate(workspace.results.at(run, positions), page * PAGE):
         icon = "notes" if row.position in remarks else ""
         if row.verdict and row.verdict.mark:
             icon = {"good": "thumb_up", "bad": "thumb_down"}[row.verdict.mark.opinion]
         question = text.plain(row.sample.query[:MAX_QUESTION_LENGTH])
         facts = f"{row.sample.row} · {text.plain(brief(row, focus))}"
-        st.button(
+        buttons.button(
             f"{question}\n\n:small[{f':material/{icon}: ' if icon else ''}{facts}]",
             key=f"listed-{index % PAGE}",
             on_click=place.go,

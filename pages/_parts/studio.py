@@ -123,7 +123,8 @@ def _variables(columns: list[str]) -> None:
         for name, field in variables.FIELDS.items()
     )
     own = ", ".join(text.plain(f"{{{{{name}}}}}") for name in columns[:12])
-    st.caption(f"Variables: {listed}; and your datasets' columns, such as {own}.")
+    with st.expander("Variables", type="compact"):
+        st.caption(f"{listed}; and your datasets' columns, such as {own}.")
 
 
 def _advanced(form: forms.Form, draft: Metric, start: Metric) -> Metric:
@@ -270,23 +271,27 @@ def trial(workspace: Workspace, form: forms.Form, draft: Metric, *, sound: bool)
         st.session_state.studio_tab = "Verdicts"
         st.rerun()
 
-    disabled, icon = not (sound and judge), ":material/play_arrow:"
-    forms.once("Try it", attempt, show_verdicts, icon=icon, disabled=disabled)
+    if judge:
+        forms.once(
+            "Try it", attempt, show_verdicts, icon=":material/play_arrow:", disabled=not sound
+        )
     modes = Notes(workspace).modes()
-    offered = {"Prompt": not draft.rule, "Verdicts": True, "Marked rows": modes}
+    offered = {"Prompt": not draft.rule, "Verdicts": judge, "Marked rows": judge and modes}
     titles = [title for title, applies in offered.items() if applies]
-    first = "Marked rows" if modes and "mode" in st.query_params else None
+    first = "Marked rows" if "Marked rows" in titles and "mode" in st.query_params else None
     drawn = st.tabs(titles, default=first, key="studio_tab", on_change="rerun")
     tabs = dict(zip(titles, drawn, strict=True))
-    if modes and tabs["Marked rows"].open:
+    if "Marked rows" in tabs and tabs["Marked rows"].open:
         with tabs["Marked rows"]:
-            _marked_rows(workspace, form, check, modes, ready=not disabled)
+            _marked_rows(workspace, form, check, modes, ready=sound)
     if tab := tabs.get("Prompt"):
         if sound:
             tab.caption(f"Exactly what the judge reads for row {samples[0].row}.")
             tab.code(workspace.metrics.prompt(check, samples[0]), language=None, wrap_lines=True)
         else:
             tab.caption("The prompt appears once the messages on the left are dealt with.")
+    if not judge:
+        return
     with tabs["Verdicts"]:
         if not tries:
             st.caption(f"“Try it” scores {TRIED_ROWS} rows at once, and stores nothing.")

@@ -1,17 +1,47 @@
 """All the charts, with the colours, axes and frame that they share."""
 
 import html
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import streamlit as st
 
+from pages._shared import links, text
 from ragjudge_core.features.compare.changes import Change
 from ragjudge_core.records import Summary
 from ragjudge_core.results.summary import passing_by_bin
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
 MAX_LABEL_LENGTH = 28
+MAX_BARS = 6
+
+
+class Bar(NamedTuple):
+    title: str
+    figure: str
+    hint: str
+    problems: int
+    gaps: int
+    query: dict[str, str]  # The reader's address for its rows.
+
+
+def rows_by(name: str, bars: Sequence[Bar]) -> None:
+    """Draw each bar as a link to its rows, so that it works by keyboard and by touch too."""
+    longest = max(1, *(bar.problems + bar.gaps for bar in bars))
+    box, rules = st.container(), []
+    for n, bar in enumerate(bars):
+        if n == MAX_BARS:
+            box = box.expander(f"{len(bars) - n} more", type="compact")
+        box.container(key=f"bar-{name}-{n}").page_link(
+            links.path("rows"),
+            label=f"{text.plain(bar.title)} **{bar.figure}**",
+            help=text.plain(bar.hint) or None,
+            query_params=bar.query,
+            width="stretch",
+        )
+        problems, both = bar.problems / longest, (bar.problems + bar.gaps) / longest
+        rules.append(f".st-key-bar-{name}-{n} {{--problems: {problems:.1%}; --both: {both:.1%}}}")
+    st.html(f"<style>{' '.join(rules)}</style>")
 
 
 def distribution(summary: Summary) -> None:

@@ -73,7 +73,11 @@ if (!window.ragjudgeListens) {
     const [name] = target.closest('.stElementContainer')?.className.match(/st-key-(good|bad)-/) ?? []
     focused = target.closest(PANEL) && {target, name}
   })
+  let open
   new MutationObserver(() => {
+    // The reader's list follows the open row.
+    const listed = document.querySelector('.st-key-list-pane [data-testid=stBaseButton-primary]')
+    if (listed !== open) (open = listed)?.scrollIntoView({block: 'nearest'})
     if (!focused || focused.target.isConnected || document.activeElement !== document.body) return
     const same = focused.name && document.querySelector(`[class*=${focused.name}] button`)
     same ? same.focus({preventScroll: true}) : focusPanel()

@@ -7,10 +7,10 @@ Buttons beyond the visitor's role are not drawn.
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from typing import Any, Literal, NoReturn, ParamSpec, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -23,6 +23,7 @@ SAYING_SECONDS = 0.7
 T = TypeVar("T")
 P = ParamSpec("P")
 Then = Callable[[T], object] | str  # What follows an act: a function of its result, or a message.
+Actions = Mapping[str, Callable[[], object] | Literal[False] | None]  # By label, if on offer.
 
 
 @dataclass
@@ -188,6 +189,13 @@ def button(label: str, role: Role = "editor", **options: Any) -> bool:
     return sign_in.may(role) and st.button(label, **options)
 
 
+def more(key: str, actions: Actions, **options: Any) -> None:
+    """Draw the menu of rare actions, unless none is on offer. Each opens a page or a dialog."""
+    offered = {label: act for label, act in actions.items() if act}
+    if offered and (chosen := st.menu_button("More", offered, key=f"more-{key}", **options)):
+        offered[chosen]()
+
+
 def once(label: str, act: Callable[[], T], then: Then[T], key: str = "", **options: Any) -> None:
     """Draw an editor's button, on which a double click acts once."""
     if sign_in.may("editor"):
@@ -207,19 +215,20 @@ def confirm(title: str, consequence: str, label: str, act: Callable[[], T], then
 
 
 def delete(
-    kind: Kind,
-    id: str,
-    name: str,
-    act: Callable[[str], object],
-    role: Role = "editor",
-    go_to: str | None = None,
+    kind: Kind, id: str, name: str, act: Callable[[str], object], role: Role = "editor"
 ) -> None:
-    """Draw a Delete button that asks for confirmation, then calls `act` with the id."""
     if button("Delete", role, key=f"delete-{id}"):
-        effect = sign_in.workspace().trash.consequence(kind, id)
-        consequence = f"“{name}” moves to the trash. {effect}"
-        question, label = f"Delete this {kind}?", f"Delete {kind}"
-        confirm(question, consequence, label, lambda: act(id), lambda _: trashed(name, go_to))
+        ask_to_delete(kind, id, name, act)
+
+
+def ask_to_delete(
+    kind: Kind, id: str, name: str, act: Callable[[str], object], go_to: str | None = None
+) -> None:
+    """Ask for confirmation, then call `act` with the id."""
+    effect = sign_in.workspace().trash.consequence(kind, id)
+    consequence = f"“{name}” moves to the trash. {effect}"
+    question, label = f"Delete this {kind}?", f"Delete {kind}"
+    confirm(question, consequence, label, lambda: act(id), lambda _: trashed(name, go_to))
 
 
 def trashed(name: str, page: str | None) -> NoReturn:

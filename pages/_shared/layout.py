@@ -62,11 +62,11 @@ def download(label: str, write: Callable[[], Any], file_name: str, **options: An
     st.download_button(label, write, file_name, on_click="ignore", **options)
 
 
-def entry(name: str, *facts: str) -> DeltaGenerator:
+def entry(name: str, *facts: str, title: Callable[[str], object] = st.markdown) -> DeltaGenerator:
     """Draw one entry of a list, and return a container for its buttons."""
     line = row(border=True)
     with line.container(gap=None, width=560):  # On a phone, the buttons then go below.
-        st.markdown(f"**{text.plain(name)}**")
+        title(f"**{text.plain(name)}**")
         text.facts(*facts)
     return line.container(horizontal=True, horizontal_alignment="right")
 

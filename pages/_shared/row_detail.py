@@ -16,6 +16,11 @@ from ragjudge_core.records import Metric, Passage, Row, Run, Sample, Score, Verd
 from ragjudge_core.results import wording
 from ragjudge_core.results.causes import CONDUCT, Finding
 
+KEY = {
+    "contradicted": "what is contradicted",
+    "unsupported": "what is unsupported",
+    "evidence": "the evidence",
+}
 BLOCKS = ["blockquote", "fence", "heading", "hr", "list", "table"]
 MARKDOWN = MarkdownIt("zero").enable([*BLOCKS, "backticks", "emphasis", "newline"])
 
@@ -54,9 +59,9 @@ def show(
                     key=key,
                     width=260,
                 )
-            kinds = sorted({kind for _, kind in found}, reverse=True)
-            legend = "   ".join(_mark(kind, kind) for kind in kinds)
-            st.html(f'<div class="marked legend">{legend}</div>')
+            used = {kind for _, kind in found}
+            if legend := ", ".join(_mark(KEY[kind], kind) for kind in KEY if kind in used):
+                st.html(f'<div class="marked legend">The underlining shows {legend}.</div>')
     with body:
         if row.output and row.output.status == "failed":
             st.warning(f"The system failed on this row. {text.plain(row.output.reason)}")

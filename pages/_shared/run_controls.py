@@ -49,7 +49,7 @@ def heading(run: Run) -> DeltaGenerator:
         st.title(text.plain(run.name), anchor=False, width="content")
         badge(run)
         st.space("stretch")
-    return line
+    return line.container(horizontal=True, width="content")  # On a phone they stay together.
 
 
 def facts(workspace: Workspace, run: Run) -> None:
@@ -83,25 +83,22 @@ def _progress(run: Run) -> None:
     mended(run)
 
 
-def buttons(workspace: Workspace, run: Run) -> None:
+def buttons(workspace: Workspace, run: Run, others: forms.Actions | None = None) -> None:
     """Draw a run's buttons. Keep them out of polling fragments, whose ticks close dialogs."""
-    if not workspace.person.may("editor"):
-        return
-    runs = workspace.runs
-    if run.active:
+    runs, rare = workspace.runs, dict(others or {})
+    if workspace.person.may("editor") and run.active:
         stop_button(workspace, run)
-        return
-    if run.repeatable:
-        resume_buttons(workspace, run)
-        label = "Run all rows" if run.trial_of else "Run again"
-        dataset = run.purpose == "evaluation" and runs.dataset_to_repeat(run)
-        if dataset and st.button(label, key=f"again-{run.id}"):
-            run_again(workspace, run, dataset)
-
-    if run.purpose == "evaluation" and st.button("Rename", key=f"rename-{run.id}"):
-        _describe(workspace, run)
-    go_to = None if run.about else "runs"
-    forms.delete("run", run.id, run.name, runs.delete, go_to=go_to)
+    elif workspace.person.may("editor"):
+        if run.repeatable:
+            resume_buttons(workspace, run)
+            label = "Run all rows" if run.trial_of else "Run again"
+            dataset = run.purpose == "evaluation" and runs.dataset_to_repeat(run)
+            if dataset and st.button(label, key=f"again-{run.id}"):
+                run_again(workspace, run, dataset)
+        go_to = None if run.about else "runs"
+        rare["Rename"] = run.purpose == "evaluation" and partial(_describe, workspace, run)
+        rare["Delete"] = partial(forms.ask_to_delete, "run", run.id, run.name, runs.delete, go_to)
+    forms.more(run.id, rare)
 
 
 def stop_button(workspace: Workspace, run: Run, noun: str = "run", kept: str = "Scores") -> None:

@@ -66,11 +66,13 @@ def test_viewer_reads_everything_and_changes_nothing(page, workspace, llm, monke
         see(page, "Signed in as Guest · viewer")
         press(page, "Download")
         assert b"<html" in download(page, "Report")
+        expect(page.get_by_test_id("stMenuButton")).to_have_count(0)
         for name in ("Home", "Datasets", "Systems", "Metrics", "Runs", "Review", "Connections"):
             go_to(page, name)
             expect(page).to_have_title(f"{name} · ragjudge")
             see(page, "Signed in as Guest")
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+            expect(page.get_by_test_id("stMenuButton")).to_have_count(0)
             for action in ("Delete", "Edit", "Evaluate", "Run again", "Add connection", "Upload"):
                 expect(page.get_by_role("button", name=action)).to_have_count(0)
 

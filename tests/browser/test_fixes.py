@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from ragjudge_core.records import CODE, Passage, Sample
-from tests.support.browser import choose, click_cell, fill, press, see, visit
+from tests.support.browser import choose, fill, press, see, visit
 from tests.support.product import evaluate
 from tests.support.topics import SHOP, asking
 
@@ -24,9 +24,8 @@ def test_a_cause_lists_its_rows_and_opens_them(page, url, workspace, llm):
     ]
     run = evaluate(workspace, samples, ["token_f1", "recall"], llm)
     visit(page, f"{url}/results?run={run.id}", "7 of 13 rows have a problem")
-    page.get_by_role("tab", name="What to fix").click()
     see(page, "too few rows to group")
-    page.get_by_role("link", name="It declined what it should have answered").click()
+    page.get_by_role("link", name="It declined what it should have answered 2 rows").click()
     see(page, "1 of 2")
     expect(page.locator(".st-key-open-row")).to_contain_text("Question 12?")
 
@@ -46,6 +45,5 @@ def test_topics_appear_unasked_and_are_renamed_merged_and_read(page, url, worksp
     page.get_by_role("link", name="password resets").first.click()
     see(page, "1 of 8")
     page.go_back()
-    see(page, "Click a topic")
-    click_cell(page, page.get_by_test_id("stDataFrame"), 40, 0)
+    page.get_by_role("link", name="Gift, vouchers 16 of 16").click()
     see(page, "1 of 16")

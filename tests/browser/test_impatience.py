@@ -11,6 +11,7 @@ from tests.support.browser import (
     fill,
     go_to,
     press,
+    press_more,
     see,
     settle,
     tick,
@@ -52,11 +53,11 @@ def test_a_new_run_is_the_one_on_the_screen(page, url, workspace):
     assert (run.name, run.dataset_id) == ("Mine", wanted.id)
     assert [check.metric.name for check in run.checks] == ["exact_match"]
 
-    press(page, "Rename")
+    press_more(page, "Rename")
     fill(page, "Name", "Renamed")
     click_twice(page, "Save", rng)
     see(page, "Renamed")
-    press(page, "Delete")
+    press_more(page, "Delete")
     click_twice(page, "Delete run", rng)
     see(page, "is in the trash")
     assert [item.name for item in workspace.trash.all()] == ["Renamed"]
@@ -97,7 +98,7 @@ def test_a_connection_a_metric_and_a_token_are_each_saved_once(page, url, worksp
     see(page, "Copy it now")
 
     visit(page, f"{url}/metrics?open=helpfulness", "Name in commands")
-    press(page, "Duplicate")
+    press_more(page, "Duplicate")
     see(page, "Start from")
     fill(page, "What it tells", "Mine")
     go_to(page, "Metrics")
@@ -123,7 +124,7 @@ def test_ticks_and_edits_follow_their_rows_while_others_change_the_lists(page, u
     press(colleague, "Run again")
     click_twice(colleague, "Start run", rng)
     wait_until(lambda: workspace.runs.count() == 4)
-    press(page, "Tag")
+    press_more(page, "Tag")
     page.get_by_role("textbox", name="Tags to add").fill("mine")
     click_twice(page, "Save tags", rng)
     see(page, "The tags are saved")

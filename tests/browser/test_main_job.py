@@ -9,6 +9,7 @@ from tests.support.browser import (
     download,
     fill,
     press,
+    press_more,
     see,
     tick,
     upload,
@@ -57,6 +58,9 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     assert "sk-secret" not in page.content()
 
     visit(page, f"{url}/metrics", "Open a metric")
+    expect(page.get_by_text("ROUGE-L")).to_be_hidden()
+    fill(page, "Search", "rouge")
+    see(page, "ROUGE-L")
     press(page, "Build a metric")
     choose(page, "Start from", "Brand voice")
     fill(page, "Name", "Our voice")
@@ -99,12 +103,17 @@ def test_datasets_are_explained_renamed_and_deleted(page, url, workspace):
     see(page, "has no question column")
     choose(page, "Question", "Ask")
     see(page, "nothing to judge yet")
+    expect(page.get_by_role("combobox", name="Category")).to_have_count(0)
+    press(page, "Add a field")
+    page.get_by_role("menuitem", name="Category").click()
+    choose(page, "Category", "Team")
+    see(page, "Category: Team")
     see(page, "1 row cannot be used")
     page.get_by_role("button", name="Save", exact=True).click()
-    press(page, "Rename")
+    press_more(page, "Rename")
     fill(page, "New name", "Questions")
     press(page, "Save name")
     assert [dataset.name for dataset in workspace.datasets.all()] == ["Questions"]
-    press(page, "Delete")
+    press_more(page, "Delete")
     press(page, "Delete dataset")
     assert workspace.datasets.all() == []

@@ -1,13 +1,13 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import fill, press, see, tick, visit
+from tests.support.browser import fill, press, press_more, see, tick, visit
 from tests.support.product import numbered_samples
 
 
 def test_prices_estimate_trial_and_budget(page, url, workspace, llm, stand_in):
     workspace.datasets.add("Rows", numbered_samples(60))
     visit(page, f"{url}/connections", "prices unknown")
-    press(page, "Edit")
+    press_more(page, "Edit")
     page.get_by_text("Prices, caps").click()
     fill(page, "tokens in", "10")
     fill(page, "tokens out", "50")

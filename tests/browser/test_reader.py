@@ -26,6 +26,7 @@ def test_read_say_why_keep_and_check(page, url, workspace):
     run = evaluate(workspace, rows("1010" * 5, row=lambda n: n + 2), ["exact_match"], CODE)
     page.set_viewport_size({"width": 1280, "height": 720})
     visit(page, f"{url}/results?run={run.id}", "10 of 20 rows have a problem")
+    expect(page.get_by_role("link", name="The answer is wrong")).to_be_in_viewport()
     expect(page.get_by_test_id("stMetricValue")).to_be_in_viewport()
     press(page, "Read the rows")
     fill(page, "Your name", "Reader")

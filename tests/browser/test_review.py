@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from ragjudge_core.features.review.notes import Notes
 from ragjudge_core.features.review.reviews import Reviews
 from ragjudge_core.records import EMBEDDED
-from tests.support.browser import choose, fill, press, see, sign_in, visit
+from tests.support.browser import choose, fill, press, press_more, see, sign_in, visit
 from tests.support.planted import plant
 from tests.support.product import numbered_samples, queue_run, serving
 from tests.support.reviews import label_rows, lenient_run
@@ -72,6 +72,7 @@ def test_marks_tune_the_judge_and_a_pass_mark_is_saved(page, url, workspace):
     visit(page, results, "18 of 40 rows have a problem")
     see(page, "30 verdicts are people's, and 12 of those overruled the judge")
     visit(page, f"{url}/review?run={run.id}", "Of 30 rows that people chose to mark")
+    expect(page.get_by_text("Mix in another version")).to_have_count(0)
     page.get_by_role("tab", name="Tune the judge").click()
     see(page, "False alarms, in 22 good rows")
     page.get_by_role("button", name="Apply").dblclick()
@@ -81,7 +82,7 @@ def test_marks_tune_the_judge_and_a_pass_mark_is_saved(page, url, workspace):
     press(page, "Undo")
     visit(page, results, "18 of 40 rows have a problem")
 
-    press(page, "Pass marks")
+    press_more(page, "Pass marks")
     fill(page, "Groundedness", "0,41")
     press(page, "Save", page.get_by_role("dialog"))
     visit(page, results, "8 of 40 rows have a problem")

@@ -3,7 +3,7 @@ import time
 from playwright.sync_api import expect
 
 from ragjudge_core.records import EMBEDDED, Passage, RunOptions, Sample
-from tests.support.browser import fill, press, see, visit
+from tests.support.browser import fill, press, press_more, see, visit
 from tests.support.product import evaluate, numbered_samples, queue_run, serving, wait_until
 from tests.support.stand_in import completion, obliging
 
@@ -31,7 +31,7 @@ def test_stop_resume_retry_again_and_delete(page, url, workspace, llm, stand_in)
     press(page, "Start run")
     see(page, "100 scored")
     see(page, "Completed")
-    press(page, "Delete")
+    press_more(page, "Delete")
     press(page, "Delete run")
     assert workspace.runs.count() == 1
 

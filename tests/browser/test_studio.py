@@ -2,7 +2,17 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, download, edit_cell, fill, go_to, press, see, visit
+from tests.support.browser import (
+    choose,
+    download,
+    edit_cell,
+    fill,
+    go_to,
+    press,
+    press_more,
+    see,
+    visit,
+)
 from tests.support.stand_in import completion
 
 
@@ -19,7 +29,7 @@ def test_try_edit_version_and_export_a_rubric(page, url, llm, stand_in, workspac
     see(page, "Changed from 1.00 (On voice)")
     press(page, "Save metric")
 
-    press(page, "Edit")
+    press_more(page, "Edit")
     see(page, "Saving makes a new version")
     for number, message in (
         ("10", "Two levels have the number 10"),
@@ -35,11 +45,11 @@ def test_try_edit_version_and_export_a_rubric(page, url, llm, stand_in, workspac
     go_to(page, "Metrics")
     see(page, "Open a metric")
     page.get_by_text("Brand voice", exact=True).click()
-    press(page, "Edit")
+    press_more(page, "Edit")
     see(page, message)
     press(page, "Save metric")
     see(page, "Version: 2")
-    press(page, "Export JSON")
+    press_more(page, "Export JSON")
     exported = json.loads(download(page, "For Bedrock's console"))["customMetricDefinition"]
     assert exported["metricName"] == "brand_voice"
     assert [level["value"]["floatValue"] for level in exported["ratingScale"]] == [1, 7, 10]

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, fill, go_to, press, see, visit
+from tests.support.browser import choose, fill, go_to, press, press_more, see, visit
 from tests.support.team import DRAFT
 
 
@@ -23,7 +23,7 @@ def test_conflict_keeps_the_edit_and_a_deletion_is_undone(page, url, workspace):
     press(page, "Restore version 3")
     see(page, "Version: 5")
 
-    press(page, "Delete")
+    press_more(page, "Delete")
     see(page, "No run uses it")
     press(page, "Delete metric")
     go_to(page, "Trash")

@@ -2,7 +2,17 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, download, edit_cell, fill, press, see, upload, visit
+from tests.support.browser import (
+    choose,
+    download,
+    edit_cell,
+    fill,
+    press,
+    press_more,
+    see,
+    upload,
+    visit,
+)
 from tests.support.privacy import holds
 
 
@@ -17,7 +27,7 @@ def test_pasted_rows_are_fixed_in_the_grid_and_downloaded(page, url, workspace):
     fill(page, "Leave out rows", "4")
     see(page, "2 rows ready")
     page.get_by_role("button", name="Save", exact=True).click()
-    press(page, "View")
+    press_more(page, "View")
     press(page, "Download")
     (dataset,) = workspace.datasets.all()
     rows = [(s.query, s.answer, s.extra) for s in workspace.datasets.samples(dataset.id)]

@@ -76,6 +76,15 @@ def press(page, name, within=None):
     settle(page)
 
 
+def press_more(page, name, within=None):
+    """Choose from the menu called More."""
+    menus = (within or page).get_by_test_id("stMenuButton").locator("visible=true")
+    menus.get_by_role("button", name="More").first.click()
+    page.get_by_role("menuitem", name=name, exact=True).click()
+    expect(page.get_by_role("menu")).to_have_count(0)
+    settle(page)
+
+
 def fill(page, label, value):
     field = page.get_by_role("textbox", name=label).last
     field.fill(value)

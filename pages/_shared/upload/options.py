@@ -41,17 +41,17 @@ def start_from(key: str, earlier: ReadOptions) -> None:
 
 def show(key: str, outline: DatasetReader, *, expanded: bool) -> DeltaGenerator:
     """Draw the options, and return their box."""
+    # A field stays once it is drawn, so that a box does not vanish as it is cleared.
+    shown: set[str] = st.session_state.setdefault(f"{key}-fields", {"query", "answer"})
+    shown.update(outline.mapping, chosen(key).mapping)
     with (box := st.expander("Columns and reading options", expanded)):
-        with st.container(horizontal=True):
-            _layout(key, outline)
-        st.caption("Choose a column or a nested field, or type a path such as `a.b[0].c`.")
         labels = _labels(key, outline)
-        with st.container(horizontal=True):
-            for field, title in FIELDS.items():
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for field in (field for field in FIELDS if field in shown):
                 typed = st.session_state.get(f"{key}-{field}")
                 offered = [*labels, *[LEAVE_OUT] * (field != "query"), *filter(None, [typed])]
                 st.selectbox(
-                    title,
+                    FIELDS[field],
                     dict.fromkeys(offered),
                     index=None,
                     format_func=lambda path: labels.get(path, path),
@@ -60,6 +60,17 @@ def show(key: str, outline: DatasetReader, *, expanded: bool) -> DeltaGenerator:
                     key=f"{key}-{field}",
                     width=350,
                 )
+            if unused := [field for field in FIELDS if field not in shown]:
+                st.menu_button(
+                    "Add a field",
+                    unused,
+                    format_func=FIELDS.__getitem__,
+                    key=f"{key}-add",
+                    on_click=lambda: shown.add(st.session_state[f"{key}-add"]),
+                )
+        st.caption("Choose a column or a nested field, or type a path such as `a.b[0].c`.")
+        with st.container(horizontal=True):
+            _layout(key, outline)
     return box
 
 
