@@ -40,9 +40,10 @@ with middle:
     name = choices.one("What to check", titles, f"review-metric-{run.id}", MARKS, param="metric")
 check = checks.get(name or st.stop())
 metric = check.metric if check else GOOD_OR_BAD
-other = None
-if others := [each for each in runs if each != run and (not check or check in each.checks)]:
-    with right if "with" in st.query_params else right.popover("More"):
+others = [each for each in runs if each != run and (not check or check in each.checks)]
+other, is_mixed = None, "with" in st.query_params
+if sign_in.may("editor") and (others or is_mixed):
+    with right if is_mixed else right.popover("More"):
         other = pickers.run("Mix in another version", others, "review-with", None, param="with")
 found = Reviews(workspace).agreement(run, metric)
 if not found.obstacle:

@@ -226,18 +226,18 @@ def _rename_mode(notes: Notes, mode: FailureMode) -> None:
 
 def problems(workspace: Workspace, run: Run, advice: Advice) -> None:
     """Draw the rows that need work, by cause and by topic."""
-    causes = []
-    for cause, title, note, rows in workspace.results.diagnosis(run).groups:
+    diagnosis, causes = workspace.results.diagnosis(run), []
+    for cause, title, note, rows in diagnosis.groups:
         gaps, query = rows * (cause == "gap"), {"run": run.id, "problem": cause}
         causes.append(charts.Bar(title, counted(rows, "row"), note, rows - gaps, gaps, query))
     left, right = st.columns(2, gap="medium")
-    with left.container(gap="xsmall"):
+    with left:
         st.header("By cause", anchor=False)
         if causes:
             charts.rows_by("cause", causes)
         else:
-            st.caption("No problem was found.")
-    with right.container(gap="xsmall"):
+            text.facts(diagnosis.headline)
+    with right:
         st.header("By topic", anchor=False)
         if not advice.is_grouped:
             run_view.pending_topics(workspace, run)

@@ -13,7 +13,7 @@ from ragjudge_core.results.summary import passing_by_bin
 
 BLUE, ORANGE = "#3d8fe0", "#e08a1e"
 MAX_LABEL_LENGTH = 28
-MAX_BARS = 6
+MAX_BARS = 5
 
 
 class Bar(NamedTuple):

@@ -16,6 +16,20 @@ if (!window.ragjudgeListens) {
   document.addEventListener('click', drop, true)
   document.addEventListener('input', () => { last = {} }, true)
 
+  // A menu closes at the first of two clicks, and the second would press whatever lay under it.
+  let picked
+  for (const name of ['pointerdown', 'mousedown', 'pointerup', 'mouseup', 'click']) {
+    window.addEventListener(name, event => {
+      const {x, y, timeStamp, target} = event
+      if (picked && 500 > timeStamp - picked.timeStamp && 5 > Math.hypot(x - picked.x, y - picked.y)) {
+        event.stopImmediatePropagation()
+        event.preventDefault()
+      } else if (name === 'click' && event.detail && target.closest('[role=menuitem]')) {
+        picked = event
+      }
+    }, true)
+  }
+
   // Streamlit makes every change of the address a step of the history, even the next page's
   // parameters on the page being left. Here one click or key makes one step, if it leads elsewhere.
   const subject = ({pathname, searchParams: query}) => [pathname, ...['run', 'id', 'project'].map(x => query.get(x))]

@@ -53,7 +53,8 @@ def test_a_new_run_is_the_one_on_the_screen(page, url, workspace):
     assert (run.name, run.dataset_id) == ("Mine", wanted.id)
     assert [check.metric.name for check in run.checks] == ["exact_match"]
 
-    press_more(page, "Rename")
+    press(page, "More")
+    page.get_by_role("menuitem", name="Rename").dblclick()
     fill(page, "Name", "Renamed")
     click_twice(page, "Save", rng)
     see(page, "Renamed")
