@@ -52,7 +52,7 @@ if run.active or not run.done:
 diagnosis, advice = workspace.results.diagnosis(run), Advice(workspace, run)
 run_view.failures(workspace, run)
 run_controls.live_progress(workspace, run)
-if diagnosis.judged or advice.is_grouped:
+if diagnosis.groups or not Topics(workspace).obstacle(run):
     parts.problems(workspace, run, advice)
 parts.cards(workspace, run)
 parts.judge_note(run, diagnosis.multilingual)

@@ -226,18 +226,16 @@ def _rename_mode(notes: Notes, mode: FailureMode) -> None:
 
 def problems(workspace: Workspace, run: Run, advice: Advice) -> None:
     """Draw the rows that need work, by cause and by topic."""
-    diagnosis, causes = workspace.results.diagnosis(run), []
-    for cause, title, note, rows in diagnosis.groups:
+    causes = []
+    for cause, title, note, rows in workspace.results.diagnosis(run).groups:
         gaps, query = rows * (cause == "gap"), {"run": run.id, "problem": cause}
         causes.append(charts.Bar(title, counted(rows, "row"), note, rows - gaps, gaps, query))
     left, right = st.columns(2, gap="medium")
-    with left:
-        st.header("By cause", anchor=False)
-        if causes:
+    if causes:
+        with left:
+            st.header("By cause", anchor=False)
             charts.rows_by("cause", causes)
-        else:
-            text.facts(diagnosis.headline)
-    with right:
+    with right if causes else left:
         st.header("By topic", anchor=False)
         if not advice.is_grouped:
             run_view.pending_topics(workspace, run)
