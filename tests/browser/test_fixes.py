@@ -28,6 +28,8 @@ def test_a_cause_lists_its_rows_and_opens_them(page, url, workspace, llm):
     page.get_by_role("link", name="It declined what it should have answered 2 rows").click()
     see(page, "1 of 2")
     expect(page.locator(".st-key-open-row")).to_contain_text("Question 12?")
+    visit(page, f"{url}/runs", "Click a run")
+    expect(page.get_by_test_id("glide-cell-2-0")).to_have_text("54")
 
 
 def test_topics_appear_unasked_and_are_renamed_merged_and_read(page, url, workspace):
