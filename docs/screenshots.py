@@ -28,22 +28,26 @@ def drop(page, name):
     ui.upload(page, name, SAMPLE.with_name(name).read_bytes())
 
 
-def score_both_weeks(page, url):
+def score_a_file(page, url):
     visit(page, f"{url}/datasets", "Templates")
-    drop(page, "week_1.jsonl")
-    see(page, "50 rows ready")
+    drop(page, "week_2.jsonl")
+    see(page, "64 rows ready")
     take(page, "upload", 900)
     press(page, "Save and evaluate")
     press(page, "Start run")
-    see(page, "rows have a problem", timeout=SCORING)
-    press(page, "Run again")
-    drop(page, "week_2.jsonl")
-    see(page, "64 rows")
-    press(page, "Start run")
-    see(page, "what people asked, chiefly", timeout=SCORING)
-    take(page, "compare", 1000)
-    visit(page, f"{url}/results", "Write or index a page")
+    see(page, "Write or index a page", timeout=SCORING)
     take(page, "results", 1000)
+
+
+def score_the_sample(page, url):
+    visit(page, url, "See it work")
+    press(page, "Evaluate the sample")
+    see(page, "in the 7 weeks before", timeout=SCORING)
+    page.get_by_text("Finding the topics").wait_for(state="hidden", timeout=SCORING)
+    take(page, "home", 780)
+    press(page, "Compare two versions")
+    see(page, "Where it differs", timeout=SCORING)
+    take(page, "compare", 900)
 
 
 def read_keep_and_check(page, url):
@@ -60,7 +64,7 @@ def read_keep_and_check(page, url):
     page.get_by_role("dialog").get_by_text("rows in the list").click()
     press(page, "Keep 6 rows")
     visit(page, f"{url}/datasets", "Regression set")
-    press(page, "View")
+    page.get_by_role("link", name="Regression set").click()
     press(page, "Check a file of new answers")
     drop(page, "new_answers.jsonl")
     press(page, "Choose the metrics")
@@ -74,5 +78,6 @@ def read_keep_and_check(page, url):
 with tempfile.TemporaryDirectory() as home:
     os.environ["RAGJUDGE_HOME"] = home
     with serving() as server, ui.chromium() as browser, ui.visitor(browser) as opened:
-        score_both_weeks(opened, server.url)
+        score_the_sample(opened, server.url)
+        score_a_file(opened, server.url)
         read_keep_and_check(opened, server.url)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import streamlit as st
 
 from pages._shared import forms, layout, links, sign_in
@@ -28,11 +30,11 @@ for system in layout.matching(systems):
         f"gives {', '.join(map(title_of, system.supplies))}",
         system.creator and f"by {system.creator}",
     ):
-        if forms.button("Evaluate", key=f"evaluate-{system.id}", type="primary"):
-            links.go("new_run", system=system.id or "")
-        id, role = system.id or "", role_for(system.kind)
-        if workspace.person.may(role):
-            with st.popover("More", key=f"more-{id}"):
-                if st.button("Edit or test", key=f"edit-{id}"):
-                    links.go("system", edit=id)
-                forms.delete("system", id, system.name, workspace.systems.delete, role)
+        id = system.id or ""
+        if forms.button("Evaluate", key=f"evaluate-{id}"):
+            links.go("new_run", system=id)
+        if workspace.person.may(role_for(system.kind)):
+            delete = partial(
+                forms.ask_to_delete, "system", id, system.name, workspace.systems.delete
+            )
+            forms.more(id, {"Edit or test": partial(links.go, "system", edit=id), "Delete": delete})

@@ -13,7 +13,6 @@ def test_editor_is_offered_only_what_an_editor_may_do(workspace, rag, llm, monke
     monkeypatch.setattr(sign_in, "workspace", lambda: editor)
 
     listed, form = (AppTest.from_file(links.path(x)).run(timeout=60) for x in ("systems", "system"))
-    offered = {button.key for button in listed.button}
-    assert {f"edit-{model.id}", f"delete-{model.id}", f"evaluate-{service.id}"} <= offered
-    assert not {f"edit-{service.id}", f"delete-{service.id}"} & offered
+    assert {f"evaluate-{model.id}", f"evaluate-{service.id}"} <= {x.key for x in listed.button}
+    assert [menu.key for menu in listed.get("menu_button")] == [f"more-{model.id}"]
     assert form.selectbox[0].options == ["A search over your documents", "A model"]
