@@ -50,6 +50,8 @@ def main():
         visit(page, server.url, "See it work")
         page.get_by_role("button", name="Evaluate the sample").click()
         clicked = time.perf_counter()
+        page.get_by_text("So far").first.wait_for()
+        print(f"First verdicts on the page: {time.perf_counter() - clicked:.1f} s")
         page.get_by_text("of rows had a problem").first.wait_for()
         print(f"First week's result on the page: {time.perf_counter() - clicked:.1f} s")
         busy, memory = [], []

@@ -91,6 +91,9 @@ def _follow(workspace: Workspace) -> bool:
             run, *others = now.unfinished
             fraction, words = wording.progress(run)
             more = f". {len(others)} more will follow" if others else ""
+            found = workspace.results.diagnosis(run)
+            if found.judged:
+                words += f". So far {found.problems:,} of {found.judged:,} rows have a problem"
             st.progress(fraction, text.plain(f"{run.name}: {words}{more}"))
         elif now.ungrouped:
             st.caption(f"Finding the topics of {wording.counted(now.ungrouped, 'run')}.")
