@@ -71,13 +71,10 @@ class Alerts(Feature):
                 return
 
     def _stalls(self, project: Project) -> Iterator[tuple[str, str, Message]]:
+        expected = {"otlp": True, "route": True, "folder": project.folder, "pull": project.server}
+        limit = now() - timedelta(hours=project.silent_hours)
         for source, status in Projects(self._workspace).statuses().items():
-            since = status.last_rows
-            if (
-                source != "upload"
-                and since
-                and now() - since > timedelta(hours=project.silent_hours)
-            ):
+            if expected.get(source) and (since := status.last_rows) and since < limit:
                 when = f"{since.astimezone(project.zone):%d %b %Y, %H:%M %Z}"
                 line = f"{SOURCES[source]}: no row has come since {when}."
                 figures: dict[str, object] = {"source": source, "last_rows": since.isoformat()}

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ragjudge_core.errors import UserError
 from ragjudge_core.features.projects.otlp import Part
 from ragjudge_core.features.projects.records import Project, Source
 from ragjudge_core.features.projects.store import arrivals, insert, spans
@@ -60,7 +61,12 @@ class Traces:
         """Give each part's spans as JSONL, by the part's id. A backup leaves them out."""
         query = sa.select(spans.c.id, spans.c.sealed_records)
         found = many_rows(self._engine, query.where(self._own, spans.c.trace.in_(traces)))
-        return {id: self._vault.open(sealed or "") or "" for id, sealed in found}
+        return {id: self._opened(sealed) if sealed else "" for id, sealed in found}
+
+    def _opened(self, sealed: str) -> str:
+        if (text := self._vault.open(sealed)) is None:
+            raise UserError(f"Traces wait, and cannot be read. {self._vault.explain_failure()}")
+        return text
 
     def remove(self, parts: Iterable[str]) -> None:
         with self._engine.begin() as db:

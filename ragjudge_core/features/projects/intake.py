@@ -35,11 +35,9 @@ class Receipt(Record):
 
     @property
     def error(self) -> str:
-        return (
-            f"Left out: {counted(self.unusable, 'row')}. {self.problems[0]}"
-            if self.unusable
-            else ""
-        )
+        if not self.unusable:
+            return ""
+        return f"Left out: {counted(self.unusable, 'row')}. {self.problems[0]}"
 
     @property
     def sentence(self) -> str:
@@ -62,9 +60,8 @@ def traffic_in(file: DatasetFile, project: Project) -> Iterator[Samples]:
             raise NoUsableRow(f"{file.name} has questions, but no answers or passages to judge.")
 
     options = project.options(file.options).replace(is_traffic=True)
-    with spooled(
-        replace(file, options=options, policy=policy).treating("masked").samples()
-    ) as rows:
+    traffic = replace(file, options=options, policy=policy).treating("masked")
+    with spooled(traffic.samples()) as rows:
         yield rows
 
 

@@ -1,5 +1,6 @@
 """What the server does for each project, over and over. One server at a time does it."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from ragjudge_core.store import Store
 from ragjudge_core.store.tables import now
 from ragjudge_core.workspace import Workspace
 
+log = logging.getLogger(__name__)
 ROUND_SECONDS = 5
 TURN_SECONDS = 0.5
 AFTER_MIDNIGHT = timedelta(minutes=30)  # Conversations end, and the last pull comes, meanwhile.
@@ -50,6 +52,7 @@ class Schedule(Work):
         shutdown.wait(TURN_SECONDS)
 
     def fail(self, id: str, reason: str) -> None:
+        log.warning("The schedule of project %s failed: %s", id, reason)
         self._due[id] = time.monotonic() + ROUND_SECONDS
 
 
@@ -73,7 +76,8 @@ def tend(workspace: Workspace, shutdown: threading.Event) -> None:
         step("folder", partial(sources.read_folder, workspace, Path(project.folder)))
     if project.server:
         step("pull", partial(sources.pull, workspace, project.server, shutdown))
-    step("otlp", partial(intake.read_traces, "otlp"))
+    for source in ("pull", "otlp"):
+        step(source, partial(intake.read_traces, source))
     step("schedule", partial(_score, workspace, project))
     Alerts(workspace).tell()
     expire(workspace.store, project)

@@ -157,6 +157,15 @@ def test_a_trace_past_a_limit_costs_no_other_its_row(bot):
     assert "limit" in Projects(bot).statuses()["otlp"].error
 
 
+def test_a_server_with_another_secret_leaves_the_traces_waiting(bot, clock, monkeypatch):
+    Intake(bot).add_spans(otlp.read(otlp_request(2, at=MONDAY), PROTOBUF).parts, "otlp")
+    clock.advance(minutes=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(bot.store.vault, "open", lambda _: None)
+        assert look(bot) == 0 and "another secret" in Projects(bot).statuses()["otlp"].error
+    assert look(bot) == 2
+
+
 def test_a_file_in_the_folder_is_read_once_it_is_whole(bot, clock, tmp_path):
     (folder := tmp_path / "logs").mkdir()
     Projects(bot).watch(Projects(bot).current(), str(folder))
