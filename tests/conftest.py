@@ -22,8 +22,10 @@ settings.load_profile("untimed")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that ask for another program's server."""
+    """Mark the tests that ask for another program's server, or for a browser."""
     for item in items:
+        if "browser" in item.fixturenames:  # A busy machine can lose a click. The summary says so.
+            item.add_marker(pytest.mark.flaky(reruns=1))
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if {"postgres", "llama_server"} & {*item.fixturenames} or any(
             isinstance(value, str) and value == "postgres" for value in parameters

@@ -15,7 +15,7 @@ from tests.support.browser import (
     upload,
     visit,
 )
-from tests.support.product import FIXTURES
+from tests.support.product import FIXTURES, wait_until
 from tests.support.stand_in import Response
 
 
@@ -69,10 +69,12 @@ def test_build_a_metric_and_run_it_on_a_new_connection(page, url, stand_in, work
     fill(page, "Instructions", "Is it polite? {{prediction}}")
     see(page, '"On voice" (10)')
     press(page, "Save metric")
+    wait_until(lambda: not all(each.built_in for each in workspace.metrics.all()))
 
     visit(page, f"{url}/new_run", "More metrics")
     expect(page.get_by_role("checkbox", name="Our voice")).to_have_count(0)
     choose(page, "Judge", "Local")
+    see(page, "Budget, in dollars")
     for metric in ("Groundedness", "Context relevancy", "Correctness", "Our voice"):
         tick(page, metric)
     press(page, "Start run")

@@ -1,6 +1,6 @@
 """Driving the dashboard in Chromium."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -72,7 +72,10 @@ def press(page, name, within=None):
     if getattr(page, "pressed", None) == name:  # Sooner, it would count as a double click.
         page.wait_for_function("performance.now() - script.clickedAt > 500")
     page.pressed = name
-    button.click()
+    # A plain button always asks for a run, which on a busy machine can be many frames later.
+    asks = button.evaluate("button => Boolean(button.closest('.stButton'))")
+    with rerunning(page) if asks else nullcontext():
+        button.click()
     settle(page)
 
 

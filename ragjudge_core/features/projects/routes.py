@@ -25,7 +25,7 @@ def rows(call: Call) -> Response:
         raise UserError("This route takes no parameters. Send the file itself as the body.")
     if call.content_type.lower().startswith("multipart/"):
         raise UserError("Send the file itself as the body, as with curl --data-binary @FILE.")
-    receipt = _admitted(call).add(DatasetFile.of_stream("the request", call.body), "route")
+    receipt = _admitted(call).add(DatasetFile.of_stream("The request", call.body), "route")
     return JSONResponse(receipt.model_dump())
 
 
