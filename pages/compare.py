@@ -4,6 +4,7 @@ from functools import partial
 import streamlit as st
 
 from pages._parts import compare as parts
+from pages._parts import head_to_head
 from pages._shared import choices, forms, layout, links, pickers, sign_in, text, trend
 from ragjudge_core.features.compare.baselines import Baselines
 from ragjudge_core.features.compare.comparisons import Comparisons
@@ -115,7 +116,7 @@ def two_runs(ours: Run, theirs: Run, others: list[Run]) -> None:
             sections["Side by side"] = partial(parts.side_by_side, workspace, comparison.runs, {})
         sections["Topics"] = by_topic
         if pickers.llms(workspace) or Jobs(workspace).about("head_to_head", ours, theirs):
-            sections["Head to head"] = partial(parts.head_to_head, workspace, comparison)
+            sections["Head to head"] = partial(head_to_head.show, workspace, comparison)
     dated = [x for x in (theirs, ours) if "time" in workspace.datasets.get(x.dataset_id).supplied]
     if len(dated) == 2 and not comparison.is_paired:
         sections["Trend"] = partial(trend.show, partial(Trend.of_runs, workspace, dated))
