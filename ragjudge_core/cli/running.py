@@ -260,11 +260,8 @@ def _add_traffic(
     outcome: Outcome,
     out: Path | None,
 ) -> None:
-    project = (
-        project
-        if project.version or project.id == FIRST_PROJECT
-        else project.like(prepared.settings, source.options)
-    )
+    if not project.version and project.id != FIRST_PROJECT:
+        project = project.like(prepared.settings, source.options)
     receipt, started = Scoring(workspace).score_file(project, source, prepared, "command")
     console.tell(f"{project.name}: {receipt.sentence}")
     if started:
